@@ -3,7 +3,7 @@ perch_embed(style "const char page_style" page/style.css)
 file(CONFIGURE OUTPUT page_style.c CONTENT "${style}" @ONLY)
 
 add_executable(perch_cli
-  arguments.c bench.c bench_graph.c bench_report.c datasets.c doctor.c feed.c job.c launch.c main.c
+  arguments.c bench.c bench_graph.c bench_report.c datasets.c import.c doctor.c feed.c job.c launch.c main.c
   npz.c partition.c plan.c plan_text.c ranks.c sample.c show.c terminal.c topo.c train.c
   page/cliques.c page/curves.c page/details.c page/layout.c page/links.c page/machine.c
   page/markup.c page/page.c page/parts.c page/summary.c page/view.c

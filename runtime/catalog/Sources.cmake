@@ -1,0 +1,4 @@
+# A job resolved against its dataset.
+target_sources(perch_runtime PRIVATE catalog/catalog.c catalog/derive/links.c catalog/derive/lists.c
+               catalog/derive/rewrite.c catalog/derive/splits.c catalog/derive/stream.c
+               catalog/relations.c catalog/roots.c catalog/tables.c catalog/times.c)
