@@ -78,6 +78,7 @@ perch_status dataset_each_array(const perch_dataset *dataset, array_visitor visi
         TRY(visit(&edges->sources, context, err));
         TRY(if_named(&edges->ids, visit, context, err));
         TRY(if_named(&edges->ascending, visit, context, err));
+        TRY(if_named(&edges->withheld, visit, context, err));
         TRY(if_named(&edges->owners, visit, context, err));
         TRY(each_of(&edges->tables, visit, context, err));
         TRY(each_of(&edges->splits, visit, context, err));

@@ -90,10 +90,21 @@ typedef struct edge_type {
      * user's edge had source <= destination, which tells an entry from its added reverse. */
     stored_array ascending;
 
+    /* The last ids may be links that the source kept out of its graph. They have rows in the tables
+     * and places in the splits, but no list holds them or their reverses. */
+    int64_t withheld_count; /* a mirror has its original's */
+    stored_array withheld;  /* i64 [withheld_count, 2]: their ends. Not named in a mirror */
+
     /* Named only in a dataset of several parts, and not in a mirror. u8, by edge id: the part of
      * the destination of the user's edge. */
     stored_array owners;
 } edge_type;
+
+/* The lists hold the ids below this, and the withheld links have the rest. */
+static inline int64_t listed_id_count(const edge_type *edges)
+{
+    return edges->id_count - edges->withheld_count;
+}
 
 struct perch_dataset {
     arena pool;

@@ -177,7 +177,7 @@ static perch_status read_lists(perch_dataset *dataset, const doc_node *entry, ed
 static perch_status read_ascending(perch_dataset *dataset, const doc_node *entry, edge_type *edges,
                                    perch_error *err)
 {
-    if (edges->count == edges->id_count && !doc_find(entry, "ascending"))
+    if (edges->count == listed_id_count(edges) && !doc_find(entry, "ascending"))
         return PERCH_OK;
     const doc_node *node;
     TRY(doc_require(entry, "ids", &node, err));
@@ -205,25 +205,47 @@ static perch_status read_reverse_of(const perch_dataset *dataset, const doc_node
                     "tables or splits",
                     node->place, name);
     edges->reverse_of = (int64_t)index;
+    edges->withheld_count = original->withheld_count;
     return PERCH_OK;
+}
+
+static perch_status read_withheld(perch_dataset *dataset, const doc_node *entry, edge_type *edges,
+                                  perch_error *err)
+{
+    const doc_node *node = doc_find(entry, "withheld");
+    if (node) {
+        const perch_array *view = &edges->withheld.view;
+        TRY(read_array(dataset, node, ANY_ROWS, WHOLE, &edges->withheld, err));
+        if (view->dtype != PERCH_I64 || array_width(view) != 2 ||
+            view->shape[0] > edges->id_count || edges->reverse_of != NOT_A_REVERSE)
+            return fail(err, PERCH_EFORMAT,
+                        "%s: 'withheld' must be two columns of i64, of at most id_count rows, and "
+                        "not in a reverse type",
+                        node->place);
+        edges->withheld_count = view->shape[0];
+    }
+    /* Every other id has an entry. */
+    return count_at(entry, "id_count", edges->count + edges->withheld_count, &edges->id_count, err);
 }
 
 static perch_status read_edge_type(perch_dataset *dataset, const doc_node *entry, perch_error *err)
 {
-    static const char *const keys[] = {"type",       "from",       "to",      "count",   "id_count",
-                                       "max_degree", "reverse_of", "offsets", "sources", "ids",
-                                       "ascending",  "tables",     "splits",  "owners",  NULL};
+    static const char *const keys[] = {"type",     "from",       "to",         "count",
+                                       "id_count", "max_degree", "reverse_of", "offsets",
+                                       "sources",  "ids",        "ascending",  "withheld",
+                                       "tables",   "splits",     "owners",     NULL};
     edge_type edges = {.reverse_of = NOT_A_REVERSE};
     TRY(doc_check_keys(entry, keys, err));
     TRY(text_at(entry, "type", &edges.name, err));
     TRY(read_end(dataset, entry, "from", &edges.from, err));
     TRY(read_end(dataset, entry, "to", &edges.to, err));
     TRY(count_at(entry, "count", MOST_IDS, &edges.count, err));
-    TRY(count_at(entry, "id_count", edges.count, &edges.id_count, err));
+    TRY(count_at(entry, "id_count", MOST_IDS, &edges.id_count, err));
     TRY(count_at(entry, "max_degree", edges.count, &edges.max_degree, err));
     TRY(read_lists(dataset, entry, &edges, err));
-    TRY(read_ascending(dataset, entry, &edges, err));
     TRY(read_reverse_of(dataset, entry, &edges, err));
+    TRY(read_withheld(dataset, entry, &edges, err));
+    TRY(read_ascending(dataset, entry, &edges, err));
     TRY(read_owners(dataset, entry, edges.reverse_of != NOT_A_REVERSE, edges.id_count,
                     &edges.owners, err));
     TRY_AT(dataset_add_edge_type(dataset, &edges, err), err, "%s", entry->place);

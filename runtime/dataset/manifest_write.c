@@ -54,6 +54,7 @@ static void write_edge_type(FILE *stream, const perch_dataset *dataset, const ed
     write_array(stream, "    ", &edges->sources, parts);
     write_array(stream, "    ", &edges->ids, parts);
     write_array(stream, "    ", &edges->ascending, parts);
+    write_array(stream, "    ", &edges->withheld, parts);
     write_array(stream, "    ", &edges->owners, parts);
     write_arrays(stream, "tables", &edges->tables, parts);
     write_arrays(stream, "splits", &edges->splits, parts);
