@@ -8,9 +8,9 @@
 
 #include <stdbool.h>
 
-enum { DRAWS_VERSION = 1 };
+enum { DRAWS_VERSION = 2 };
 
-enum draw_purpose { DRAW_SHUFFLE = 1, DRAW_NEIGHBOURS = 2, DRAW_NEGATIVES = 3 };
+enum draw_purpose { DRAW_SHUFFLE = 1, DRAW_NEIGHBOURS = 2, DRAW_NEGATIVES = 3, DRAW_RIVALS = 4 };
 
 /* The stream of one hop over one edge type. A node's own stream is mix(this, node),
  * where in a disjoint batch `node` includes its root's position. */
@@ -121,6 +121,20 @@ PORTABLE void take_weight(weight_span entry, int64_t index, weight_span *open, w
 PORTABLE uint64_t negative_stream(uint64_t seed, int64_t epoch, int64_t batch)
 {
     return mix(mix(mix(mix(0, seed), DRAW_NEGATIVES), (uint64_t)epoch), (uint64_t)batch);
+}
+
+PORTABLE uint64_t rival_stream(uint64_t seed, int64_t epoch)
+{
+    return mix(mix(mix(0, seed), DRAW_RIVALS), (uint64_t)epoch);
+}
+
+/* A split's own stream within another. */
+PORTABLE uint64_t split_stream(uint64_t stream, const char *name)
+{
+    stream = mix(stream, UINT64_MAX); /* a position that no negative has */
+    for (; *name; name++)
+        stream = mix(stream, (unsigned char)*name);
+    return stream;
 }
 
 PORTABLE uint64_t shuffle_stream(uint64_t seed, int64_t epoch)

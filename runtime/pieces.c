@@ -34,6 +34,18 @@ perch_status perch_split_batch_count(const perch_runtime *runtime, const char *s
     return PERCH_OK;
 }
 
+perch_status perch_split_size(const perch_runtime *runtime, const char *split, int64_t *size,
+                              perch_error *err)
+{
+    REQUIRE(runtime, err);
+    REQUIRE(split, err);
+    REQUIRE(size, err);
+    root_split found;
+    TRY(catalog_split(&runtime->context.data, split, &found, err));
+    *size = found.count;
+    return PERCH_OK;
+}
+
 perch_status perch_sample(perch_runtime *runtime, const perch_sample_request *request,
                           perch_batch **out, perch_error *err)
 {

@@ -40,6 +40,24 @@ static perch_status read_fanout(const catalog *data, const perch_sample_request 
     return PERCH_OK;
 }
 
+static perch_status read_link_range(const catalog *data, const perch_sample_request *request,
+                                    root_request *out, perch_error *err)
+{
+    const link_range range = {request->first_link, request->link_count, request->rivals};
+    if (!out->split || !catalog_has_links(data) || range.count <= 0)
+        return fail(err, PERCH_EINVAL,
+                    "first_link, link_count and rivals need a job with loader.links, a split, and "
+                    "a link_count above 0");
+    if (range.first < 0 || range.first > out->split->count - range.count)
+        return fail(err, PERCH_ERANGE,
+                    "'%s' has %" PRId64 " links, so not %" PRId64 " from link %" PRId64,
+                    request->split, out->split->count, range.count, range.first);
+    if (range.rivals < 0 || range.rivals > INT32_MAX / range.count)
+        return fail(err, PERCH_EINVAL, "a batch has from 0 to 2^31 - 1 rivals in all");
+    out->evaluated = range;
+    return PERCH_OK;
+}
+
 static perch_status read_split(const catalog *data, const perch_sample_request *request,
                                root_split *split, root_request *out, perch_error *err)
 {
@@ -48,7 +66,8 @@ static perch_status read_split(const catalog *data, const perch_sample_request *
         return fail(err, PERCH_EINVAL,
                     "a request for a split's batch cannot also give roots or times");
     TRY(catalog_split(data, request->split, split, err));
-    if (request->key.batch < 0 || request->key.batch >= split_batches(data, *split))
+    if (!request->link_count &&
+        (request->key.batch < 0 || request->key.batch >= split_batches(data, *split)))
         return fail(err, PERCH_ERANGE, "'%s' has %" PRId64 " batches, so no batch %" PRId64,
                     request->split, split_batches(data, *split), request->key.batch);
     out->split = split;
@@ -98,8 +117,11 @@ perch_status request_read(const catalog *data, const perch_sample_request *reque
 {
     *out = (root_request){.key = request->key, .type = data->root_type};
     TRY(read_fanout(data, request, &out->fanout, err));
-    return request->split ? read_split(data, request, split, out, err)
-                          : read_roots(data, request, out, err);
+    TRY(request->split ? read_split(data, request, split, out, err)
+                       : read_roots(data, request, out, err));
+    if (request->first_link || request->link_count || request->rivals)
+        return read_link_range(data, request, out, err);
+    return PERCH_OK;
 }
 
 /* Copies `from`, unless it is NULL, to `*room`, and moves that on. */

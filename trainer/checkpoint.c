@@ -96,6 +96,10 @@ static perch_status adopt(trainer *self, const json_t *header, const void *array
                           size_t array_bytes, progress *reached, perch_error *err)
 {
     const char *path = self->settings.checkpoint;
+    /* The first version of the draws gave the same batches to train on. */
+    json_t *identity = json_object_get(header, "identity");
+    if (json_integer_at(identity, "version of the draws") == 1)
+        json_object_set_new(identity, "version of the draws", json_integer(2));
     TRY(check_identity(self->settings.identity, json_object_get(header, "identity"), path, err));
     json_t *epochs = json_object_get(header, "epochs");
     if (array_bytes != kept_bytes(&self->net) || !json_is_array(epochs))

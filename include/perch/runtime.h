@@ -57,6 +57,16 @@ typedef struct perch_sample_request {
     /* In place of all roots: batch `key.batch` of this split of the job's roots' or links' type,
      * such as "valid". */
     const char *split;
+
+    /* To evaluate a model: with `link_count` above 0, the batch has that many of the split's links
+     * from `first_link`, whatever the job's batch size and shuffle. Each link's negatives are keyed
+     * by its position and not by `key.batch`. No edge is excluded, so that a link's ends see just
+     * what its negatives' do; a link with a time of its own sees only earlier edges. */
+    int64_t first_link;
+    int64_t link_count;
+    /* With those, and in place of the job's negatives: so many other destinations for each link's
+     * source, at the link's time, in the arrays of triplets. They are never strict. */
+    int64_t rivals;
 } perch_sample_request;
 
 /* Samples one batch, as a loader would for the same roots and key. Release it when done.
@@ -67,6 +77,10 @@ PERCH_API perch_status perch_sample(perch_runtime *runtime, const perch_sample_r
 /* The number of batches in such a split. PERCH_EINVAL: there is no split of that name. */
 PERCH_API perch_status perch_split_batch_count(const perch_runtime *runtime, const char *split,
                                                int64_t *count, perch_error *err);
+
+/* The number of its nodes or links. */
+PERCH_API perch_status perch_split_size(const perch_runtime *runtime, const char *split,
+                                        int64_t *size, perch_error *err);
 
 /* Copies rows ids[0 .. count) of a table to `out`, in that order and in the table's dtype.
  * `table` is "NAME" or "TYPE/NAME", and one of the job's `loader.tables`.

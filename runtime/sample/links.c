@@ -2,6 +2,7 @@
 #include "runtime/sample/order.h"
 
 #include "base/checked.h"
+#include "base/names.h"
 #include "kernels/draw.h"
 #include "runtime/dataset/check.h"
 #include "runtime/sample/negatives.h"
@@ -91,18 +92,34 @@ static perch_status find_links(const link_batch *links, perch_error *err)
     return PERCH_OK;
 }
 
+/* A split that is held out must not be measured against the negatives that were trained on, nor the
+ * test against those that chose the model. So each but `train` has a stream of its own. */
+static uint64_t stream_of_negatives(const root_request *request)
+{
+    const perch_key key = request->key;
+    const link_range range = request->evaluated;
+    const stored_array *split = request->split ? request->split->ids : NULL;
+    const uint64_t stream =
+        range.rivals ? rival_stream(key.seed, key.epoch)
+                     : negative_stream(key.seed, key.epoch, range.count ? -1 : key.batch);
+    return split && !same_text(split->name, "train") ? split_stream(stream, split->name) : stream;
+}
+
 static perch_status add_negatives(const link_batch *links, int64_t first, int64_t count,
                                   perch_error *err)
 {
-    const perch_key key = links->request->key;
-    const uint64_t stream = negative_stream(key.seed, key.epoch, key.batch);
+    const link_range range = links->request->evaluated;
+    const uint64_t stream = stream_of_negatives(links->request);
     wanted_negative wanted[NEGATIVES_AT_A_TIME];
     for (int64_t i = first; i < first + count; i++) {
         const int64_t link = i % links->shape.count;
-        wanted[i - first] =
-            (wanted_negative){mix(stream, (uint64_t)i), links->times[link], {links->sources[link]}};
+        const uint64_t own = range.count ? mix(mix(stream, (uint64_t)(range.first + link)),
+                                               (uint64_t)(i / range.count))
+                                         : mix(stream, (uint64_t)i);
+        wanted[i - first] = (wanted_negative){
+            own, links->times[link], {links->sources[link], links->destinations[link]}};
     }
-    TRY(draw_negatives(links->data, wanted, count, err));
+    TRY((range.rivals ? draw_rivals : draw_negatives)(links->data, wanted, count, err));
     for (int64_t i = first; i < first + count; i++) {
         if (i < links->shape.sources)
             links->sources[i] = wanted[i - first].ends[0];
@@ -126,10 +143,9 @@ static int64_t index_place(const link_batch *links, int64_t end)
 {
     const link_shape shape = links->shape;
     const int64_t negative = end - shape.sources - shape.count;
-    if (links->data->job.negative_mode != NEGATIVES_TRIPLET || negative < 0)
+    if (!shape.triplets || negative < 0)
         return end;
-    const int64_t each = shape.destinations / shape.count - 1;
-    return end - negative + negative % shape.count * each + negative / shape.count;
+    return end - negative + negative % shape.count * shape.per_link + negative / shape.count;
 }
 
 static void root_each_end(const link_batch *links, order_room *room, const sample_order *order)
@@ -137,10 +153,13 @@ static void root_each_end(const link_batch *links, order_room *room, const sampl
     const catalog *data = links->data;
     int64_t *roots = room->roots.data;
     disjoint_root *subgraphs = room->subgraphs.data;
+    time_scale clock = data->clock;
+    if (links->request->evaluated.count && links_have_own_times(data))
+        clock.until = false; /* nothing else would hide the link */
     for (int64_t end = 0; end < order_root_count(order); end++) {
         const int64_t pair = end < links->shape.sources ? end : end - links->shape.sources;
         subgraphs[end] = (disjoint_root){.group = pair % links->shape.count};
-        time_limits(&data->clock, links->times[subgraphs[end].group], &subgraphs[end]);
+        time_limits(&clock, links->times[subgraphs[end].group], &subgraphs[end]);
         roots[end] = links->sources[end] | end << data->id_bits;
         links->indices[index_place(links, end)] =
             end < order->roots[0].count ? end : end - order->roots[0].count;
@@ -181,7 +200,7 @@ perch_status order_links(order_room *room, const catalog *data, const root_reque
     for (int64_t first = shape.count; first < shape.destinations; first += NEGATIVES_AT_A_TIME)
         TRY(add_negatives(&links, first, MIN(NEGATIVES_AT_A_TIME, shape.destinations - first),
                           err));
-    if (data->job.exclude_links) {
+    if (excludes_links(data, request->evaluated)) {
         out->excluded.cells = room->excluded.data;
         exclude(&links, out->excluded);
     }

@@ -188,3 +188,15 @@ perch_status draw_negatives(const catalog *data, wanted_negative *wanted, int64_
         TRY(check_first_attempts(data, wanted + first, count - first, &done, err));
     return PERCH_OK;
 }
+
+perch_status draw_rivals(const catalog *data, wanted_negative *wanted, int64_t count,
+                         perch_error *err)
+{
+    for (int64_t i = 0; i < count; i++) {
+        const negative pair = negative_for(data, &wanted[i]);
+        const int64_t own = pair.ends[1];
+        for (uint64_t attempt = 0; attempt < TRIES && pair.ends[1] == own; attempt++)
+            TRY(draw_end(&pair, 1, mix(wanted[i].stream, attempt), err));
+    }
+    return PERCH_OK;
+}

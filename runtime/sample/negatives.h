@@ -16,4 +16,9 @@ typedef struct wanted_negative {
 perch_status draw_negatives(const catalog *data, wanted_negative *wanted, int64_t count,
                             perch_error *err);
 
+/* The same for rivals, whose `ends` are given as their links'. Each gets another destination,
+ * unless it is the only one that can be found. */
+perch_status draw_rivals(const catalog *data, wanted_negative *wanted, int64_t count,
+                         perch_error *err);
+
 #endif

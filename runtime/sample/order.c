@@ -20,32 +20,43 @@ root_request job_request(const catalog *data, const root_share *share, int64_t e
                           .share = share && share->ranks ? share : NULL};
 }
 
-static void outline_links(const catalog *data, int64_t count, sample_order *order)
+static void outline_links(const catalog *data, link_range evaluated, int64_t count,
+                          sample_order *order)
 {
     const edge_type *links = &data->dataset->edges[data->links.relation];
-    const int64_t all = count + (int64_t)ceil((double)count * MAX(data->job.negatives, 0));
-    const int64_t sources = data->job.negative_mode == NEGATIVES_TRIPLET ? count : all;
-    order->links = (link_shape){true, count, sources, all};
+    const double each = evaluated.rivals ? (double)evaluated.rivals : MAX(data->job.negatives, 0);
+    const bool triplets = evaluated.rivals || data->job.negative_mode == NEGATIVES_TRIPLET;
+    const int64_t all = count + (int64_t)ceil((double)count * each);
+    const int64_t sources = triplets ? count : all;
+    order->links = (link_shape){true, count, sources, all, triplets, (int64_t)each};
     order->roots[0] =
         (root_set){links->from, NULL, links->from == links->to ? sources + all : sources};
     order->roots[1] = (root_set){links->to, NULL, links->from == links->to ? 0 : all};
     for (size_t i = 0; !data->disjoint && i < ROOT_SETS; i++)
         order->roots[i].count =
             MIN(order->roots[i].count, data->dataset->nodes[order->roots[i].type].count);
-    if (data->job.exclude_links)
+    if (excludes_links(data, evaluated))
         order->excluded.mask = pair_set_cells((uint64_t)count, CELLS_PER_LINK) - 1;
+}
+
+static int64_t requested_count(const catalog *data, const root_request *request)
+{
+    const int64_t size = data->job.batch_size;
+    if (request->evaluated.count)
+        return request->evaluated.count;
+    if (request->share)
+        return share_batch_size(request->share, request->key.batch);
+    return request->split ? MIN(size, request->split->count - request->key.batch * size)
+                          : request->count;
 }
 
 sample_order order_outline(const catalog *data, const root_request *request)
 {
-    const int64_t size = data->job.batch_size;
     const root_split *split = request->split;
-    const int64_t count = request->share ? share_batch_size(request->share, request->key.batch)
-                          : split        ? MIN(size, split->count - request->key.batch * size)
-                                         : request->count;
+    const int64_t count = requested_count(data, request);
     sample_order order = {.key = request->key, .fanout = request->fanout};
     if (request->of_links) {
-        outline_links(data, count, &order);
+        outline_links(data, request->evaluated, count, &order);
     } else {
         order.roots[0] = order.roots[1] = (root_set){request->type};
         order.roots[0].count = count;
@@ -89,16 +100,25 @@ perch_status order_room_plan(order_room *room, const catalog *data, const sample
     return buffer_plan(PART(room, link_arrays), link_bytes(links), what, total, err);
 }
 
+static int64_t position_in_epoch(const catalog *data, const root_request *request, int64_t index)
+{
+    const perch_key key = request->key;
+    const int64_t position = key.batch * data->job.batch_size + index;
+    return data->job.shuffle ? shuffled_index(shuffle_stream(key.seed, key.epoch), position,
+                                              request->split->count)
+                             : position;
+}
+
 perch_status split_member(const catalog *data, const root_request *request, int64_t index,
                           int64_t limit, int64_t *position, int64_t *id, perch_error *err)
 {
     const root_split *split = request->split;
-    *position = request->key.batch * data->job.batch_size + index;
-    if (request->share)
+    if (request->evaluated.count)
+        *position = request->evaluated.first + index;
+    else if (request->share)
         *position = share_position(request->share, request->key, data->job.shuffle, index);
-    else if (data->job.shuffle)
-        *position = shuffled_index(shuffle_stream(request->key.seed, request->key.epoch), *position,
-                                   split->count);
+    else
+        *position = position_in_epoch(data, request, index);
     *id = *position;
     if (!split->ids)
         return PERCH_OK;

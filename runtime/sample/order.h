@@ -8,6 +8,18 @@
 
 #include <perch/batch.h>
 
+/* Links of a split to evaluate, as perch_sample_request describes. */
+typedef struct link_range {
+    int64_t first;
+    int64_t count; /* 0: the batch is an ordinary one */
+    int64_t rivals;
+} link_range;
+
+static inline bool excludes_links(const catalog *data, link_range evaluated)
+{
+    return data->job.exclude_links && !evaluated.count;
+}
+
 /* What a batch is asked to start from. */
 typedef struct root_request {
     perch_key key;
@@ -20,6 +32,7 @@ typedef struct root_request {
     int64_t count;
     const perch_array *times; /* may be NULL */
     const root_share *share;  /* of the split, if the batch is one rank's of local roots */
+    link_range evaluated;     /* of the split, in place of a batch of it */
 } root_request;
 
 /* `share` is NULL, or zeroed, unless the roots are local. */
@@ -39,6 +52,8 @@ typedef struct link_shape {
     int64_t count;
     int64_t sources; /* with the negatives' */
     int64_t destinations;
+    bool triplets;
+    int64_t per_link; /* the negatives of each triplet */
 } link_shape;
 
 static inline uint64_t link_bytes(link_shape shape)

@@ -55,12 +55,12 @@ static void show_links(perch_batch *batch)
     const int64_t all = batch->links.destinations;
     const int64_t *indices = (const int64_t *)batch->link_arrays.data + count;
     show(batch, type, "input_id", ids_array(batch->link_arrays.data, count));
-    if (data->job.negative_mode == NEGATIVES_BINARY) {
+    if (!batch->links.triplets) {
         show(batch, type, "edge_label_index", ids_matrix(indices, 2, all));
         show(batch, type, "edge_label", (perch_array){indices + 2 * all, PERCH_F32, 1, {all, 1}});
         return;
     }
-    const int64_t each = (int64_t)data->job.negatives;
+    const int64_t each = batch->links.per_link;
     show(batch, type, "src_index", ids_array(indices, count));
     show(batch, type, "dst_pos_index", ids_array(indices + count, count));
     show(batch, type, "dst_neg_index",

@@ -89,15 +89,17 @@ TEST(a_pick_found_by_itself_is_the_one_found_in_turn)
 }
 
 /* If this fails, the draws have changed: raise DRAWS_VERSION, and then update the values. */
-TEST(version_1_of_the_draws_is_fixed)
+TEST(version_2_of_the_draws_is_fixed)
 {
-    assert_int_equal(DRAWS_VERSION, 1);
+    assert_int_equal(DRAWS_VERSION, 2);
     assert_true(mix(0, 0) ==
                 UINT64_C(0xe220a8397b1dcdaf)); /* SplitMix64's published first output */
     int64_t picks[3];
     draw_positions(mix(hop_stream(1, 2, 3, 4, 5), 6), 1000, 3, false, picks);
     assert_memory_equal(picks, ((int64_t[]){272, 399, 81}), sizeof picks);
     assert_int_equal(shuffled_index(shuffle_stream(1, 2), 3, 1000), 56);
+    assert_int_equal(draw_up_to(split_stream(negative_stream(1, 2, 3), "valid"), 4, 999), 558);
+    assert_int_equal(draw_up_to(rival_stream(1, 2), 3, 999), 184);
 }
 
 int main(void)
@@ -109,7 +111,7 @@ int main(void)
         cmocka_unit_test(a_shuffle_is_a_permutation_of_any_count),
         cmocka_unit_test(shuffles_favour_no_pair_of_neighbours),
         cmocka_unit_test(a_pick_found_by_itself_is_the_one_found_in_turn),
-        cmocka_unit_test(version_1_of_the_draws_is_fixed),
+        cmocka_unit_test(version_2_of_the_draws_is_fixed),
     };
     return run_tests_in_scratch(tests);
 }

@@ -55,10 +55,8 @@ static const char *first_digest(const char *job)
     return text_in(perch_json(text_of("sample %s --batches 1", job)), "digests.0");
 }
 
-TEST(jobs_give_the_same_batches_while_the_draws_keep_their_version)
+TEST(jobs_train_on_the_same_batches)
 {
-    if (perch_draws_version() != 1)
-        skip();
     const char *folder = take_copy();
     assert_string_equal(first_digest(text_of("%s/nodes.yaml", folder)), "c619a6af3fadfe8a");
     assert_string_equal(first_digest(text_of("%s/links.yaml", folder)), "6424dfef4382fa14");
@@ -93,7 +91,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(datasets_verify_and_keep_their_fingerprints),
         cmocka_unit_test(rows_come_back_under_their_original_ids),
-        cmocka_unit_test(jobs_give_the_same_batches_while_the_draws_keep_their_version),
+        cmocka_unit_test(jobs_train_on_the_same_batches),
         cmocka_unit_test(checkpoints_go_on_as_an_unbroken_run_does),
         cmocka_unit_test(a_profile_plans_on_a_machine_file),
     };
