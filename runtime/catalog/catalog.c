@@ -2,6 +2,8 @@
 
 #include "base/checked.h"
 #include "base/names.h"
+#include "runtime/catalog/derive/derive.h"
+#include "runtime/catalog/mirrors.h"
 #include "runtime/catalog/resolve.h"
 #include "runtime/job/keys.h"
 
@@ -86,14 +88,17 @@ perch_status catalog_open(catalog *out, const perch_job *job, perch_dataset *dat
         while (out->dataset->nodes[i].count > INT64_C(1) << out->id_bits)
             out->id_bits++;
     TRY(resolve_relations(out, err));
+    TRY(check_named_mirrors(out, err));
     TRY(resolve_tables(out, err));
     return out->divided ? open_edge_tables(out, err) : PERCH_OK;
 }
 
 perch_status catalog_resolve(catalog *data, const perch_observer *observer, perch_error *err)
 {
+    TRY(derive_mirror_times(data, observer, err));
     TRY(catalog_has_links(data) ? resolve_links(data, observer, err)
                                 : resolve_node_roots(data, observer, err));
+    TRY(resolve_held_splits(data, observer, err));
     TRY(check_delivered_names(data, err));
     TRY(resolve_lists(data, observer, err));
     catalog_release_pages(data);
@@ -108,6 +113,7 @@ static void each_derived_array(const catalog *data, void (*visit)(stored_array *
                                         &relation->lists.ids, &relation->times, &relation->weights};
         for (size_t k = 0; relation->is_derived && k < COUNT_OF(arrays); k++)
             visit(arrays[k]);
+        visit(&relation->mirrored_times);
     }
     for (size_t i = 0; data->links.made_splits && i < data->links.splits.count; i++)
         visit(&data->links.splits.items[i]);

@@ -11,19 +11,27 @@
 
 enum { MAX_NODE_TYPES = 128, NO_MIRROR = -1 };
 
+typedef struct known_mirror {
+    bool is_known;
+    link_role role;
+} known_mirror;
+
 /* An edge type as the job samples it. */
 typedef struct sampled_relation {
     edge_type lists; /* the dataset's, or derived from them */
     bool is_derived;
+    bool hides_edges;   /* which are held out */
     stored_array times; /* these two are named only if they were derived */
     stored_array weights;
     int64_t usual_degree; /* of the node that an edge leads to */
 
     const stored_array *time_table; /* of its edges, or else of its sources */
     bool has_edge_times;
+    stored_array mirrored_times; /* named only if its edges take their originals' times */
     const stored_array *weight_table;
     link_role role;
-    int64_t mirror; /* the edge type that takes its reverses in a bidirectional subgraph */
+    int64_t mirror;        /* the edge type that takes its reverses in a bidirectional subgraph */
+    known_mirror *mirrors; /* by edge type: what mirror_role has found out */
 } sampled_relation;
 
 typedef struct catalog_entry {
@@ -47,8 +55,10 @@ typedef struct root_split {
 
 typedef struct link_source {
     size_t relation;
-    int64_t reverse;   /* the edge type that holds its reverses, or NO_MIRROR */
-    stored_array ends; /* [edges, 2], by id. It is named only if the job has links */
+    int64_t reverse; /* the edge type that holds its reverses, or NO_MIRROR */
+    stored_array
+        ends; /* [edges, 2], by id. It is named only if the job has links, or made_splits */
+    pair_set withheld; /* the links that no list holds, if negatives are strict */
     array_list splits; /* the edge type's, or else made up */
     bool made_splits;
     const stored_array *labels;

@@ -5,26 +5,10 @@
 #include "base/names.h"
 #include "base/observer.h"
 #include "runtime/catalog/derive/derive.h"
+#include "runtime/catalog/mirrors.h"
 #include "runtime/dataset/check.h"
 
 #include <math.h>
-
-static bool is_named_reverse(const edge_type *reverse, const edge_type *original)
-{
-    return starts_with(reverse->name, REVERSE_PREFIX) &&
-           same_text(reverse->name + strlen(REVERSE_PREFIX), original->name);
-}
-
-int64_t reverse_by_name(const perch_dataset *dataset, size_t relation)
-{
-    const edge_type *edges = &dataset->edges[relation];
-    for (const edge_type *other = dataset->edges; other < dataset->edges + dataset->edge_type_count;
-         other++)
-        if (other->from == edges->to && other->to == edges->from &&
-            (is_named_reverse(other, edges) || is_named_reverse(edges, other)))
-            return other - dataset->edges;
-    return NO_MIRROR;
-}
 
 /* A reverse keeps its id, so the type that takes it must number its edges alike. */
 static void find_mirror(catalog *data, size_t index, const perch_observer *observer)

@@ -5,20 +5,19 @@
 #include "base/names.h"
 #include "base/observer.h"
 #include "runtime/catalog/derive/derive.h"
+#include "runtime/catalog/mirrors.h"
 #include "runtime/dataset/check.h"
 
 #include <math.h>
-
-#define ALL "all"
 
 enum { ROWS_AT_A_TIME = 4096 };
 
 /* For "all" or "TYPE/all"; the type of the first is NULL. */
 static bool names_all(catalog *data, const char *name, const char **type)
 {
-    const int length = (int)strlen(name) - (int)strlen("/" ALL);
-    *type = ends_with(name, "/" ALL) ? arena_printf(&data->pool, "%.*s", length, name) : NULL;
-    return *type || same_text(name, ALL);
+    const int length = (int)strlen(name) - (int)strlen("/" ALL_ROOTS);
+    *type = ends_with(name, "/" ALL_ROOTS) ? arena_printf(&data->pool, "%.*s", length, name) : NULL;
+    return *type || same_text(name, ALL_ROOTS);
 }
 
 static perch_status take_split(const stored_array *ids, int64_t limit, root_split *out,
@@ -40,22 +39,26 @@ static array_owner root_owner(const catalog *data)
     return owner;
 }
 
-/* Its ids are checked as they are used. */
-perch_status catalog_split(const catalog *data, const char *name, root_split *out, perch_error *err)
+perch_status owner_split(array_owner owner, const char *name, root_split *out, perch_error *err)
 {
-    const array_owner owner = root_owner(data);
     if (starts_with(name, owner.name) && name[strlen(owner.name)] == '/')
         name += strlen(owner.name) + 1;
     const stored_array *ids = array_named(owner.splits, name);
     *out = (root_split){ids, ids ? ids->view.shape[0] : owner.rows, ids != NULL};
-    if (ids || same_text(name, ALL))
+    if (ids || same_text(name, ALL_ROOTS))
         return PERCH_OK;
     name_hint hint = hint_for(name);
-    hint_offer(&hint, ALL);
+    hint_offer(&hint, ALL_ROOTS);
     for (size_t i = 0; i < owner.splits->count; i++)
         hint_offer(&hint, owner.splits->items[i].name);
     return fail(err, PERCH_EINVAL, "'%s' has no split '%s'; %s", owner.name, name,
                 hint_text(&hint));
+}
+
+/* Its ids are checked as they are used. */
+perch_status catalog_split(const catalog *data, const char *name, root_split *out, perch_error *err)
+{
+    return owner_split(root_owner(data), name, out, err);
 }
 
 static perch_status find_nodes(catalog *data, const char *name, perch_error *err)
@@ -64,7 +67,7 @@ static perch_status find_nodes(catalog *data, const char *name, perch_error *err
     const char *type;
     if (names_all(data, name, &type)) {
         TRY(dataset_node_type(dataset, type, &data->root_type, err));
-        return catalog_split(data, ALL, &data->roots, err);
+        return catalog_split(data, ALL_ROOTS, &data->roots, err);
     }
     const stored_array *split;
     TRY(dataset_find(dataset, NODE_SPLIT, name, &data->root_type, &split, err));
@@ -127,7 +130,7 @@ perch_status resolve_node_roots(catalog *data, const perch_observer *observer, p
         TRY_AT(find_nodes(data, asked.text ? asked.text : "train", err), err, "%s",
                asked.text ? asked.place : "loader.roots");
     else
-        TRY(catalog_split(data, ALL, &data->roots, err));
+        TRY(catalog_split(data, ALL_ROOTS, &data->roots, err));
     if (data->job.time.text)
         TRY(find_root_time(data, err));
     if (!asked.text && !has_splits)
@@ -138,12 +141,11 @@ perch_status resolve_node_roots(catalog *data, const perch_observer *observer, p
 }
 
 /* A split's name is enough where one edge type has it, or where there is only one to have it. */
-static perch_status find_link_type(catalog *data, const char **split, perch_error *err)
+perch_status find_link_type(catalog *data, const char *name, size_t *relation, const char **split,
+                            perch_error *err)
 {
     const perch_dataset *dataset = data->dataset;
-    const char *name = data->job.links.text;
     const char *slash = strchr(name, '/');
-    size_t *relation = &data->links.relation;
     size_t originals = 0;
     *split = slash ? slash + 1 : name;
     for (size_t i = dataset->edge_type_count; i-- > 0;)
@@ -152,7 +154,7 @@ static perch_status find_link_type(catalog *data, const char **split, perch_erro
             *relation = i;
         }
     if (!slash && dataset_edge_type(dataset, name, relation, NULL) == PERCH_OK &&
-        !same_text(name, ALL))
+        !same_text(name, ALL_ROOTS))
         return fail(err, PERCH_EINVAL,
                     "'%s' is an edge type; name a split of it, as '%s/train' or '%s/all'", name,
                     name, name);
@@ -172,7 +174,7 @@ static perch_status find_link_type(catalog *data, const char **split, perch_erro
     return PERCH_OK;
 }
 
-static perch_status assign_roles(catalog *data, perch_error *err)
+static perch_status find_reverse(catalog *data, perch_error *err)
 {
     const placed_text named = data->job.reverse_type;
     const edge_type *links = &data->dataset->edges[data->links.relation];
@@ -187,35 +189,26 @@ static perch_status assign_roles(catalog *data, perch_error *err)
                         named.text, links->name);
         reverse = (int64_t)index;
     }
-    const bool one_type = links->from == links->to;
-    for (int64_t i = 0; i < (int64_t)data->dataset->edge_type_count; i++)
-        if (i == reverse || data->dataset->edges[i].reverse_of == (int64_t)data->links.relation)
-            data->relations[i].role = one_type ? EITHER_WAY : AGAINST_LINKS;
-    data->relations[data->links.relation].role = one_type ? EITHER_WAY : ALONG_LINKS;
     data->links.reverse = reverse;
     return PERCH_OK;
 }
 
-static void warn_of_leaks(const catalog *data, const perch_observer *observer)
+/* Says from which edge types a batch's own links are excluded. */
+static perch_status assign_roles(catalog *data, const perch_observer *observer, perch_error *err)
 {
     const edge_type *links = &data->dataset->edges[data->links.relation];
-    for (size_t i = 0; data->links.reverse == NO_MIRROR && i < data->dataset->edge_type_count;
-         i++) {
-        const edge_type *other = &data->dataset->edges[i];
-        if (links->from != links->to && other->from == links->to && other->to == links->from &&
-            other->reverse_of == NOT_A_REVERSE && data->relations[i].role == NOT_LINKS)
-            log_warning(observer,
-                        "if '%s' holds the reverses of '%s', the links leak through it; set "
-                        "loader.reverse_type",
-                        other->name, links->name);
+    for (size_t i = 0; data->job.exclude_links && i < data->dataset->edge_type_count; i++) {
+        link_role role;
+        TRY(mirror_role(data, data->links.relation, i, observer, &role, err));
+        data->relations[i].role = pair_role(links, role);
     }
     if (links_have_own_times(data) && data->clock.until && data->job.exclude_links &&
         data->job.time_strategy == TIME_LAST)
-        log_warning(
-            observer,
-            "with time_rule: until, a link is always among the last edges and is then dropped, so "
-            "its "
-            "ends have one edge fewer than a negative's, which a model can learn; prefer before");
+        log_warning(observer,
+                    "with time_rule: until, a link is always among the last edges and is then "
+                    "dropped, so its ends have one edge fewer than a negative's, which a model can "
+                    "learn; prefer before");
+    return PERCH_OK;
 }
 
 static perch_status find_end_times(catalog *data, size_t end, size_t type, perch_error *err)
@@ -267,25 +260,32 @@ static perch_status find_link_labels(catalog *data, perch_error *err)
     return PERCH_OK;
 }
 
+perch_status open_links(catalog *data, const perch_observer *observer, perch_error *err)
+{
+    sampled_relation *links = &data->relations[data->links.relation];
+    links->role = pair_role(&links->lists, ALONG_LINKS);
+    if (data->divided)
+        TRY(division_open_edges(data->divided, data->links.relation, err));
+    TRY(cluster_meet(data->peers, err));
+    TRY(derive_links(data, observer, err));
+    return derive_link_splits(data, err);
+}
+
 perch_status resolve_links(catalog *data, const perch_observer *observer, perch_error *err)
 {
     const char *split;
     const char *place = data->job.links.place;
-    TRY_AT(find_link_type(data, &split, err), err, "%s: loader.links", place);
+    TRY_AT(find_link_type(data, data->job.links.text, &data->links.relation, &split, err), err,
+           "%s: loader.links", place);
     const edge_type *links = &data->dataset->edges[data->links.relation];
     data->root_type = links->from;
-    if (data->divided)
-        TRY(division_open_edges(data->divided, data->links.relation, err));
-    TRY(cluster_meet(data->peers, err));
-    TRY(assign_roles(data, err));
-    if (data->job.exclude_links || data->job.hold_out.count || !same_text(split, ALL))
-        warn_of_leaks(data, observer); /* otherwise the links are meant to be in the graph */
+    TRY(find_reverse(data, err));
+    TRY(assign_roles(data, observer, err));
     if (data->job.time.text)
         TRY(find_link_times(data, err));
+    TRY(open_links(data, observer, err));
     if (data->job.link_labels.text)
         TRY(find_link_labels(data, err));
-    TRY(derive_links(data, observer, err));
-    TRY(derive_link_splits(data, err));
     TRY_AT(catalog_split(data, split, &data->roots, err), err, "%s: loader.links", place);
     if (data->links.made_splits && data->roots.ids)
         log_info(observer,

@@ -59,6 +59,16 @@ bool time_key(const time_scale *scale, perch_dtype dtype, const void *values, in
     return dtype_is_real(dtype) ? !isnan(time) : fabs(time) < 0x1p53;
 }
 
+int64_t time_of_key(const time_scale *scale, int64_t key)
+{
+    return scale->is_real ? in_order(key) : key;
+}
+
+int64_t oldest_key(const time_scale *scale)
+{
+    return scale->is_real ? key_of_real(-INFINITY) : INT64_MIN + 1;
+}
+
 perch_status refuse_time(const char *name, perch_dtype dtype, const void *values, int64_t index,
                          int64_t row, perch_error *err)
 {

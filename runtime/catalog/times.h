@@ -24,6 +24,10 @@ bool time_key(const time_scale *scale, perch_dtype dtype, const void *values, in
 perch_status refuse_time(const char *name, perch_dtype dtype, const void *values, int64_t index,
                          int64_t row, perch_error *err);
 
+/* The bits of the time that has this key: an f64 if the scale is real, and else an i64. */
+int64_t time_of_key(const time_scale *scale, int64_t key);
+int64_t oldest_key(const time_scale *scale);
+
 /* Reads one row's time without making its page resident. */
 perch_status time_of_row(const time_scale *scale, const stored_array *table, int64_t row,
                          int64_t *key, perch_error *err);

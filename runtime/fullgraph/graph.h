@@ -86,6 +86,13 @@ static inline const perch_dataset *graph_dataset(const perch_graph *graph)
     return graph->runtime->context.data.dataset;
 }
 
+/* An edge type's lists, less the edges that the job holds out. */
+static inline const edge_type *graph_lists(const perch_graph *graph, size_t relation)
+{
+    const sampled_relation *how = &graph->runtime->context.data.relations[relation];
+    return how->hides_edges ? &how->lists : &graph_dataset(graph)->edges[relation];
+}
+
 static inline post *graph_post(const perch_graph *graph)
 {
     return &graph->runtime->context.server.office;

@@ -122,8 +122,8 @@ static perch_status find_weights(const perch_graph *graph, size_t relation,
                                  const stored_array **out, perch_error *err)
 {
     const char *name = graph->options.weight;
-    const edge_type *owner =
-        &graph_dataset(graph)->edges[table_owner(&graph->runtime->context.data, relation)];
+    const catalog *data = &graph->runtime->context.data;
+    const edge_type *owner = &data->dataset->edges[table_owner(data, relation)];
     *out = name ? array_named(&owner->tables, name) : NULL;
     if (name && (!*out || array_width(&(*out)->view) != 1))
         return fail(err, PERCH_EINVAL, "the edge type '%s' has no table '%s' of one column",
@@ -132,6 +132,10 @@ static perch_status find_weights(const perch_graph *graph, size_t relation,
         return fail(err, PERCH_EINVAL,
                     "the ranks serve '%s/%s' only if it is in the job's loader.omit", owner->name,
                     name);
+    if (name && data->relations[relation].hides_edges && !data->edge_ids)
+        return fail(err, PERCH_EINVAL,
+                    "the job holds out edges of '%s', so the others' weights need loader.edge_ids",
+                    owner->name);
     return PERCH_OK;
 }
 
@@ -139,7 +143,7 @@ perch_status load_lists(perch_graph *graph, size_t relation, const int64_t *node
                         list_set *out, perch_error *err)
 {
     const perch_dataset *dataset = graph_dataset(graph);
-    const edge_type *edges = &dataset->edges[relation];
+    const edge_type *edges = graph_lists(graph, relation);
     loading job = {edges, NULL, dataset->nodes[edges->from].count,
                    graph->options.self_loops && edges->from == edges->to, nodes};
     TRY(find_weights(graph, relation, &job.weights, err));

@@ -177,7 +177,7 @@ static perch_status cut(cutting *job, size_t relation, perch_error *err)
 
 static perch_status cut_by_rank(perch_graph *graph, size_t relation, perch_error *err)
 {
-    cutting job = {graph, &graph->relations[relation], &graph_dataset(graph)->edges[relation]};
+    cutting job = {graph, &graph->relations[relation], graph_lists(graph, relation)};
     job.rank_of = job.numbers = job.rounds = (buffer){.budget = graph->budget};
     job.tallies = arena_alloc(&graph->pool, (size_t)graph->ranks, sizeof *job.tallies);
     const perch_status status =

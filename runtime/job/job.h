@@ -103,6 +103,7 @@ typedef struct job_settings {
     placed_text link_labels;
     bool exclude_links;
     name_list hold_out;
+    name_list mirrors;
     placed_text reverse_type;
 
     perch_group group; /* zeroed: none */

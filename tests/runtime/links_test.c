@@ -51,13 +51,14 @@ static perch_dataset *shop(const char *reverse)
 {
     perch_dataset *dataset;
     const perch_array bought = matrix_of(PERCH_I64, IDS(0, 0, 1, 1, 0, 1), 2, 3);
+    const perch_array seen = matrix_of(PERCH_I64, IDS(0, 1, 7, 1, 1, 2), 2, 3);
     const perch_array back = matrix_of(PERCH_I64, IDS(0, 1, 1, 0, 1, 0), 2, 3);
     assert_ok(perch_dataset_create(&dataset, ERR));
     assert_ok(perch_dataset_add_nodes(dataset, "user", 50, ERR));
     assert_ok(perch_dataset_add_nodes(dataset, "item", 3, ERR));
     assert_ok(perch_dataset_add_edges(dataset, &(perch_relation){"buys", "user", "item"}, &bought,
                                       !reverse, ERR));
-    assert_ok(perch_dataset_add_edges(dataset, &(perch_relation){"views", "user", "item"}, &bought,
+    assert_ok(perch_dataset_add_edges(dataset, &(perch_relation){"views", "user", "item"}, &seen,
                                       false, ERR));
     if (reverse)
         assert_ok(perch_dataset_add_edges(dataset, &(perch_relation){reverse, "item", "user"},
@@ -70,9 +71,7 @@ TEST(exclusion_reaches_the_reverse_type_and_no_other)
     const char *const given[] = {NULL, "rev_buys", "sold_to"};
     for (size_t i = 0; i < COUNT_OF(given); i++) {
         perch_batch *batch =
-            first_batch(text_of("links: buys/all, batch_size: 1, fanout: [-1], reverse_type: %s",
-                                i == 2 ? given[i] : "null"),
-                        shop(given[i]));
+            first_batch("links: buys/all, batch_size: 1, fanout: [-1]", shop(given[i]));
         assert_string_equal(edges_in(batch, "buys", "user", "item"), "1>1");
         assert_string_equal(edges_in(batch, "views", "user", "item"), "0>1 1>1");
         assert_string_equal(edges_in(batch, i == 2 ? given[i] : "rev_buys", "item", "user"), "0>0");
@@ -286,15 +285,17 @@ TEST(made_up_splits_of_timed_links_go_by_time)
     perch_batch_release(batch, NULL);
 }
 
-TEST(likely_leaks_get_a_warning)
+TEST(the_reverse_type_takes_a_bidirectional_subgraph_s_reverses)
 {
-    perch_batch_release(first_batch("links: buys/all", shop("sold_to")), NULL);
-    assert_contains(recorded(), "warning: if 'sold_to' holds the reverses", "loader.reverse_type");
     perch_batch_release(
         first_batch("links: buys/all, reverse_type: sold_to, subgraph: bidirectional",
                     shop("sold_to")),
         NULL);
-    assert_null(strstr(recorded(), "'sold_to'"));
+    assert_null(strstr(recorded(), "'sold_to' stays directional"));
+}
+
+TEST(a_link_that_is_always_drawn_and_dropped_gets_a_warning)
+{
     perch_batch_release(first_batch("links: all, time: t, time_rule: until, time_strategy: last",
                                     with_table(small_graph(2, "0>1"), "edge", "t", ID_VECTOR(1))),
                         NULL);
@@ -368,7 +369,8 @@ int main(void)
         cmocka_unit_test(made_up_splits_share_no_pair_and_the_graph_keeps_only_train),
         cmocka_unit_test(only_links_with_times_of_their_own_need_no_holding_out),
         cmocka_unit_test(made_up_splits_of_timed_links_go_by_time),
-        cmocka_unit_test(likely_leaks_get_a_warning),
+        cmocka_unit_test(the_reverse_type_takes_a_bidirectional_subgraph_s_reverses),
+        cmocka_unit_test(a_link_that_is_always_drawn_and_dropped_gets_a_warning),
         cmocka_unit_test(a_piece_makes_the_loader_s_batch_from_the_same_links),
         cmocka_unit_test(keys_that_contradict_are_refused),
         cmocka_unit_test(a_table_cannot_take_the_name_of_another_of_the_batch_s_arrays),

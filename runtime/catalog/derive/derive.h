@@ -11,6 +11,9 @@ perch_status derive_links(catalog *data, const perch_observer *observer, perch_e
 /* That type's splits, which are made up if it has none. */
 perch_status derive_link_splits(catalog *data, perch_error *err);
 
+/* Gives each untimed mirror of a timed edge type its original's times. */
+perch_status derive_mirror_times(catalog *data, const perch_observer *observer, perch_error *err);
+
 /* For each edge type that needs them: lists without held-out edges and zero weights, in order of
  * time, with their times and weights. */
 perch_status derive_lists(catalog *data, const perch_observer *observer, perch_error *err);

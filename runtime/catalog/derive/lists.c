@@ -4,18 +4,17 @@
 #include "base/checked.h"
 #include "base/observer.h"
 #include "base/workers.h"
+#include "runtime/catalog/derive/hold_out.h"
 #include "runtime/catalog/derive/rewrite.h"
-#include "runtime/dataset/check.h"
 
-enum { MOST_WORKERS = 16, CELLS_PER_PAIR = 2, LINKS_AT_A_TIME = 4096 };
+enum { MOST_WORKERS = 16 };
 
 #define DERIVED_LISTS "the job's own lists"
 
 typedef struct derivation {
     catalog *data;
     const perch_observer *observer;
-    buffer held_cells;
-    pair_set held_out;
+    buffer *hidden; /* by edge type */
     workers *pool;
     rewrite rewrites[MOST_WORKERS];
 
@@ -28,71 +27,9 @@ typedef struct derivation {
     int64_t max_degree;
 } derivation;
 
-/* The splits that the job names, or else the usual ones that exist. */
-static perch_status find_held_out(const catalog *data, size_t index, root_split *out,
-                                  perch_error *err)
+static const uint64_t *hidden_of(const derivation *work)
 {
-    static const char *const usual[] = {"valid", "test"};
-    const name_list named = data->job.hold_out;
-    *out = (root_split){0};
-    if (named.given) {
-        TRY_AT(catalog_split(data, named.names[index].text, out, err), err, "%s: loader.hold_out",
-               named.names[index].place);
-    } else if (array_named(&data->links.splits, usual[index])) {
-        TRY(catalog_split(data, usual[index], out, err));
-    }
-    return out->ids ? check_id_range(out->ids, data->links.ends.view.shape[0], err) : PERCH_OK;
-}
-
-static perch_status hold_out(derivation *work, root_split split, perch_error *err)
-{
-    const stored_array *ends = &work->data->links.ends;
-    const link_role role = work->data->relations[work->data->links.relation].role;
-    int64_t ids[LINKS_AT_A_TIME];
-    union {
-        int64_t wide[2 * LINKS_AT_A_TIME];
-        uint32_t narrow[2 * LINKS_AT_A_TIME];
-    } pairs;
-    for (int64_t first = 0; first < split.count; first += LINKS_AT_A_TIME) {
-        const int64_t count = MIN(LINKS_AT_A_TIME, split.count - first);
-        for (int64_t i = first; i < first + count; i++)
-            ids[i - first] = split.ids ? id_at(split.ids->view.dtype, split.ids->view.data, i) : i;
-        TRY(read_rows(ends, (row_choice){ids, count, .may_map = true}, &pairs, err));
-        for (int64_t i = 0; i < count; i++) {
-            const uint64_t print = pair_print(role, id_at(ends->view.dtype, &pairs, 2 * i),
-                                              id_at(ends->view.dtype, &pairs, 2 * i + 1));
-            *pair_cell(work->held_out, print) = print;
-        }
-    }
-    return PERCH_OK;
-}
-
-static perch_status gather_held_out(derivation *work, perch_error *err)
-{
-    const catalog *data = work->data;
-    const bool usually = catalog_has_links(data) && data->roots.ids && !links_have_own_times(data);
-    const size_t splits = data->job.hold_out.given ? data->job.hold_out.count : 2 * usually;
-    root_split split;
-    uint64_t pairs = 0;
-    for (size_t i = 0; i < splits; i++) {
-        TRY(find_held_out(data, i, &split, err));
-        pairs += (uint64_t)split.count;
-    }
-    if (pairs == 0)
-        return PERCH_OK;
-    const uint64_t cells = pair_set_cells(pairs, CELLS_PER_PAIR);
-    TRY(buffer_reserve(&work->held_cells, cells * sizeof(uint64_t), "held-out links", err));
-    work->held_out = (pair_set){work->held_cells.data, cells - 1};
-    for (size_t i = 0; i < splits; i++) {
-        TRY(find_held_out(data, i, &split, err));
-        TRY(hold_out(work, split, err));
-    }
-    return PERCH_OK;
-}
-
-static pair_set held_out_of(const derivation *work)
-{
-    return work->data->relations[work->relation].role == NOT_LINKS ? (pair_set){0} : work->held_out;
+    return work->hidden[table_owner(work->data, work->relation)].data;
 }
 
 static perch_status rewrite_task(void *context, size_t task, size_t worker, perch_error *err)
@@ -100,7 +37,7 @@ static perch_status rewrite_task(void *context, size_t task, size_t worker, perc
     (void)worker;
     derivation *work = context;
     return rewrite_run(&work->rewrites[task], work->data, work->relation, &work->input.edges,
-                       held_out_of(work), err);
+                       hidden_of(work), err);
 }
 
 static perch_status append_offsets(derivation *work, int64_t *lengths, int64_t lists,
@@ -237,13 +174,14 @@ static perch_status derive_relation(derivation *work, perch_error *err)
 
 static perch_status derive_all(derivation *work, perch_error *err)
 {
-    const catalog *data = work->data;
+    catalog *data = work->data;
     const size_t threads =
         MIN(cpus_allowed(), data->job.threads ? (size_t)data->job.threads : MOST_WORKERS);
-    TRY(gather_held_out(work, err));
+    TRY(find_hidden_edges(data, work->hidden, work->observer, err));
     for (; work->relation < data->dataset->edge_type_count; work->relation++) {
-        const sampled_relation *how = &data->relations[work->relation];
-        if (!how->time_table && !how->weight_table && !held_out_of(work).cells)
+        sampled_relation *how = &data->relations[work->relation];
+        how->hides_edges = hidden_of(work);
+        if (!how->time_table && !how->weight_table && !how->hides_edges)
             continue;
         if (!work->pool)
             TRY(workers_create(MIN(threads, MOST_WORKERS), NULL, &work->pool, err));
@@ -254,7 +192,10 @@ static perch_status derive_all(derivation *work, perch_error *err)
 
 perch_status derive_lists(catalog *data, const perch_observer *observer, perch_error *err)
 {
-    derivation work = {data, observer};
+    const size_t types = data->dataset->edge_type_count;
+    derivation work = {data, observer, arena_alloc(&data->pool, types, sizeof(buffer))};
+    if (!work.hidden)
+        return fail_memory(err, DERIVED_LISTS);
     const perch_status status = derive_all(&work, err);
     workers_destroy(work.pool);
     for (size_t i = 0; i < MOST_WORKERS; i++)
@@ -262,7 +203,8 @@ perch_status derive_lists(catalog *data, const perch_observer *observer, perch_e
     derived_abandon(&work.offsets);
     for (size_t i = 0; i < MAX_COLUMNS; i++)
         derived_abandon(&work.columns[i]);
-    buffer_free(&work.held_cells);
+    for (size_t i = 0; i < types; i++)
+        buffer_free(&work.hidden[i]);
     buffer_free(&work.lengths);
     buffer_free(&work.input.offsets);
     return status;

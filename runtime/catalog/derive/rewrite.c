@@ -1,5 +1,6 @@
 #include "runtime/catalog/derive/rewrite.h"
 
+#include "base/bitset.h"
 #include "base/checked.h"
 
 #include <inttypes.h>
@@ -85,19 +86,10 @@ static perch_status look_up_times(rewrite *self, const catalog *data, const samp
     return PERCH_OK;
 }
 
-/* Leaves each entry's print where its id will go. */
-static void take_prints(rewrite *self, const int64_t *offsets, link_role role)
+static void drop_unwanted(rewrite *self, const int64_t *offsets, bool weighted,
+                          const uint64_t *hidden)
 {
-    const int64_t *sources = self->read.sources.data;
-    uint64_t *prints = self->columns[ID_COLUMN].data;
-    for (int64_t v = self->read.begin, i = 0; v < self->read.end; v++)
-        for (; i < offsets[v + 1] - offsets[self->read.begin]; i++)
-            prints[i] = pair_print(role, sources[i], v);
-}
-
-static void drop_unwanted(rewrite *self, const int64_t *offsets, bool weighted, pair_set held_out)
-{
-    const uint64_t *prints = self->columns[ID_COLUMN].data;
+    const int64_t *ids = self->read.ids.data;
     const double *weights = self->weights.data;
     kept_entry *entries = self->kept.data;
     int64_t *lengths = self->lengths.data;
@@ -105,12 +97,9 @@ static void drop_unwanted(rewrite *self, const int64_t *offsets, bool weighted, 
     for (int64_t v = self->read.begin, i = 0; v < self->read.end; v++) {
         const int64_t before = self->count;
         for (; i < offsets[v + 1] - offsets[self->read.begin]; i++) {
-            if (held_out.cells)
-                __builtin_prefetch(
-                    &held_out
-                         .cells[prints[MIN(i + IDS_AHEAD, self->read.count - 1)] & held_out.mask]);
-            if (!(weighted && weights[i] == 0) &&
-                !(held_out.cells && *pair_cell(held_out, prints[i])))
+            if (hidden)
+                __builtin_prefetch(&hidden[ids[MIN(i + IDS_AHEAD, self->read.count - 1)] / 64]);
+            if (!(weighted && weights[i] == 0) && !(hidden && bitset_has(hidden, (size_t)ids[i])))
                 entries[self->count++] = (kept_entry){entries[i].time, i};
         }
         *lengths++ = self->count - before;
@@ -172,7 +161,7 @@ static perch_status make_room(rewrite *self, perch_error *err)
 }
 
 perch_status rewrite_run(rewrite *self, const catalog *data, size_t relation,
-                         const edge_type *edges, pair_set held_out, perch_error *err)
+                         const edge_type *edges, const uint64_t *hidden, perch_error *err)
 {
     const sampled_relation *how = &data->relations[relation];
     TRY(stretch_read(&self->read, data->dataset, edges, err));
@@ -181,9 +170,7 @@ perch_status rewrite_run(rewrite *self, const catalog *data, size_t relation,
         TRY(look_up_weights(self, how->weight_table, err));
     if (how->time_table)
         TRY(look_up_times(self, data, how, err));
-    if (held_out.cells)
-        take_prints(self, edges->offsets.view.data, how->role);
-    drop_unwanted(self, edges->offsets.view.data, how->weight_table, held_out);
+    drop_unwanted(self, edges->offsets.view.data, how->weight_table, hidden);
     write_columns(self, how);
     return PERCH_OK;
 }

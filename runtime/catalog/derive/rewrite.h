@@ -15,9 +15,10 @@ typedef struct rewrite {
     buffer values;
 } rewrite;
 
-/* `read.begin` and `read.end` must be set. `edges` is the edge type, or one part of it. */
+/* `read.begin` and `read.end` must be set. `edges` is the edge type, or one part of it.
+ * `hidden` is a bitset of the ids to leave out, or NULL. */
 perch_status rewrite_run(rewrite *self, const catalog *data, size_t relation,
-                         const edge_type *edges, pair_set held_out, perch_error *err);
+                         const edge_type *edges, const uint64_t *hidden, perch_error *err);
 void rewrite_free(rewrite *self);
 
 #endif

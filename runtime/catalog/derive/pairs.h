@@ -1,0 +1,67 @@
+/* Going through an edge type's edges, and finding edges by their ends. */
+#ifndef PERCH_RUNTIME_CATALOG_DERIVE_PAIRS_H
+#define PERCH_RUNTIME_CATALOG_DERIVE_PAIRS_H
+
+#include "runtime/catalog/derive/stream.h"
+
+/* Edges as they were given, without added reverses. A pair's repeats come in order of id. */
+typedef struct edge_chunk {
+    int64_t count;
+    int64_t *ids;
+    int64_t *sources;
+    int64_t *destinations;
+    uint64_t *prints;
+} edge_chunk;
+
+typedef struct edge_walk {
+    const edge_type *edges;
+    link_role role;       /* that the prints are taken in */
+    const uint64_t *only; /* a bitset of the ids that are wanted; NULL: all */
+    perch_status (*visit)(void *context, edge_chunk *chunk, perch_error *err);
+    void *context;
+} edge_walk;
+
+/* Reads every list, those of other ranks too. The withheld links come last. */
+perch_status walk_edges(const catalog *data, edge_walk walk, const perch_observer *observer,
+                        perch_error *err);
+
+/* A value for each pair of nodes. A zeroed one may be freed. */
+typedef struct pair_map {
+    buffer room;
+    pair_set pairs;
+    int64_t *values; /* by cell */
+} pair_map;
+
+perch_status pair_map_reserve(pair_map *map, int64_t pairs, const char *what, perch_error *err);
+
+/* Where the pair is, or else would go. */
+static inline size_t pair_map_cell(const pair_map *map, uint64_t print)
+{
+    return (size_t)(pair_cell(map->pairs, print) - map->pairs.cells);
+}
+
+/* For a loop over a chunk that has come to `index`. */
+static inline void pair_map_prefetch(const pair_map *map, const edge_chunk *chunk, int64_t index)
+{
+    enum { AHEAD = 32 };
+    if (index + AHEAD < chunk->count)
+        __builtin_prefetch(&map->pairs.cells[chunk->prints[index + AHEAD] & map->pairs.mask]);
+}
+
+enum { NO_ORIGINAL = -1 };
+
+/* Matches a mirror's edges with their originals: a pair's first with the first, and so on. */
+typedef struct originals {
+    pair_map latest; /* each pair's edge that was last added, or last matched */
+    buffer next;     /* by id: the pair's next edge, round and round */
+    bool is_square;
+} originals;
+
+perch_status originals_index(originals *out, const catalog *data, size_t relation,
+                             const perch_observer *observer, perch_error *err);
+
+/* The id of the original of the mirror's next edge with these ends, or NO_ORIGINAL. */
+int64_t originals_match(originals *self, link_role role, int64_t source, int64_t destination);
+void originals_free(originals *self);
+
+#endif
