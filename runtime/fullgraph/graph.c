@@ -134,7 +134,9 @@ static perch_status join_ranks(perch_graph *graph, perch_error *err)
     perch_status status = PERCH_OK;
     for (size_t i = 0; status == PERCH_OK && i < graph->relation_count; i++)
         status = shards_introduce(graph, &graph->relations[i], err);
-    return post_finish(graph_post(graph), status, err);
+    TRY(post_finish(graph_post(graph), status, err));
+    /* A rank that went on now could fail in a later call while a slower one is still opening. */
+    return team_barrier(&graph->runtime->context.peers.ranks, err);
 }
 
 perch_status perch_graph_open(perch_runtime *runtime, const perch_graph_options *options,

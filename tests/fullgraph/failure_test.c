@@ -1,9 +1,11 @@
 /* Bad arguments, and ranks that die or differ. Each must be named, and nothing may hang. */
+#include "runtime/cluster/cluster.h"
 #include "tests/cluster/rig.h"
 #include "tests/fullgraph/trial.h"
 
 #include <math.h>
 #include <signal.h>
+#include <unistd.h>
 
 enum { VICTIM = 2 };
 
@@ -171,6 +173,58 @@ TEST(ranks_that_open_or_call_differently_are_told_so)
     run_ranks(3, open_differently, NULL);
 }
 
+/* Rank 0 takes the last reply of an opening only when rank 1 has gone as far as it can. */
+static struct {
+    perch_group group;
+    int replies_left;
+    _Atomic bool *is_waiting; /* rank 1, in a collective */
+} slow;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+perch_status __real_cluster_await_whole(cluster *peers, call *asked, perch_error *err);
+perch_status __wrap_cluster_await_whole(cluster *peers, call *asked, perch_error *err);
+perch_status __wrap_cluster_await_whole(cluster *peers, call *asked, perch_error *err)
+{
+    if (slow.is_waiting && --slow.replies_left == 0)
+        while (!*slow.is_waiting && exchange_check(peers->requests, NULL) == PERCH_OK)
+            usleep(1000);
+    return __real_cluster_await_whole(peers, asked, err);
+}
+
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+static perch_status reduce_in_view(void *context, void *values, size_t count, perch_dtype dtype,
+                                   perch_combine how, const perch_patience *patience,
+                                   perch_error *err)
+{
+    *slow.is_waiting = true;
+    const perch_status status =
+        slow.group.all_reduce(context, values, count, dtype, how, patience, err);
+    *slow.is_waiting = false;
+    return status;
+}
+
+static void open_beside_a_quitter(const perch_group *group, void *is_waiting)
+{
+    slow.group = *group;
+    slow.is_waiting = is_waiting;
+    perch_group own = *group;
+    own.all_reduce = group->rank == 1 ? reduce_in_view : group->all_reduce;
+    perch_runtime *runtime = open_market(&own);
+    assert_ok(try_graph(runtime, OPTIONS(.division = PERCH_BY_NODES)));
+    if (group->rank == 0)
+        slow.replies_left = -slow.replies_left; /* as many as that one took */
+    assert_ok(try_graph(runtime, OPTIONS(.division = PERCH_BY_NODES)));
+    if (group->rank == 1)
+        perch_abandon(runtime, "it has had enough");
+    perch_close(runtime);
+}
+
+TEST(a_slow_rank_s_opening_does_not_hear_of_a_later_failure)
+{
+    run_ranks(2, open_beside_a_quitter, shared_by_ranks(sizeof(bool)));
+}
+
 static void aggregate_until_struck(const perch_group *group, void *context)
 {
     perch_runtime *runtime = open_market(group);
@@ -202,6 +256,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ranks_that_open_or_call_differently_are_told_so),
+        cmocka_unit_test(a_slow_rank_s_opening_does_not_hear_of_a_later_failure),
         cmocka_unit_test(a_rank_that_dies_is_named),
         cmocka_unit_test(bad_options_are_refused),
         cmocka_unit_test(bad_calls_are_refused_and_write_nothing),

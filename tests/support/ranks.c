@@ -43,7 +43,10 @@ static perch_status barrier(member *self, const perch_patience *patience, perch_
     if (atomic_fetch_add(arrivals, 1) + 1 == all)
         syscall(SYS_futex, arrivals, FUTEX_WAKE, INT_MAX);
     for (int32_t seen; (seen = *arrivals) < all;) {
-        TRY(patience->check(patience->context, err));
+        /* A rank may have passed this barrier, and failed, since the arrivals were counted. */
+        const perch_status status = patience->check(patience->context, err);
+        if (status != PERCH_OK && *arrivals < all)
+            return status;
         syscall(SYS_futex, arrivals, FUTEX_WAIT, seen, &nap);
     }
     return PERCH_OK;
