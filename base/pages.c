@@ -31,10 +31,30 @@ perch_status ledger_charge(ledger *budget, uint64_t bytes, const char *what, per
     return PERCH_OK;
 }
 
-static void refund(ledger *budget, uint64_t bytes)
+/* Charges for the step from the buffer's capacity up to a larger one, which is then its own. */
+static perch_status charge(buffer *room, uint64_t capacity, const char *what, perch_error *err)
 {
-    if (budget)
-        atomic_fetch_sub(&budget->used, bytes);
+    ledger *planned = room->budget ? room->budget->planned : NULL;
+    const uint64_t more = capacity - room->capacity;
+    if (room->budget)
+        TRY(ledger_charge(planned && !room->capacity ? planned : room->budget, more, what, err));
+    room->growth += planned && room->capacity ? more : 0;
+    room->capacity = capacity;
+    return PERCH_OK;
+}
+
+/* The step down to a smaller one. */
+static void refund(buffer *room, uint64_t capacity)
+{
+    ledger *budget = room->budget;
+    const uint64_t less = room->capacity - capacity;
+    const uint64_t growth = MIN(less, room->growth);
+    if (budget) {
+        atomic_fetch_sub(&budget->used, growth);
+        atomic_fetch_sub(&(budget->planned ? budget->planned : budget)->used, less - growth);
+    }
+    room->growth -= growth;
+    room->capacity = capacity;
 }
 
 uint64_t buffer_footprint(uint64_t bytes)
@@ -61,54 +81,48 @@ static void *map_pages(size_t bytes)
     return mapped + lead;
 }
 
-static void unmap_pages(const buffer *room)
+static void unmap_pages(void *data, size_t bytes)
 {
-    if (room->data) {
-        ASAN_UNPOISON_MEMORY_REGION(room->data, room->capacity);
-        munmap(room->data, room->capacity);
+    if (data) {
+        ASAN_UNPOISON_MEMORY_REGION(data, bytes);
+        munmap(data, bytes);
     }
 }
 
 static perch_status enlarge(buffer *room, uint64_t bytes, const char *what, perch_error *err)
 {
+    const buffer old = *room;
     /* Growing by half again keeps repeated growth linear, but must not be what breaks a budget. */
-    uint64_t capacity = buffer_footprint(MAX(bytes, room->capacity + room->capacity / 2));
-    if (room->budget && ledger_charge(room->budget, capacity - room->capacity, what, NULL)) {
-        capacity = buffer_footprint(bytes);
-        TRY(ledger_charge(room->budget, capacity - room->capacity, what, err));
-    }
-    void *data = map_pages(capacity);
+    if (charge(room, buffer_footprint(MAX(bytes, old.capacity + old.capacity / 2)), what, NULL))
+        TRY(charge(room, buffer_footprint(bytes), what, err));
+    void *data = map_pages(room->capacity);
     if (!data) {
-        refund(room->budget, capacity - room->capacity);
+        refund(room, old.capacity);
         return fail(err, PERCH_ENOMEM, "out of memory for %s (%s)", what, bytes_text(bytes).text);
     }
-    if (room->data) {
-        ASAN_UNPOISON_MEMORY_REGION(room->data, room->capacity);
-        memcpy(data, room->data, room->capacity);
+    if (old.data) {
+        ASAN_UNPOISON_MEMORY_REGION(old.data, old.capacity);
+        memcpy(data, old.data, old.capacity);
     }
-    unmap_pages(room);
+    unmap_pages(old.data, old.capacity);
     room->data = data;
-    room->capacity = capacity;
-    ASAN_POISON_MEMORY_REGION((char *)data + bytes, capacity - bytes);
+    ASAN_POISON_MEMORY_REGION((char *)data + bytes, room->capacity - bytes);
     return PERCH_OK;
 }
 
 perch_status buffer_attach(buffer *room, int fd, uint64_t bytes, const char *what, perch_error *err)
 {
     const uint64_t capacity = buffer_footprint(MAX(bytes, 1));
-    if (room->budget)
-        TRY(ledger_charge(room->budget, capacity, what, err));
+    TRY(charge(room, capacity, what, err));
     void *aligned = map_pages(capacity);
     if (!aligned || mmap(aligned, capacity, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd,
                          0) == MAP_FAILED) {
-        if (aligned)
-            munmap(aligned, capacity);
-        refund(room->budget, capacity);
+        unmap_pages(aligned, capacity);
+        refund(room, 0);
         return fail(err, PERCH_ENOMEM, "out of memory for %s (%s)", what, bytes_text(bytes).text);
     }
     madvise(aligned, capacity, MADV_HUGEPAGE);
     room->data = aligned;
-    room->capacity = capacity;
     return PERCH_OK;
 }
 
@@ -129,16 +143,14 @@ uint64_t buffer_next_capacity(const buffer *room, uint64_t bytes)
 static perch_status replace_foreign(buffer *room, uint64_t bytes, const char *what,
                                     perch_error *err)
 {
-    const uint64_t capacity = buffer_next_capacity(room, bytes);
-    buffer_free(room);
-    if (room->budget)
-        TRY(ledger_charge(room->budget, capacity, what, err));
+    TRY(charge(room, buffer_next_capacity(room, bytes), what, err));
+    if (room->data)
+        room->foreign->give_back(room->foreign, room->data);
+    room->data = NULL;
     const perch_status status =
-        room->foreign->take(room->foreign, capacity, what, &room->data, err);
-    if (status == PERCH_OK)
-        room->capacity = capacity;
-    else
-        refund(room->budget, capacity);
+        room->foreign->take(room->foreign, room->capacity, what, &room->data, err);
+    if (status != PERCH_OK)
+        refund(room, 0);
     return status;
 }
 
@@ -174,6 +186,17 @@ perch_status buffer_place(buffer *room, const int *nodes, size_t count, perch_er
     return PERCH_OK;
 }
 
+void buffer_shrink(buffer *room)
+{
+    const ledger *budget = room->budget;
+    if (!room->growth || room->foreign ||
+        budget->used <= size_sub(budget->planned->limit, budget->planned->used))
+        return;
+    const size_t planned = room->capacity - room->growth;
+    unmap_pages((char *)room->data + planned, room->growth);
+    refund(room, planned);
+}
+
 void buffer_clear(buffer *room)
 {
     if (!room->data)
@@ -185,10 +208,10 @@ void buffer_clear(buffer *room)
 void buffer_free(buffer *room)
 {
     if (!room->foreign)
-        unmap_pages(room);
+        unmap_pages(room->data, room->capacity);
     else if (room->data)
         room->foreign->give_back(room->foreign, room->data);
-    refund(room->budget, room->capacity);
+    refund(room, 0);
     *room = (buffer){.budget = room->budget, .foreign = room->foreign};
 }
 

@@ -11,6 +11,10 @@ typedef struct ledger {
     uint64_t limit;
     _Atomic uint64_t used;
     const char *name; /* as in "the 1 GiB NAME"; NULL: "budget.host" */
+
+    /* If it is set, a buffer's first size is charged there, and only its growth here. Growth then
+     * cannot take what was planned for another buffer, nor fail because the plan is full. */
+    struct ledger *planned;
 } ledger;
 
 /* PERCH_EBUDGET, naming `what` and both sizes, if the bytes do not fit. */
@@ -29,6 +33,7 @@ typedef struct buffer {
     size_t capacity;
     ledger *budget;
     const allocator *foreign; /* NULL: pages of the host */
+    size_t growth;            /* the part of `capacity` that is beyond what was planned */
 } buffer;
 
 /* What a buffer of `bytes` is charged. */
@@ -61,6 +66,9 @@ enum { MOST_NUMA_NODES = 1024 };
 
 /* Binds untouched pages to one NUMA node, or interleaves them over several. */
 perch_status buffer_place(buffer *room, const int *nodes, size_t count, perch_error *err);
+
+/* Gives back the pages that a buffer of the host has grown by, if the plan has no room for them. */
+void buffer_shrink(buffer *room);
 
 /* Makes every byte zero again. */
 void buffer_clear(buffer *room);

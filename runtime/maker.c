@@ -9,11 +9,12 @@ static perch_status build(maker *self, perch_runtime *runtime, traffic *counts, 
                           perch_error *err)
 {
     const store *rows = &runtime->rows;
-    TRY(sampler_create(rows, counts, within_budget ? rows->budget : NULL, &self->host, err));
+    ledger *budget = within_budget ? &runtime->growth : NULL;
+    TRY(sampler_create(rows, counts, budget, &self->host, err));
     if (!self->device)
         return PERCH_OK;
     const lane_request request = {
-        .seat = {rows, counts, (size_t)(self->device - rows->gpus), within_budget},
+        .seat = {rows, counts, (size_t)(self->device - rows->gpus), budget},
         .sample_on = runtime->stages.sample_on,
         .sampler = runtime->stages.sampler,
         .host = self->host,

@@ -1,6 +1,7 @@
 /* Opening and closing a runtime. */
 #include "runtime/runtime.h"
 
+#include "base/checked.h"
 #include "base/observer.h"
 #include "base/options.h"
 #include "base/plain_locale.h"
@@ -175,6 +176,9 @@ static perch_status build(perch_runtime *runtime, const planning_request *reques
     arena_free(&pool);
     TRY(status);
     TRY(fill(runtime, request->observer, err));
+    runtime->growth = (ledger){.limit = size_sub(context->host->free_bytes, context->budget.used),
+                               .name = "of free memory",
+                               .planned = &context->budget};
     return traffic_create(&runtime->rows, &runtime->counts, err);
 }
 

@@ -21,6 +21,11 @@ struct perch_runtime {
     uint64_t others_bytes; /* the buffers of the host's other ranks, which share its budget */
     char *plan_json;
 
+    /* For the loaders' buffers on the host. A batch that outgrows the plan, whose size for it was
+     * only an estimate, takes from what the machine has free. */
+    ledger growth;
+    atomic_int strays; /* batches that are still held, of loaders that have stopped */
+
     /* See pool.h. */
     traffic *counts;
     pthread_mutex_t lock;

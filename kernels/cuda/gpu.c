@@ -102,6 +102,7 @@ perch_status gpu_open(gpu *out, gpu_facts *facts, perch_error *err)
     out->id = (perch_device){PERCH_CUDA, facts->ordinal};
     snprintf(out->budget_name, sizeof out->budget_name, "budget.gpu of cuda:%d", facts->ordinal);
     out->budget.name = out->budget_name;
+    out->growth = (ledger){.limit = UINT64_MAX, .planned = &out->budget};
     TRY_AT(start(out, facts, err), err, "cuda:%d (%s)", facts->ordinal, facts->model);
     return PERCH_OK;
 }

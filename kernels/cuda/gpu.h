@@ -35,6 +35,7 @@ typedef struct gpu {
     cu_event probe;    /* only a stream of this GPU can record it */
     ledger budget;
     char budget_name[32];
+    ledger growth; /* of the loaders' buffers beyond `budget`, which only the driver limits */
 } gpu;
 
 /* PERCH_EUNSUPPORTED if this build has no kernels. */
@@ -50,6 +51,11 @@ static inline buffer gpu_buffer(gpu *device, bool within_budget)
 {
     return (buffer){.budget = within_budget ? &device->budget : NULL,
                     .foreign = &device->memory.calls};
+}
+
+static inline buffer gpu_loader_buffer(gpu *device)
+{
+    return (buffer){.budget = &device->growth, .foreign = &device->memory.calls};
 }
 
 static inline const gpu *gpu_of(const buffer *room)

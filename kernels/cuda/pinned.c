@@ -59,7 +59,10 @@ perch_status pinned_plan(pinned_buffer *self, uint64_t bytes, const char *what, 
     if (!self || bytes <= self->held.bytes)
         return PERCH_OK;
     bytes = buffer_next_capacity(&self->room, bytes);
-    pinned_free(self);
+    unpin(&self->held);
+    /* Growing in place would copy what nobody needs, but keeps what was planned apart. */
+    if (!self->room.budget || !self->room.budget->planned)
+        buffer_free(&self->room);
     TRY(buffer_reserve(&self->room, bytes, what, err));
     if (self->numa_id >= 0) /* a refusal was reported when the store met it */
         buffer_place(&self->room, &self->numa_id, 1, NULL);

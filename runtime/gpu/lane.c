@@ -50,10 +50,8 @@ static perch_status open_sampler(gpu_lane *lane, perch_error *err)
 {
     const lane_request *request = &lane->request;
     gpu_seat seat = request->seat;
-    if (request->sample_on == SAMPLE_ON_CPU) {
-        const buffer empty = {.budget = seat.within_budget ? seat.rows->budget : NULL};
-        return batch_create(lane->data, empty, &lane->subgraph, err);
-    }
+    if (request->sample_on == SAMPLE_ON_CPU)
+        return batch_create(lane->data, (buffer){.budget = seat.on_host}, &lane->subgraph, err);
     if (request->sample_on == SAMPLE_ON_EACH_GPU) {
         lane->sampler_queue = lane->queue;
     } else {

@@ -7,8 +7,8 @@
 typedef struct gpu_seat {
     const store *rows;
     traffic *counts;
-    size_t index; /* of the GPU, in the site */
-    bool within_budget;
+    size_t index;    /* of the GPU, in the site */
+    ledger *on_host; /* NULL: the space is outside the budgets, on the GPU too */
 } gpu_seat;
 
 typedef struct scratch_bytes {
@@ -23,15 +23,14 @@ static inline gpu *seat_gpu(gpu_seat seat)
 
 static inline buffer seat_buffer(gpu_seat seat)
 {
-    return gpu_buffer(seat_gpu(seat), seat.within_budget);
+    return seat.on_host ? gpu_loader_buffer(seat_gpu(seat)) : gpu_buffer(seat_gpu(seat), false);
 }
 
 static inline pinned_buffer seat_pinned(gpu_seat seat)
 {
     const site *place = seat.rows->place;
     const int node = place->host->nodes[site_gpu_node(place, seat.index)].id;
-    return pinned_for(seat_gpu(seat), place->host->node_count > 1 ? node : -1,
-                      seat.within_budget ? seat.rows->budget : NULL);
+    return pinned_for(seat_gpu(seat), place->host->node_count > 1 ? node : -1, seat.on_host);
 }
 
 #endif

@@ -41,6 +41,8 @@ struct perch_loader {
     ticket *queue;
     int64_t queue_length;
     perch_batch *idle;
+    int held;                    /* by the caller */
+    int missing;                 /* from the pool, since the runtime's strays have their room */
     kept_request *first_request; /* of those not yet started */
     kept_request *last_request;
     int64_t started;
@@ -78,32 +80,52 @@ static void make_idle(perch_loader *loader, perch_batch *batch)
 static void give_back(perch_batch *batch)
 {
     perch_loader *loader = batch->owner;
+    batch_shrink(batch, &loader->most);
     pthread_mutex_lock(&loader->lock);
+    loader->held--;
     const bool wanted = !loader->stopping;
     if (wanted)
         make_idle(loader, batch);
     pthread_mutex_unlock(&loader->lock);
-    if (!wanted)
+    if (!wanted) {
         batch_destroy(batch);
+        atomic_fetch_sub(&loader->runtime->strays, 1);
+    }
     drop_holder(loader);
 }
 
 static perch_status add_batch(perch_loader *loader, perch_error *err)
 {
-    planning *context = &loader->runtime->context;
+    perch_runtime *runtime = loader->runtime;
     perch_batch *batch;
     const buffer empty =
-        loader->device ? gpu_buffer(loader->device, true) : (buffer){.budget = &context->budget};
-    TRY(batch_create(&context->data, empty, &batch, err));
+        loader->device ? gpu_loader_buffer(loader->device) : (buffer){.budget = &runtime->growth};
+    TRY(batch_create(&runtime->context.data, empty, &batch, err));
     const perch_status status = batch_reserve(batch, &loader->most, true, err);
     if (status != PERCH_OK) {
         batch_destroy(batch);
         return status;
     }
-    batch->runtime = loader->runtime;
+    batch->runtime = runtime;
     batch->owner = loader;
     batch->give_back = give_back;
     make_idle(loader, batch);
+    return PERCH_OK;
+}
+
+/* A loop over epochs opens each loader while it still holds the last batch of the one before. The
+ * plan's room for such strays is this pool's once they are released. */
+static perch_status fill_pool(perch_loader *loader, perch_error *err)
+{
+    const int strays = atomic_load(&loader->runtime->strays);
+    TRY(add_batch(loader, err));
+    for (int left = (int)loader->queue_length - 1; left > 0 && !loader->missing; left--) {
+        const perch_status status = add_batch(loader, err);
+        if (status == PERCH_EBUDGET && left <= strays)
+            loader->missing = left;
+        else
+            TRY(status);
+    }
     return PERCH_OK;
 }
 
@@ -199,13 +221,12 @@ static perch_status start(perch_loader *loader, const perch_loader_options *opti
     if (!loader->queue || !loader->makers)
         return fail_memory(err, "a loader");
     TRY(traffic_create(&runtime->rows, &loader->counts, err));
-    for (int64_t i = 0; i < loader->queue_length; i++)
-        TRY(add_batch(loader, err));
     for (size_t i = 0; i < worker_count; i++) {
         TRY(maker_create(runtime, loader->device, loader->counts, true, &loader->makers[i], err));
         TRY(maker_reserve(loader->makers[i], runtime, &loader->most, err));
         loader->makers[i]->host->reader.node = runtime_worker_node(runtime, loader->device, i);
     }
+    TRY(fill_pool(loader, err));
     TRY(runtime_start_workers(runtime, loader->device, worker_count, &loader->pool, err));
     workers_start(loader->pool, worker_count, work, loader);
     return PERCH_OK;
@@ -280,8 +301,10 @@ static bool next_is_coming(const perch_loader *loader)
 }
 
 /* Called with the lock held. */
-static perch_status grow_if_all_are_held(perch_loader *loader, perch_error *err)
+static perch_status grow_pool(perch_loader *loader, perch_error *err)
 {
+    for (; loader->missing > atomic_load(&loader->runtime->strays); loader->missing--)
+        add_batch(loader, NULL); /* the room may have gone to another loader */
     if (loader->delivered < loader->order.count && loader->started == loader->delivered &&
         !loader->idle)
         TRY_AT(add_batch(loader, err), err,
@@ -298,7 +321,7 @@ perch_status perch_loader_wait(perch_loader *loader, double seconds, bool *ready
     const double end = began + fmin(fmax(seconds, 0), LONGEST_WAIT_SECONDS);
     const struct timespec until = {(time_t)end, (long)((end - floor(end)) * 1e9)};
     pthread_mutex_lock(&loader->lock);
-    const perch_status status = grow_if_all_are_held(loader, err);
+    const perch_status status = grow_pool(loader, err);
     for (int late = 0; !late && next_is_coming(loader);)
         late = pthread_cond_timedwait(&loader->can_deliver, &loader->lock, &until);
     *ready = status == PERCH_OK && !next_is_coming(loader);
@@ -314,7 +337,7 @@ static perch_status await_next(perch_loader *loader, perch_batch **out, perch_er
         *out = NULL;
         return PERCH_OK;
     }
-    TRY(grow_if_all_are_held(loader, err));
+    TRY(grow_pool(loader, err));
     ticket *next = &loader->queue[loader->delivered % loader->queue_length];
     while (!next->done)
         pthread_cond_wait(&loader->can_deliver, &loader->lock);
@@ -325,10 +348,34 @@ static perch_status await_next(perch_loader *loader, perch_batch **out, perch_er
     atomic_store(&next->batch->holders, 1);
     atomic_fetch_add(&loader->holders, 1);
     *next = (ticket){0};
+    loader->held++;
     loader->delivered++;
     if (loader->idle)
         pthread_cond_signal(&loader->can_start);
     return PERCH_OK;
+}
+
+/* Held batches may keep the loader itself for long, but not its other buffers. */
+static void stop(perch_loader *loader)
+{
+    if (loader->stopping)
+        return;
+    pthread_mutex_lock(&loader->lock);
+    loader->stopping = true;
+    loader->missing = 0;
+    atomic_fetch_add(&loader->runtime->strays, loader->held);
+    pthread_cond_broadcast(&loader->can_start);
+    pthread_mutex_unlock(&loader->lock);
+    workers_destroy(loader->pool);
+
+    for (size_t i = 0; loader->makers && i < loader->runtime->workers_per_loader; i++)
+        maker_destroy(loader->makers[i]);
+    for (int64_t i = 0; loader->queue && i < loader->queue_length; i++)
+        batch_destroy(loader->queue[i].batch);
+    batch_destroy_all(loader->idle);
+    loader->idle = NULL;
+    for (kept_request *request; (request = loader->first_request); free(request))
+        loader->first_request = request->next;
 }
 
 perch_status perch_loader_next(perch_loader *loader, perch_batch **out, perch_error *err)
@@ -341,6 +388,9 @@ perch_status perch_loader_next(perch_loader *loader, perch_batch **out, perch_er
     const perch_status status = await_next(loader, out, err);
     loader->wait_seconds += clock_seconds() - began;
     pthread_mutex_unlock(&loader->lock);
+    /* The plan has room for one loader, and the next may be opened before this one is closed. */
+    if (status == PERCH_OK && !*out && !loader->on_request)
+        stop(loader);
     return status;
 }
 
@@ -363,20 +413,6 @@ void perch_loader_close(perch_loader *loader)
 {
     if (!loader || runtime_is_inherited(loader->runtime))
         return;
-    pthread_mutex_lock(&loader->lock);
-    loader->stopping = true;
-    pthread_cond_broadcast(&loader->can_start);
-    pthread_mutex_unlock(&loader->lock);
-    workers_destroy(loader->pool);
-
-    /* Held batches may keep the loader itself for long, but not its other buffers. */
-    for (size_t i = 0; loader->makers && i < loader->runtime->workers_per_loader; i++)
-        maker_destroy(loader->makers[i]);
-    for (int64_t i = 0; loader->queue && i < loader->queue_length; i++)
-        batch_destroy(loader->queue[i].batch);
-    batch_destroy_all(loader->idle);
-    loader->idle = NULL;
-    for (kept_request *request; (request = loader->first_request); free(request))
-        loader->first_request = request->next;
+    stop(loader);
     drop_holder(loader);
 }

@@ -138,6 +138,18 @@ perch_status batch_reserve(perch_batch *batch, const batch_bounds *most, bool wi
     return each_array(batch->data, most, with_tables, batch, NULL, plan_array, &(uint64_t){0}, err);
 }
 
+static perch_status shrink_array(array_pair pair, void *context, perch_error *err)
+{
+    (void)context, (void)err;
+    buffer_shrink(pair.one);
+    return PERCH_OK;
+}
+
+void batch_shrink(perch_batch *batch, const batch_bounds *most)
+{
+    each_array(batch->data, most, true, batch, NULL, shrink_array, NULL, NULL);
+}
+
 void batch_sizes(const perch_batch *batch, batch_bounds *out)
 {
     out->outline.links = batch->links;

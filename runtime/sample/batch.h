@@ -83,6 +83,9 @@ uint64_t batch_bytes(const catalog *data, const batch_bounds *most, bool with_ta
 perch_status batch_reserve(perch_batch *batch, const batch_bounds *most, bool with_tables,
                            perch_error *err);
 
+/* Gives back what the batch has grown by beyond `most`, if the budget has no room to keep it. */
+void batch_shrink(perch_batch *batch, const batch_bounds *most);
+
 /* The sizes of what the batch holds now, as bounds. */
 void batch_sizes(const perch_batch *batch, batch_bounds *out);
 

@@ -13,6 +13,7 @@ typedef struct label_space {
     buffer hashed;
     label_table table;
     int64_t repeats; /* among the roots */
+    bool keeps_form; /* it was reserved as one of the two, and the plan has no room for the other */
 } label_space;
 
 typedef struct away_draws away_draws;

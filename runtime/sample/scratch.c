@@ -77,7 +77,8 @@ perch_status labels_plan(label_space *space, uint64_t most, int64_t all, uint64_
     const int bits = label_hash_bits(most);
     const uint64_t hashed_bytes = sizeof(hashed_label) << bits;
     const uint64_t direct_bytes = size_mul((uint64_t)all, sizeof(uint32_t));
-    const bool direct = direct_bytes < 4 * hashed_bytes;
+    const bool direct =
+        space && space->keeps_form ? space->direct.data != NULL : direct_bytes < 4 * hashed_bytes;
     if (!space)
         return buffer_plan(NULL, direct ? direct_bytes : hashed_bytes, NULL, total, err);
     TRY(buffer_plan(direct ? &space->direct : &space->hashed, direct ? direct_bytes : hashed_bytes,
@@ -146,5 +147,8 @@ uint64_t sampler_bytes(const catalog *data, const batch_bounds *most)
 perch_status sampler_reserve(sampler *self, const batch_bounds *most, perch_error *err)
 {
     TRY(reader_reserve(&self->reader, bounds_most_rows(self->data, most), err));
-    return size_buffers(self->data, most, self, &(uint64_t){0}, err);
+    TRY(size_buffers(self->data, most, self, &(uint64_t){0}, err));
+    for (size_t i = 0; i < self->data->dataset->node_type_count; i++)
+        self->labels[i].keeps_form = true;
+    return PERCH_OK;
 }
