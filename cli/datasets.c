@@ -64,6 +64,8 @@ void print_dataset(const json_t *report)
             printf(", the reverse of %s", json_text_at(type, "reverse_of"));
         else if (json_integer_at(type, "added_reverses"))
             printf(", %s reverse edges added", count_at(type, "added_reverses").text);
+        if (json_integer_at(type, "withheld"))
+            printf(", %s links withheld", count_at(type, "withheld").text);
         putchar('\n');
     }
     print_tables(json_object_get(report, "tables"));

@@ -35,6 +35,10 @@ typedef struct perch_import_options {
     const char *dates;           /* "dmy" or "mdy"; NULL: as the dates show */
     bool reverse_all;            /* as `undirected`, but each edge gets a reverse of its own */
     bool text_ids;               /* take every id as text, even one that is a number */
+
+    /* What 0 is among the labels of GraphBolt's links: "negative" or "value". NULL: as they show */
+    const char *zero_label;
+    bool directed; /* of an OGB folder: add no reverses, whatever graph it seems to be */
 } perch_import_options;
 
 /* Converts a graph into a dataset, and describes it as perch_dataset_describe does. */

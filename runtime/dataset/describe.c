@@ -97,11 +97,12 @@ static json_t *describe_edges(const perch_dataset *dataset, json_int_t *total)
             edges->reverse_of == NOT_A_REVERSE ? NULL : dataset->edges[edges->reverse_of].name;
         *total += edges->count;
         json_push(&types,
-                  json_pack("{ss ss ss sI sI sI ss? sI}", "type", edges->name, "from",
+                  json_pack("{ss ss ss sI sI sI sI ss? sI}", "type", edges->name, "from",
                             dataset->nodes[edges->from].name, "to", dataset->nodes[edges->to].name,
                             "count", (json_int_t)edges->count, "id_count",
-                            (json_int_t)edges->id_count, "added_reverses",
-                            (json_int_t)(edges->count - (original ? 0 : edges->id_count)),
+                            (json_int_t)edges->id_count, "withheld",
+                            (json_int_t)edges->withheld_count, "added_reverses",
+                            (json_int_t)(edges->count - (original ? 0 : listed_id_count(edges))),
                             "reverse_of", original, "max_degree", (json_int_t)edges->max_degree));
     }
     return types;

@@ -129,7 +129,7 @@ static perch_status refuse_edge(const list_order *order, int64_t id, const int64
 static perch_status deal_edges(sorter *work, perch_error *err)
 {
     const list_order *order = work->order;
-    const int64_t total = order->edges.layout.rows;
+    const int64_t total = order->edges.layout.rows - order->withheld_count;
     for (int64_t first = 0; first < total; first += EDGES_AT_A_TIME) {
         const int64_t count = MIN(EDGES_AT_A_TIME, total - first);
         const int64_t *pair = work->pairs.data;
@@ -263,6 +263,7 @@ static perch_status sort_edges(sorter *work, array_writer out[LIST_ARRAYS], edge
     const list_order *order = work->order;
     summary->count = summary->max_degree = 0;
     summary->id_count = order->edges.layout.rows;
+    summary->withheld_count = order->withheld_count;
     if (summary->id_count > MOST_IDS / 2)
         return fail(err, PERCH_EUNSUPPORTED, "%s: more than 2^39 edges", order->edges.path);
     out[LIST_OFFSETS].shape = id_array(INT64_MAX);

@@ -17,7 +17,8 @@ static inline stored_array *edge_type_array(edge_type *edges, int which)
 }
 
 typedef struct list_order {
-    matrix edges; /* [E, 2]: source, destination */
+    matrix edges;           /* [E, 2]: source, destination */
+    int64_t withheld_count; /* the last so many get ids, and are in no list */
     int64_t source_count;
     int64_t destination_count;
     const char *count_origins[2]; /* why there are that many of each, for messages */

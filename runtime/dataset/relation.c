@@ -2,10 +2,11 @@
 
 #include "base/checked.h"
 
+enum { EDGES_AT_A_TIME = 4096 };
+
 static perch_status write_directions(const list_order *order, array_writer *writer,
                                      perch_error *err)
 {
-    enum { EDGES_AT_A_TIME = 4096 };
     int64_t ends[EDGES_AT_A_TIME][2];
     writer->shape = (perch_array){.dtype = PERCH_U8, .ndim = 1};
     for (int64_t first = 0; first < order->edges.layout.rows; first += EDGES_AT_A_TIME) {
@@ -17,6 +18,22 @@ static perch_status write_directions(const list_order *order, array_writer *writ
         TRY(writer_append(writer, bits, (count + 7) / 8, err));
     }
     return PERCH_OK;
+}
+
+static perch_status write_withheld(edge_type *edges, const matrix *pairs, const array_home *home,
+                                   perch_error *err)
+{
+    array_writer writer;
+    int64_t ends[EDGES_AT_A_TIME][2];
+    TRY(home->start(home->context, edges->name, "withheld", &writer, &edges->withheld, err));
+    writer.shape = (perch_array){.dtype = PERCH_I64, .ndim = 2, .shape = {0, 2}};
+    for (int64_t first = listed_id_count(edges); first < edges->id_count;
+         first += EDGES_AT_A_TIME) {
+        const int64_t count = MIN(EDGES_AT_A_TIME, edges->id_count - first);
+        TRY(matrix_read_integers(pairs, first, count, ends[0], err));
+        TRY(writer_append(&writer, ends, count, err));
+    }
+    return home->finish(home->context, &writer, &edges->withheld, err);
 }
 
 static perch_status write_arrays(edge_type *edges, list_order order, const array_home *home,
@@ -31,7 +48,9 @@ static perch_status write_arrays(edge_type *edges, list_order order, const array
     home->release(home->context, order.scratch_fd);
     for (int i = 0; i < LIST_ARRAYS; i++)
         TRY(home->finish(home->context, &writers[i], edge_type_array(edges, i), err));
-    if (edges->count == edges->id_count)
+    if (edges->withheld_count > 0 && edges->reverse_of == NOT_A_REVERSE)
+        TRY(write_withheld(edges, &order.edges, home, err));
+    if (edges->count == listed_id_count(edges))
         return PERCH_OK;
     TRY(home->start(home->context, edges->name, "ascending", writers, &edges->ascending, err));
     TRY(write_directions(&order, writers, err));
@@ -76,6 +95,7 @@ perch_status relation_add(perch_dataset *dataset, edge_type edges, list_order or
     dataset->edge_type_count = types_before;
     for (size_t i = 0; i < COUNT_OF(both); i++) {
         array_unmap(&both[i].ascending);
+        array_unmap(&both[i].withheld);
         for (int which = 0; which < LIST_ARRAYS; which++)
             array_unmap(edge_type_array(&both[i], which));
     }

@@ -177,3 +177,36 @@ perch_status walk_lists(const list_walk *walk, run_visitor visit, void *context,
         array_unmap(&self.opened[i]);
     return status;
 }
+
+static perch_status visit_withheld(row_reader *pairs, const list_walk *walk, run_visitor visit,
+                                   void *context, perch_error *err)
+{
+    const edge_type *edges = walk->edges;
+    const int64_t limits[] = {walk->dataset->nodes[edges->from].count,
+                              walk->dataset->nodes[edges->to].count};
+    for (int64_t row = 0; rows_remain(pairs); row++) {
+        const void *pair;
+        int64_t count;
+        TRY(rows_take(pairs, 1, &pair, &count, err));
+        const int64_t *ends = pair;
+        for (size_t end = 0; end < COUNT_OF(limits); end++)
+            if ((uint64_t)ends[end] >= (uint64_t)limits[end])
+                return refuse_id(pairs->array, row, ends[end], limits[end], err);
+        const int64_t id = listed_id_count(edges) + row;
+        const list_run run = {.node = ends[1], .count = 1, .sources = ends, .ids = &id};
+        if (visit && (!walk->owners || walk->owners[run.node] == walk->part))
+            TRY(visit(context, &run, err));
+    }
+    return PERCH_OK;
+}
+
+perch_status walk_withheld(const list_walk *walk, run_visitor visit, void *context,
+                           perch_error *err)
+{
+    if (!walk->edges->withheld.name)
+        return PERCH_OK;
+    row_reader pairs = rows_of(&walk->edges->withheld);
+    const perch_status status = visit_withheld(&pairs, walk, visit, context, err);
+    rows_close(&pairs);
+    return status;
+}

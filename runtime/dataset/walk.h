@@ -81,6 +81,11 @@ typedef struct list_walk {
 typedef perch_status (*run_visitor)(void *context, const list_run *run, perch_error *err);
 perch_status walk_lists(const list_walk *walk, run_visitor visit, void *context, perch_error *err);
 
+/* Visits each withheld link as if it were a list of one entry, with its id but no position. Its
+ * ends are checked, which is all that happens if `visit` is NULL. */
+perch_status walk_withheld(const list_walk *walk, run_visitor visit, void *context,
+                           perch_error *err);
+
 /* The array itself if it is whole; or else that part's piece, opened in `*opened`, which starts
  * zeroed and which the caller unmaps whatever the result. */
 perch_status array_or_piece(const stored_array *array, size_t part, stored_array *opened,

@@ -168,6 +168,7 @@ static perch_status write_edges(draft *work, const found_type *type, bool revers
 {
     const list_order order = {
         .edges = type->pairs,
+        .withheld_count = type->withheld_count,
         .count_origins = {type->from->count_origin, type->to->count_origin},
         .undirected = type->undirected,
         .reverse_all = reverse_all,
@@ -198,7 +199,7 @@ static void warn_of_telltale_reverses(const draft *work)
 {
     for (size_t i = 0; i < work->dataset->edge_type_count; i++) {
         const edge_type *edges = &work->dataset->edges[i];
-        if (edges->ascending.name && edges->count < 2 * edges->id_count &&
+        if (edges->ascending.name && edges->count < 2 * listed_id_count(edges) &&
             array_named(&edges->tables, "time"))
             log_warning(
                 work->observer,

@@ -14,7 +14,29 @@ static int64_t rows_at_a_time(size_t row_bytes)
     return (int64_t)(MIB / row_bytes) + 1;
 }
 
-static perch_status copy_chunks(const draft *work, const matrix *values, bool as_integers,
+/* matrix_read, or one that converts. */
+typedef perch_status (*rows_reader)(const matrix *values, int64_t first, int64_t rows, void *out,
+                                    perch_error *err);
+
+static perch_status read_integers(const matrix *values, int64_t first, int64_t rows, void *out,
+                                  perch_error *err)
+{
+    return matrix_read_integers(values, first, rows, out, err);
+}
+
+/* From the end, so that no value is overwritten before it is widened. */
+static perch_status read_reals(const matrix *values, int64_t first, int64_t rows, void *out,
+                               perch_error *err)
+{
+    TRY(matrix_read(values, first, rows, out, err));
+    for (size_t i = (size_t)(rows * values->layout.width); i-- > 0;) {
+        const double value = dtype_real_at(values->layout.dtype, out, i);
+        memcpy((double *)out + i, &value, sizeof value);
+    }
+    return PERCH_OK;
+}
+
+static perch_status copy_chunks(const draft *work, const matrix *values, rows_reader read,
                                 array_writer *writer, buffer *chunk, perch_error *err)
 {
     const size_t row_bytes = writer_row_bytes(writer);
@@ -23,8 +45,7 @@ static perch_status copy_chunks(const draft *work, const matrix *values, bool as
     TRY(buffer_reserve(chunk, (uint64_t)step * row_bytes, values->path, err));
     for (int64_t first = 0; first < total; first += step) {
         const int64_t rows = MIN(step, total - first);
-        TRY(as_integers ? matrix_read_integers(values, first, rows, chunk->data, err)
-                        : matrix_read(values, first, rows, chunk->data, err));
+        TRY(read(values, first, rows, chunk->data, err));
         TRY(writer_append(writer, chunk->data, rows, err));
         TRY(report_progress(work ? work->observer : NULL, "copying tables", first + rows, total,
                             err));
@@ -32,11 +53,11 @@ static perch_status copy_chunks(const draft *work, const matrix *values, bool as
     return PERCH_OK;
 }
 
-static perch_status copy_all(const draft *work, const matrix *values, bool as_integers,
+static perch_status copy_all(const draft *work, const matrix *values, rows_reader read,
                              array_writer *writer, perch_error *err)
 {
     buffer chunk = {0};
-    const perch_status status = copy_chunks(work, values, as_integers, writer, &chunk, err);
+    const perch_status status = copy_chunks(work, values, read, writer, &chunk, err);
     buffer_free(&chunk);
     return status;
 }
@@ -44,21 +65,31 @@ static perch_status copy_all(const draft *work, const matrix *values, bool as_in
 perch_status copy_rows(const draft *work, const matrix *values, array_writer *writer,
                        perch_error *err)
 {
-    return copy_all(work, values, false, writer, err);
+    return copy_all(work, values, matrix_read, writer, err);
 }
 
 perch_status copy_integers(const matrix *values, array_writer *writer, perch_error *err)
 {
-    return copy_all(NULL, values, true, writer, err);
+    return copy_all(NULL, values, read_integers, writer, err);
+}
+
+static perch_status widen_to(draft *work, matrix *values, perch_dtype dtype, perch_error *err)
+{
+    array_writer writer;
+    TRY(draft_scratch_array(work, values->path, dtype, values->layout.width, &writer, err));
+    TRY(copy_all(work, values, dtype == PERCH_I64 ? read_integers : read_reals, &writer, err));
+    *values = writer_matrix(&writer);
+    return PERCH_OK;
 }
 
 perch_status widen_rows(draft *work, matrix *values, perch_error *err)
 {
-    array_writer writer;
-    TRY(draft_scratch_array(work, values->path, PERCH_I64, values->layout.width, &writer, err));
-    TRY(copy_all(work, values, true, &writer, err));
-    *values = writer_matrix(&writer);
-    return PERCH_OK;
+    return widen_to(work, values, PERCH_I64, err);
+}
+
+perch_status widen_rows_to_reals(draft *work, matrix *values, perch_error *err)
+{
+    return widen_to(work, values, PERCH_F64, err);
 }
 
 perch_status fill_rows(array_writer *writer, int64_t count, int fill, perch_error *err)

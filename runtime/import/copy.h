@@ -11,8 +11,9 @@ perch_status copy_rows(const draft *work, const matrix *values, array_writer *wr
 /* Appends every row to a writer of i64. */
 perch_status copy_integers(const matrix *values, array_writer *writer, perch_error *err);
 
-/* Replaces `values` with a scratch copy in i64. */
+/* Replaces `values` with a scratch copy in i64, or in f64. */
 perch_status widen_rows(draft *work, matrix *values, perch_error *err);
+perch_status widen_rows_to_reals(draft *work, matrix *values, perch_error *err);
 
 /* A fill of all ones is -1 in every signed integer, and NaN in every float. */
 enum { FILL_MISSING = 0xff };

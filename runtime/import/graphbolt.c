@@ -11,6 +11,7 @@
 typedef struct bolt {
     import_source *source;
     const char *folder;
+    bool has_link_labels;
 } bolt;
 
 /* Gives an empty list if the key is absent. */
@@ -145,31 +146,60 @@ static perch_status read_each(const bolt *work, const doc_node *map, const char 
 typedef struct type_sets {
     link_set sets[USUAL_SPLITS];
     bool any;
+    bool has_labels;
 } type_sets;
 
 /* Older versions call the seeds seed_nodes or node_pairs. */
+static bool names_seeds(const char *name)
+{
+    return same_text(name, "seeds") || same_text(name, "seed_nodes") ||
+           same_text(name, "node_pairs");
+}
+
+static perch_status read_seeds(const bolt *work, const doc_node *entry, const doc_node *data,
+                               matrix *out, perch_error *err)
+{
+    for (size_t i = 0; i < data->count; i++) {
+        const char *name;
+        TRY(text_at(&data->items[i], "name", "", &name, err));
+        if (names_seeds(name))
+            return read_entry(work, &data->items[i], false, out, err);
+    }
+    return fail(err, PERCH_EFORMAT, "%s: the set has no data named seeds", entry->place);
+}
+
+static perch_status read_beside_seeds(const bolt *work, const doc_node *item,
+                                      const found_type *owner, link_set *set, perch_error *err)
+{
+    found_array rows = {0};
+    TRY(text_at(item, "name", "", &rows.name, err));
+    const bool are_labels = same_text(rows.name, LINK_LABELS);
+    set->is_ranked |= same_text(rows.name, "indexes");
+    if (names_seeds(rows.name) || same_text(rows.name, "indexes"))
+        return PERCH_OK;
+    if (!are_labels && !(owner->from && arrays_table(&owner->arrays, rows.name))) {
+        log_warning(work->source->output.observer,
+                    "%s: '%s' is left out: it is not seeds, labels or rows of an edge feature",
+                    item->place, rows.name);
+        return PERCH_OK;
+    }
+    TRY(read_entry(work, item, false, &rows.values, err));
+    if (are_labels)
+        set->labels = rows.values;
+    return arrays_add(source_pool(work->source), &set->tables, rows, err);
+}
+
 static perch_status read_set(const bolt *work, const doc_node *entry, int split, type_sets *all,
                              perch_error *err)
 {
     const doc_node *data;
     link_set set = {0};
-    TRY(list_at(entry, "data", &data, err));
-    for (const doc_node *item = data->items; item && item < data->items + data->count; item++) {
-        const char *name;
-        TRY(text_at(item, "name", "", &name, err));
-        if (same_text(name, "seeds") || same_text(name, "seed_nodes") ||
-            same_text(name, "node_pairs"))
-            TRY(read_entry(work, item, false, &set.ends[0], err));
-        else if (same_text(name, "labels"))
-            TRY(read_entry(work, item, false, &set.labels, err));
-        else if (!same_text(name, "indexes"))
-            log_warning(work->source->output.observer,
-                        "%s: '%s' is left out: only seeds and labels are read", item->place, name);
-    }
-    if (!set.ends[0].path)
-        return fail(err, PERCH_EFORMAT, "%s: the set has no data named seeds", entry->place);
     found_type *owner;
+    TRY(list_at(entry, "data", &data, err));
+    TRY(read_seeds(work, entry, data, &set.ends[0], err));
     TRY(owner_of(work, entry, set.ends[0].layout.width > 1, &owner, err));
+    for (size_t i = 0; i < data->count; i++)
+        TRY(read_beside_seeds(work, &data->items[i], owner, &set, err));
     size_t index = 0;
     while (work->source->types[index] != owner)
         index++;
@@ -177,6 +207,7 @@ static perch_status read_set(const bolt *work, const doc_node *entry, int split,
         return fail(err, PERCH_EFORMAT, "%s: a second set of the same type", entry->place);
     all[index].sets[split] = set;
     all[index].any = true;
+    all[index].has_labels |= set.labels.path != NULL;
     return PERCH_OK;
 }
 
@@ -219,7 +250,7 @@ static perch_status add_node_sets(const bolt *work, found_type *nodes, link_set 
     return arrays_table(&nodes->arrays, "y") ? PERCH_OK : gather_labels(work, nodes, sets, err);
 }
 
-static perch_status read_task(const bolt *work, const doc_node *task, perch_error *err)
+static perch_status read_task(bolt *work, const doc_node *task, perch_error *err)
 {
     static const char *const keys[USUAL_SPLITS] = {"train_set", "validation_set", "test_set"};
     import_source *source = work->source;
@@ -232,16 +263,19 @@ static perch_status read_task(const bolt *work, const doc_node *task, perch_erro
         for (size_t i = 0; i < list->count; i++)
             TRY(read_set(work, &list->items[i], split, all, err));
     }
-    for (size_t i = 0; i < source->type_count; i++)
-        if (all[i].any && !source->types[i]->from)
-            TRY(add_node_sets(work, source->types[i], all[i].sets, err));
-        else if (all[i].any && source_keeps_splits(source))
-            TRY(add_link_splits(source, source->types[i], all[i].sets, err));
+    for (size_t i = 0; i < source->type_count; i++) {
+        found_type *type = source->types[i];
+        work->has_link_labels |= type->from && all[i].has_labels;
+        if (all[i].any && !type->from)
+            TRY(add_node_sets(work, type, all[i].sets, err));
+        else if (all[i].has_labels || (all[i].any && source_keeps_splits(source)))
+            TRY(add_link_sets(source, type, all[i].sets, err));
+    }
     return PERCH_OK;
 }
 
 /* A lone task is read even if its splits are not wanted, for its labels. */
-static perch_status read_chosen_task(const bolt *work, const doc_node *root, perch_error *err)
+static perch_status read_chosen_task(bolt *work, const doc_node *root, perch_error *err)
 {
     const import_source *source = work->source;
     const char *wanted = source->wish.kind == WISH_NAMED ? source->options.split : NULL;
@@ -266,7 +300,7 @@ static perch_status read_chosen_task(const bolt *work, const doc_node *root, per
 
 perch_status read_graphbolt(import_source *source, const char *metadata, perch_error *err)
 {
-    const bolt work = {source, path_folder(source_pool(source), metadata)};
+    bolt work = {source, path_folder(source_pool(source), metadata)};
     if (!work.folder)
         return fail_memory(err, "a path");
     doc_node root;
@@ -284,5 +318,9 @@ perch_status read_graphbolt(import_source *source, const char *metadata, perch_e
     TRY(read_each(&work, graph, "edges", read_edges, err));
     TRY(read_each(&work, graph, "feature_data", read_feature, err));
     TRY(read_each(&work, &root, "feature_data", read_feature, err));
-    return read_chosen_task(&work, &root, err);
+    TRY(read_chosen_task(&work, &root, err));
+    if (source->options.zero_label && !work.has_link_labels)
+        return fail(err, PERCH_EINVAL, "--zero-label does not apply: no links of %s have labels",
+                    metadata);
+    return PERCH_OK;
 }

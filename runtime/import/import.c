@@ -106,6 +106,8 @@ static perch_status check_options(const import_source *source, source_kind kind,
         {"--node-header", options->node_header, of_files},
         {"--text-ids", options->text_ids, of_files},
         {"--dates", options->dates, of_files || kind == SOURCE_SCHEMA},
+        {"--directed", options->directed, kind == SOURCE_OGB},
+        {"--zero-label", options->zero_label, kind == SOURCE_GRAPHBOLT},
         {"--nodes", options->nodes > 0, is_plain},
         {"--split, unless it is none or shares,", source->wish.kind == WISH_NAMED,
          of_files || has_schemes},
@@ -186,6 +188,8 @@ perch_status perch_import(const perch_import_options *options, const perch_obser
         return fail(err, PERCH_EINVAL, "give a source or --edges, not both");
     if (!own.source && !own.edges && !own.features)
         return fail(err, PERCH_EINVAL, "there is nothing to import: give a source or --edges");
+    if (own.directed && (own.undirected || own.reverse_all))
+        return fail(err, PERCH_EINVAL, "--directed contradicts --undirected and --reverse-all");
     if (own.nodes < 0)
         return fail(err, PERCH_EINVAL, "the number of nodes cannot be negative");
     return import_with(read_by_kind, own.source, &own, observer, json, err);

@@ -1,34 +1,12 @@
-#include "runtime/import/links.h"
+#include "runtime/import/link_pairs.h"
 
 #include "base/checked.h"
 #include "base/names.h"
 #include "base/number.h"
 #include "base/observer.h"
-#include "base/pages.h"
 #include "runtime/import/copy.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
-
-enum { ROWS_AT_A_TIME = 2048, UNMATCHED = -1 };
-
-typedef struct link_pair {
-    int64_t ends[2];
-    int64_t split;
-    int64_t row;
-    int64_t id;
-} link_pair;
-
-typedef struct matching {
-    import_source *source;
-    found_type *edges;
-    const link_set *sets;
-    buffer room;
-    link_pair *pairs;
-    int64_t count;
-    int64_t negatives;
-    int64_t old_count; /* of edges; later ids were added */
-} matching;
 
 static perch_status check_set(const link_set *set, perch_error *err)
 {
@@ -38,130 +16,115 @@ static perch_status check_set(const link_set *set, perch_error *err)
         return fail(err, PERCH_EFORMAT, "%s has %" PRId64 " columns, which are not a link's ends",
                     ends[0].path, ends[0].layout.width);
     const matrix *const columns[] = {&ends[1], &set->labels};
-    for (size_t i = 0; i < COUNT_OF(columns); i++)
-        if (columns[i]->path && (columns[i]->layout.rows != rows || columns[i]->layout.width != 1))
+    const int64_t widest[] = {1, INT64_MAX};
+    for (size_t i = 0; i < COUNT_OF(columns); i++) {
+        const npy_header *layout = &columns[i]->layout;
+        if (columns[i]->path &&
+            (layout->rows != rows || layout->width < 1 || layout->width > widest[i]))
             return fail(err, PERCH_EFORMAT, "%s must have one value for each row of %s",
                         columns[i]->path, ends[0].path);
+    }
     return PERCH_OK;
 }
 
-static perch_status read_pairs(matching *work, int split, int64_t first, int64_t count,
+static perch_status note_zeros(link_pairs *links, const matrix *labels, int64_t first,
+                               int64_t count, bool *are_zeros, perch_error *err)
+{
+    links->is_graded |= labels->layout.width > 1;
+    if (labels->layout.width != 1)
+        return PERCH_OK;
+    double values[LINKS_AT_A_TIME];
+    TRY(matrix_read(labels, first, count, values, err));
+    for (size_t i = 0; i < (size_t)count; i++) {
+        const double label = dtype_real_at(labels->layout.dtype, values, i);
+        are_zeros[i] = label == 0;
+        links->zero_count += label == 0;
+        links->is_graded |= label != 0 && label != 1;
+    }
+    return PERCH_OK;
+}
+
+static void keep_unless_negative(link_pairs *links, link_pair pair)
+{
+    if (!pair.is_zero || links->zeros != ZERO_IS_NEGATIVE)
+        links->items[links->count++] = pair;
+}
+
+static perch_status read_pairs(link_pairs *links, int split, int64_t first, int64_t count,
                                perch_error *err)
 {
-    const link_set *set = &work->sets[split];
-    int64_t ends[2 * ROWS_AT_A_TIME];
-    int64_t labels[ROWS_AT_A_TIME];
+    const link_set *set = &links->sets[split];
+    int64_t ends[2 * LINKS_AT_A_TIME];
+    bool are_zeros[LINKS_AT_A_TIME] = {0};
     TRY(matrix_read_integers(&set->ends[0], first, count, ends, err));
     if (set->ends[1].path)
         TRY(matrix_read_integers(&set->ends[1], first, count, ends + count, err));
-    if (set->labels.path)
-        TRY(matrix_read_integers(&set->labels, first, count, labels, err));
+    TRY(note_zeros(links, &set->labels, first, count, are_zeros, err));
     for (int64_t i = 0; i < count; i++) {
         const link_pair pair = {
             {ends[set->ends[1].path ? i : 2 * i], ends[set->ends[1].path ? count + i : 2 * i + 1]},
-            split,
-            first + i,
-            UNMATCHED};
-        if ((uint64_t)pair.ends[0] >= (uint64_t)work->edges->from->count ||
-            (uint64_t)pair.ends[1] >= (uint64_t)work->edges->to->count)
+            .row = first + i,
+            .split = split,
+            .is_zero = are_zeros[i]};
+        if ((uint64_t)pair.ends[0] >= (uint64_t)links->edges->from->count ||
+            (uint64_t)pair.ends[1] >= (uint64_t)links->edges->to->count)
             return fail(err, PERCH_ERANGE,
                         "%s: link %" PRId64 " (counting from 0), from %" PRId64 " to %" PRId64
                         ", names a node that does not exist",
                         set->ends[0].path, pair.row, pair.ends[0], pair.ends[1]);
-        if (set->labels.path && labels[i] == 0)
-            work->negatives++;
-        else
-            work->pairs[work->count++] = pair;
+        keep_unless_negative(links, pair);
     }
     return PERCH_OK;
 }
 
-static perch_status load_pairs(matching *work, perch_error *err)
+static perch_status load_pairs(link_pairs *links, perch_error *err)
 {
     uint64_t total = 0;
     for (int split = 0; split < USUAL_SPLITS; split++) {
-        TRY(check_set(&work->sets[split], err));
-        total += (uint64_t)work->sets[split].ends[0].layout.rows;
+        TRY(check_set(&links->sets[split], err));
+        total += (uint64_t)links->sets[split].ends[0].layout.rows;
     }
-    TRY(buffer_reserve(&work->room, size_mul(total, sizeof(link_pair)), "the links", err));
-    work->pairs = work->room.data;
+    TRY(buffer_reserve(&links->room, size_mul(total + 1, sizeof(link_pair)), "the links", err));
+    links->items = links->room.data;
     for (int split = 0; split < USUAL_SPLITS; split++) {
-        const int64_t rows = work->sets[split].ends[0].layout.rows;
-        for (int64_t first = 0; first < rows; first += ROWS_AT_A_TIME)
-            TRY(read_pairs(work, split, first, MIN(ROWS_AT_A_TIME, rows - first), err));
+        const int64_t rows = links->sets[split].ends[0].layout.rows;
+        for (int64_t first = 0; first < rows; first += LINKS_AT_A_TIME)
+            TRY(read_pairs(links, split, first, MIN(LINKS_AT_A_TIME, rows - first), err));
     }
     return PERCH_OK;
 }
 
-static int compare_two(int64_t a, int64_t b, int64_t a_then, int64_t b_then)
+/* If the zeros prove to be negatives, the edges that any of them took are offered again. */
+static perch_status settle_zeros(link_pairs *links, perch_error *err)
 {
-    return a != b ? (a > b) - (a < b) : (a_then > b_then) - (a_then < b_then);
+    TRY(zeros_by_evidence(links, err));
+    if (links->zeros == ZERO_IS_VALUE)
+        return PERCH_OK;
+    const int64_t loaded = links->count;
+    links->count = 0;
+    for (int64_t i = 0; i < loaded; i++)
+        keep_unless_negative(links, links->items[i]);
+    return links_match(links, err);
 }
 
-static int by_place(const void *a, const void *b)
+static int64_t first_withheld(const found_type *edges)
 {
-    const link_pair *one = a;
-    const link_pair *other = b;
-    return compare_two(one->split, other->split, one->row, other->row);
+    return edges->count - edges->withheld_count;
 }
 
-static int by_ends(const void *a, const void *b)
-{
-    const int64_t *one = ((const link_pair *)a)->ends;
-    const int64_t *other = ((const link_pair *)b)->ends;
-    const int order = compare_two(one[0], other[0], one[1], other[1]);
-    return order ? order : by_place(a, b);
-}
-
-/* Equal pairs are matched in their order, so the first free one can be found by halving. */
-static void offer_edge(const matching *work, const int64_t ends[2], int64_t id)
-{
-    int64_t low = 0;
-    for (int64_t high = work->count; low < high;) {
-        const link_pair *middle = &work->pairs[(low + high) / 2];
-        const int order = compare_two(middle->ends[0], ends[0], middle->ends[1], ends[1]);
-        if (order < 0 || (order == 0 && middle->id != UNMATCHED))
-            low = middle - work->pairs + 1;
-        else
-            high = middle - work->pairs;
-    }
-    link_pair *found = &work->pairs[low];
-    if (low < work->count && found->ends[0] == ends[0] && found->ends[1] == ends[1])
-        found->id = id;
-}
-
-static perch_status match_pairs(matching *work, perch_error *err)
-{
-    int64_t ends[ROWS_AT_A_TIME][2];
-    qsort(work->pairs, (size_t)work->count, sizeof(link_pair), by_ends);
-    for (int64_t first = 0; first < work->old_count; first += ROWS_AT_A_TIME) {
-        const int64_t count = MIN(ROWS_AT_A_TIME, work->old_count - first);
-        TRY(matrix_read_integers(&work->edges->pairs, first, count, ends[0], err));
-        for (int64_t i = 0; i < count; i++)
-            offer_edge(work, ends[i], first + i);
-        TRY(report_progress(work->source->output.observer, "matching links", first + count,
-                            work->old_count, err));
-    }
-    qsort(work->pairs, (size_t)work->count, sizeof(link_pair), by_place);
-    for (link_pair *pair = work->pairs; pair < work->pairs + work->count; pair++)
-        if (pair->id == UNMATCHED)
-            pair->id = work->edges->count++;
-    return PERCH_OK;
-}
-
-/* Appends the ids of a split's pairs; or, for SPLIT_NONE, the ends of every added pair. */
-static perch_status append_pairs(const matching *work, int split, array_writer *writer,
+/* Appends the ids of a split's links; or, for SPLIT_NONE, the ends of every withheld link. */
+static perch_status append_pairs(const link_pairs *links, int split, array_writer *writer,
                                  perch_error *err)
 {
-    int64_t chunk[ROWS_AT_A_TIME][2];
+    int64_t chunk[LINKS_AT_A_TIME][2];
     int64_t *next = chunk[0];
     int64_t held = 0;
-    for (const link_pair *pair = work->pairs; pair < work->pairs + work->count; pair++) {
-        if (split == SPLIT_NONE && pair->id >= work->old_count)
+    for (const link_pair *pair = links->items; pair < links->items + links->count; pair++) {
+        if (split == SPLIT_NONE && pair->id >= first_withheld(links->edges))
             memcpy(chunk[held++], pair->ends, sizeof pair->ends);
         else if (pair->split == split)
             next[held++] = pair->id;
-        if (held == ROWS_AT_A_TIME) {
+        if (held == LINKS_AT_A_TIME) {
             TRY(writer_append(writer, chunk, held, err));
             held = 0;
         }
@@ -181,83 +144,102 @@ static const matrix *rows_for(const link_set *set, const found_array *table)
                : NULL;
 }
 
-static perch_status extend_table(const matching *work, found_array *table, perch_error *err)
+static perch_status extend_table(const link_pairs *links, found_array *table, perch_error *err)
 {
-    draft *output = &work->source->output;
+    draft *output = &links->source->output;
+    const bool has_nan = dtype_is_real(table->values.layout.dtype);
     array_writer writer;
-    void *row = arena_alloc(source_pool(work->source), 1, matrix_row_bytes(&table->values));
+    void *row = arena_alloc(source_pool(links->source), 1, matrix_row_bytes(&table->values));
     if (!row)
         return fail_memory(err, "a row");
     TRY(blank_rows(output, &table->values, 0, 0, &writer, err));
     TRY(copy_rows(output, &table->values, &writer, err));
     int64_t unknown = 0;
-    for (const link_pair *pair = work->pairs; pair < work->pairs + work->count; pair++) {
-        if (pair->id < work->old_count)
+    for (const link_pair *pair = links->items; pair < links->items + links->count; pair++) {
+        if (pair->id < first_withheld(links->edges))
             continue;
-        const matrix *rows = rows_for(&work->sets[pair->split], table);
+        const matrix *rows = rows_for(&links->sets[pair->split], table);
         unknown += !rows;
-        memset(row, 0, matrix_row_bytes(&table->values));
+        memset(row, has_nan ? FILL_MISSING : 0, matrix_row_bytes(&table->values));
         if (rows)
             TRY(matrix_read(rows, pair->row, 1, row, err));
         TRY(writer_append(&writer, row, 1, err));
     }
     if (unknown > 0)
-        log_warning(output->observer, "%s has no rows for %s of the added edges, which get zeros",
-                    table->values.path, count_text(unknown).text);
+        log_warning(output->observer, "%s has no rows for %s of the withheld links, which get %s",
+                    table->values.path, count_text(unknown).text, has_nan ? "NaN" : "zeros");
     table->values = writer_matrix(&writer);
     return PERCH_OK;
 }
 
-static perch_status extend_edges(const matching *work, perch_error *err)
+/* Gives the unmatched links ids after the graph's edges, and rows in its tables. */
+static perch_status withhold_unmatched(link_pairs *links, perch_error *err)
 {
-    found_type *edges = work->edges;
+    found_type *edges = links->edges;
+    const int64_t listed = edges->count;
+    for (link_pair *pair = links->items; pair < links->items + links->count; pair++)
+        if (pair->id == UNMATCHED)
+            pair->id = edges->count++;
+    edges->withheld_count = edges->count - listed;
+    if (edges->withheld_count == 0)
+        return PERCH_OK;
     array_writer writer;
-    TRY(draft_scratch_array(&work->source->output, edges->pairs.path, PERCH_I64, 2, &writer, err));
+    TRY(draft_scratch_array(&links->source->output, edges->pairs.path, PERCH_I64, 2, &writer, err));
     TRY(copy_integers(&edges->pairs, &writer, err));
-    TRY(append_pairs(work, SPLIT_NONE, &writer, err));
+    TRY(append_pairs(links, SPLIT_NONE, &writer, err));
     edges->pairs = writer_matrix(&writer);
-    log_info(work->source->output.observer,
-             "%s links of the splits are not in %s, so they are added after its %s edges",
-             count_text(edges->count - work->old_count).text, edges->pairs.path,
-             count_text(work->old_count).text);
+    log_info(links->source->output.observer,
+             "%s links of the splits are not among the %s edges of %s, and stay out of the graph",
+             count_text(edges->withheld_count).text, count_text(listed).text, edges->pairs.path);
     for (size_t i = 0; i < edges->arrays.count; i++) {
         found_array *table = &edges->arrays.items[i];
-        if (table->values.layout.rows != work->old_count || table->values.layout.width == 0)
+        if (table->values.layout.rows != listed || table->values.layout.width == 0)
             return fail(err, PERCH_EFORMAT, "%s does not have a row for each edge of %s",
                         table->values.path, edges->pairs.path);
-        TRY(extend_table(work, table, err));
+        TRY(extend_table(links, table, err));
     }
     return PERCH_OK;
 }
 
-static perch_status add_splits(matching *work, perch_error *err)
+static perch_status add_splits(link_pairs *links, perch_error *err)
 {
-    TRY(load_pairs(work, err));
-    TRY(match_pairs(work, err));
-    if (work->negatives > 0)
-        log_info(work->source->output.observer,
+    import_source *source = links->source;
+    if (links->zeros == ZERO_IS_NEGATIVE && links->zero_count > 0)
+        log_info(source->output.observer,
                  "%s negative links are left out: the loader draws its own",
-                 count_text(work->negatives).text);
-    if (work->edges->count > work->old_count)
-        TRY(extend_edges(work, err));
+                 count_text(links->zero_count).text);
+    TRY(withhold_unmatched(links, err));
     for (int split = 0; split < USUAL_SPLITS; split++) {
-        const char *path = work->sets[split].ends[0].path;
+        const char *path = links->sets[split].ends[0].path;
         if (!path)
             continue;
         array_writer writer;
-        TRY(draft_scratch_array(&work->source->output, path, PERCH_I64, 1, &writer, err));
-        TRY(append_pairs(work, split, &writer, err));
+        TRY(draft_scratch_array(&source->output, path, PERCH_I64, 1, &writer, err));
+        TRY(append_pairs(links, split, &writer, err));
         const found_array ids = {split_names[split], writer_matrix(&writer), AS_SPLIT_IDS};
-        TRY(arrays_add(source_pool(work->source), &work->edges->arrays, ids, err));
+        TRY(arrays_add(source_pool(source), &links->edges->arrays, ids, err));
     }
     return PERCH_OK;
 }
 
-perch_status add_link_splits(import_source *source, found_type *edges,
-                             const link_set sets[USUAL_SPLITS], perch_error *err)
+static perch_status add_links(link_pairs *links, perch_error *err)
 {
-    matching work = {.source = source, .edges = edges, .sets = sets, .old_count = edges->count};
-    const perch_status status = add_splits(&work, err);
-    buffer_free(&work.room);
+    TRY(zeros_as_declared(links, err));
+    TRY(load_pairs(links, err));
+    TRY(links_match(links, err));
+    if (links->zeros == ZERO_UNKNOWN && links->zero_count > 0)
+        TRY(settle_zeros(links, err));
+    links_spare_history(links);
+    if (source_keeps_splits(links->source))
+        TRY(add_splits(links, err));
+    return links_keep_labels(links, err);
+}
+
+perch_status add_link_sets(import_source *source, found_type *edges,
+                           const link_set sets[USUAL_SPLITS], perch_error *err)
+{
+    link_pairs links = {.source = source, .edges = edges, .sets = sets};
+    const perch_status status = add_links(&links, err);
+    buffer_free(&links.room);
     return status;
 }

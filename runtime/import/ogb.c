@@ -158,5 +158,9 @@ perch_status read_ogb(import_source *source, const char *path, perch_error *err)
                     raw);
     TRY(survey_arrays(source, &arrays, err));
     found_type *edges = source_edges(source, PLAIN_NODE_TYPE, PLAIN_EDGE_TYPE, PLAIN_NODE_TYPE);
-    return has_links ? add_link_splits(source, edges, links, err) : PERCH_OK;
+    bool is_published;
+    TRY(ogb_settle_direction(source, path, edges, &is_published, err));
+    /* OGB's graphs hold only training edges, though a later link may join the ends of one. */
+    links[SPLIT_VALID].is_withheld = links[SPLIT_TEST].is_withheld = is_published;
+    return has_links ? add_link_sets(source, edges, links, err) : PERCH_OK;
 }

@@ -13,4 +13,9 @@ perch_status ogb_read_folder(import_source *source, const char *folder, const ch
 perch_status ogb_read_typed(import_source *source, const char *raw, const char *scheme,
                             bool *is_typed, perch_error *err);
 
+/* Makes a plain graph's edges undirected if OGB's loader would, and refuses if that cannot be told.
+ * Tells whether `folder` is one of OGB's own datasets. */
+perch_status ogb_settle_direction(import_source *source, const char *folder, found_type *edges,
+                                  bool *is_published, perch_error *err);
+
 #endif

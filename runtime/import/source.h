@@ -66,7 +66,8 @@ typedef struct found_type {
 
     struct found_type *from; /* NULL for a type of node */
     struct found_type *to;
-    matrix pairs; /* [count, 2] */
+    matrix pairs;           /* [count, 2] */
+    int64_t withheld_count; /* the last so many are links that the graph lacks */
     bool undirected;
 } found_type;
 

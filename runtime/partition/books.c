@@ -45,6 +45,7 @@ static perch_status append_owners(array_writer *writer, const list_walk *walk,
             TRY(array_read(&edges->ascending, (uint64_t)window.first / 8,
                            divide_up((uint64_t)window.count, 8), window.ascending, err));
         TRY(walk_lists(walk, note_owners, &window, err));
+        TRY(walk_withheld(walk, note_owners, &window, err));
         TRY(writer_append(writer, window.owners, window.count, err));
     }
     return PERCH_OK;

@@ -207,6 +207,7 @@ static perch_status write_edge_type(division *self, const edge_type *from, perch
                     .to = from->to,
                     .count = from->count,
                     .id_count = from->id_count,
+                    .withheld_count = from->withheld_count,
                     .max_degree = from->max_degree,
                     .reverse_of = from->reverse_of};
     TRY(copy_whole(place, &from->offsets, &to.offsets, err));
@@ -215,6 +216,8 @@ static perch_status write_edge_type(division *self, const edge_type *from, perch
         TRY(deal_lists(place, &from->ids, from, owners, &to.ids, err));
     if (from->ascending.name)
         TRY(copy_whole(place, &from->ascending, &to.ascending, err));
+    if (from->withheld.name)
+        TRY(copy_whole(place, &from->withheld, &to.withheld, err));
     if (from->reverse_of == NOT_A_REVERSE)
         TRY(write_edge_tables(self, from, &to, err));
     return dataset_add_edge_type(self->work->dataset, &to, err);

@@ -2,11 +2,11 @@
 
 #include "base/checked.h"
 #include "kernels/draw.h"
-#include "runtime/dataset/check.h"
+#include "runtime/catalog/mirrors.h"
 
 #include <inttypes.h>
 
-enum { TRIES = 256, IDS_AT_A_TIME = 1024, ENTRIES_AT_A_TIME = 16384 };
+enum { TRIES = 256, ENTRIES_AT_A_TIME = 16384 };
 
 typedef struct negative {
     const catalog *data;
@@ -27,26 +27,21 @@ static perch_status exists_by_then(const negative *pair, size_t end, bool *exist
     return PERCH_OK;
 }
 
-/* A list is in order of edge id, so all of it must be read. `list` is it, if it has been. */
+static bool is_withheld(const negative *pair)
+{
+    const link_source *links = &pair->data->links;
+    const link_role role = pair->data->relations[links->relation].role;
+    return links->withheld.cells &&
+           *pair_cell(links->withheld, pair_print(role, pair->ends[0], pair->ends[1]));
+}
+
+/* `list` is the destination's, if it has been read. */
 static perch_status is_edge(const negative *pair, const char *list, bool *found, perch_error *err)
 {
-    const stored_array *sources = &pair->edges->sources;
-    const int64_t *bounds = (const int64_t *)pair->edges->offsets.view.data + pair->ends[1];
-    const size_t bytes = array_row_bytes(sources);
-    *found = pair->edges->from == pair->edges->to && pair->ends[0] == pair->ends[1];
-    for (int64_t first = bounds[0]; !*found && first < bounds[1]; first += IDS_AT_A_TIME) {
-        union {
-            int64_t wide[IDS_AT_A_TIME];
-            uint32_t narrow[IDS_AT_A_TIME];
-        } chunk;
-        const int64_t count = MIN(IDS_AT_A_TIME, bounds[1] - first);
-        const void *ids = list ? list + (size_t)(first - bounds[0]) * bytes : (const char *)&chunk;
-        if (!list)
-            TRY(read_range(sources, (uint64_t)first * bytes, (size_t)count * bytes, &chunk, err));
-        for (int64_t i = 0; i < count; i++)
-            *found |= id_at(sources->view.dtype, ids, i) == pair->ends[0];
-    }
-    return PERCH_OK;
+    *found = (pair->edges->from == pair->edges->to && pair->ends[0] == pair->ends[1]) ||
+             is_withheld(pair);
+    return *found ? PERCH_OK
+                  : lists_join(pair->edges, pair->ends[0], pair->ends[1], list, found, err);
 }
 
 static perch_status will_do(const negative *pair, const char *list, bool *fine, perch_error *err)

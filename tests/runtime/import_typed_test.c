@@ -225,12 +225,12 @@ TEST(a_graphbolt_link_task_becomes_splits_of_edges)
     write_npy("bolt/held.npy", matrix_of(PERCH_I64, IDS(0, 1, 1, 2, 0, 0), 3, 2));
     write_npy("bolt/held_labels.npy", vector_of(PERCH_F32, (float[]){1, 1, 0}, 3));
     assert_fails(IMPORT(.source = "bolt"), PERCH_EINVAL, "--split", "venues, links");
-    assert_ok(IMPORT(.source = "bolt", .split = "links"));
-    assert_contains(recorded(), "1 negative links are left out",
-                    "1 links of the splits are not in");
+    assert_ok(IMPORT(.source = "bolt", .split = "links", .undirected = true));
+    assert_contains(recorded(), "1 negative links are left out", "1 links of the splits are not");
     assert_string_equal(values_as_text(EDGE_SPLIT, "writes/train"), "2 0");
     assert_string_equal(values_as_text(EDGE_SPLIT, "writes/test"), "3 1");
-    assert_string_equal(lists_as_text("writes"), "1:2|0:3|0:0 1:1|");
+    assert_string_equal(lists_as_text("writes"), "1:2||0:0 1:1|");
+    assert_string_equal(lists_as_text("rev_writes"), "2:0|2:1 0:2|");
 }
 
 TEST(an_ogb_link_dataset_needs_its_splits_saved_without_pickle)
@@ -252,7 +252,7 @@ TEST(an_ogb_link_dataset_needs_its_splits_saved_without_pickle)
                   (const char *[]){"source_node.npy", "target_node.npy", "year.npy", NULL},
                   (perch_array[]){ID_VECTOR(2), ID_VECTOR(0), ID_VECTOR(2004)});
     assert_ok(IMPORT(.source = "link"));
-    assert_string_equal(lists_as_text(NULL), "2:3|0:0 0:2|1:1|");
+    assert_string_equal(lists_as_text(NULL), "|0:0|1:1|");
     assert_string_equal(values_as_text(EDGE_TABLE, "edge_year"), "2001 2002 2003 2004");
     assert_string_equal(values_as_text(EDGE_SPLIT, "train"), "0 1");
     assert_string_equal(values_as_text(EDGE_SPLIT, "valid"), "2");

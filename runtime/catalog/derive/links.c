@@ -4,8 +4,9 @@
 #include "base/checked.h"
 #include "base/observer.h"
 #include "runtime/catalog/derive/stream.h"
+#include "runtime/dataset/walk.h"
 
-enum { IDS_AHEAD = 32 };
+enum { IDS_AHEAD = 32, CELLS_PER_PAIR = 2 };
 
 typedef struct inversion {
     catalog *data;
@@ -19,13 +20,6 @@ typedef struct inversion {
     derived_array ends;
 } inversion;
 
-static bool is_added_reverse(const edge_type *edges, int64_t id, int64_t source,
-                             int64_t destination)
-{
-    const uint8_t *ascending = edges->ascending.name ? edges->ascending.view.data : NULL;
-    return ascending && (ascending[id / 8] >> id % 8 & 1) != (source <= destination);
-}
-
 /* Where an edge's ends go in the window, or NULL. */
 static char *place_of(const inversion *work, int64_t id, size_t id_bytes)
 {
@@ -35,6 +29,14 @@ static char *place_of(const inversion *work, int64_t id, size_t id_bytes)
     return place >= work->first && place < work->end
                ? (char *)work->window.data + (place - work->first) * 2 * id_bytes
                : NULL;
+}
+
+static void store_ends(char *place, size_t id_bytes, int64_t source, int64_t destination)
+{
+    if (id_bytes == sizeof(uint32_t))
+        memcpy(place, (uint32_t[]){(uint32_t)source, (uint32_t)destination}, 2 * sizeof(uint32_t));
+    else
+        memcpy(place, (int64_t[]){source, destination}, 2 * sizeof(int64_t));
 }
 
 static void note_ends(inversion *work)
@@ -50,13 +52,27 @@ static void note_ends(inversion *work)
             if (later)
                 __builtin_prefetch(later, 1);
             char *pair = place_of(work, ids[i], id_bytes);
-            if (!pair || is_added_reverse(&work->input.edges, ids[i], sources[i], v))
-                continue;
-            if (id_bytes == sizeof(uint32_t))
-                memcpy(pair, (uint32_t[]){(uint32_t)sources[i], (uint32_t)v}, 2 * sizeof(uint32_t));
-            else
-                memcpy(pair, (int64_t[]){sources[i], v}, 2 * sizeof(int64_t));
+            if (pair && !is_added_reverse(&work->input.edges, ids[i], sources[i], v))
+                store_ends(pair, id_bytes, sources[i], v);
         }
+}
+
+static perch_status note_withheld(void *context, const list_run *link, perch_error *err)
+{
+    (void)err;
+    const inversion *work = context;
+    const size_t id_bytes = dtype_size(work->ends.writer.shape.dtype);
+    char *pair = place_of(work, link->ids[0], id_bytes);
+    if (pair)
+        store_ends(pair, id_bytes, link->sources[0], link->node);
+    return PERCH_OK;
+}
+
+static perch_status each_withheld(const catalog *data, run_visitor visit, void *context,
+                                  perch_error *err)
+{
+    const list_walk walk = {data->dataset, &data->dataset->edges[data->links.relation]};
+    return walk_withheld(&walk, visit, context, err);
 }
 
 static perch_status write_window(inversion *work, perch_error *err)
@@ -69,6 +85,7 @@ static perch_status write_window(inversion *work, perch_error *err)
         note_ends(work);
         TRY(report_progress(work->observer, "finding links", work->lists.end, nodes, err));
     }
+    TRY(each_withheld(work->data, note_withheld, work, err));
     return writer_append(&work->ends.writer, work->window.data, work->end - work->first, err);
 }
 
@@ -101,6 +118,26 @@ static perch_status invert_part(inversion *work, const edge_type *edges, size_t 
     return derived_finish(&work->ends, work->data, ends->name, derived_home(ends, held), err);
 }
 
+static perch_status add_to_set(void *context, const list_run *link, perch_error *err)
+{
+    (void)err;
+    const catalog *data = context;
+    const uint64_t print =
+        pair_print(data->relations[data->links.relation].role, link->sources[0], link->node);
+    *pair_cell(data->links.withheld, print) = print;
+    return PERCH_OK;
+}
+
+/* A strict negative is looked for in the lists, which lack these. */
+static perch_status gather_withheld(catalog *data, int64_t count, perch_error *err)
+{
+    const uint64_t cells = pair_set_cells((uint64_t)count, CELLS_PER_PAIR);
+    data->links.withheld = (pair_set){arena_alloc(&data->pool, cells, sizeof(uint64_t)), cells - 1};
+    if (!data->links.withheld.cells)
+        return fail_memory(err, "the withheld links");
+    return each_withheld(data, add_to_set, data, err);
+}
+
 static perch_status invert(inversion *work, perch_error *err)
 {
     catalog *data = work->data;
@@ -119,6 +156,8 @@ static perch_status invert(inversion *work, perch_error *err)
         TRY(invert_part(work, edges, held, err));
     if (ends->spread)
         TRY(division_publish(ends, err));
+    if (data->job.strict_negatives && edges->withheld_count > 0)
+        TRY(gather_withheld(data, edges->withheld_count, err));
     return cluster_meet(data->peers, err);
 }
 

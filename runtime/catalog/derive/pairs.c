@@ -3,6 +3,7 @@
 #include "base/bitset.h"
 #include "base/checked.h"
 #include "base/observer.h"
+#include "runtime/dataset/walk.h"
 
 enum { WITHHELD_AT_A_TIME = 4096 };
 
@@ -21,13 +22,6 @@ static perch_status start_chunk(walker *self, int64_t most, perch_error *err)
     int64_t *room = self->room.data;
     self->chunk = (edge_chunk){0, room, room + most, room + 2 * most, (uint64_t *)room + 3 * most};
     return PERCH_OK;
-}
-
-static bool is_added_reverse(const edge_type *edges, int64_t id, int64_t source,
-                             int64_t destination)
-{
-    const uint8_t *ascending = edges->ascending.name ? edges->ascending.view.data : NULL;
-    return ascending && (ascending[id / 8] >> id % 8 & 1) != (source <= destination);
 }
 
 static void offer(walker *self, int64_t id, int64_t source, int64_t destination)
@@ -56,17 +50,15 @@ static perch_status walk_stretch(walker *self, const perch_dataset *dataset, per
     return self->walk.visit(self->walk.context, &self->chunk, err);
 }
 
-static perch_status walk_withheld(walker *self, int64_t first, perch_error *err)
+static perch_status offer_withheld(void *context, const list_run *link, perch_error *err)
 {
-    const edge_type *edges = self->walk.edges;
-    const int64_t count = MIN(WITHHELD_AT_A_TIME, edges->withheld_count - first);
-    int64_t ends[WITHHELD_AT_A_TIME][2];
-    TRY(read_range(&edges->withheld, (uint64_t)first * sizeof *ends, (size_t)count * sizeof *ends,
-                   ends, err));
-    TRY(start_chunk(self, count, err));
-    for (int64_t i = 0; i < count; i++)
-        offer(self, listed_id_count(edges) + first + i, ends[i][0], ends[i][1]);
-    return self->walk.visit(self->walk.context, &self->chunk, err);
+    walker *self = context;
+    if (self->chunk.count == WITHHELD_AT_A_TIME) {
+        TRY(self->walk.visit(self->walk.context, &self->chunk, err));
+        self->chunk.count = 0;
+    }
+    offer(self, link->ids[0], link->sources[0], link->node);
+    return PERCH_OK;
 }
 
 static perch_status walk_all(walker *self, const perch_dataset *dataset,
@@ -79,9 +71,10 @@ static perch_status walk_all(walker *self, const perch_dataset *dataset,
         TRY(walk_stretch(self, dataset, err));
         TRY(report_progress(observer, COMPARING, lists->end, nodes, err));
     }
-    for (int64_t first = 0; first < edges->withheld_count; first += WITHHELD_AT_A_TIME)
-        TRY(walk_withheld(self, first, err));
-    return PERCH_OK;
+    TRY(start_chunk(self, WITHHELD_AT_A_TIME, err));
+    TRY(walk_withheld(&(list_walk){dataset, edges}, offer_withheld, self, err));
+    return self->chunk.count > 0 ? self->walk.visit(self->walk.context, &self->chunk, err)
+                                 : PERCH_OK;
 }
 
 perch_status walk_edges(const catalog *data, edge_walk walk, const perch_observer *observer,

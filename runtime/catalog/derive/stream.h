@@ -4,6 +4,7 @@
 
 #include "base/pages.h"
 #include "runtime/catalog/catalog.h"
+#include "runtime/dataset/parts.h"
 #include "runtime/dataset/writer.h"
 
 /* The lists of nodes [begin, end), with their ids checked. */
@@ -24,6 +25,13 @@ int64_t stretch_end(const edge_type *edges, int64_t begin);
 perch_status stretch_read(list_stretch *self, const perch_dataset *dataset, const edge_type *edges,
                           perch_error *err);
 void stretch_free(list_stretch *self);
+
+static inline bool is_added_reverse(const edge_type *edges, int64_t id, int64_t source,
+                                    int64_t destination)
+{
+    const uint8_t *ascending = edges->ascending.name ? edges->ascending.view.data : NULL;
+    return ascending && !is_users_edge(ascending[id / 8], id, source, destination);
+}
 
 /* The parts whose lists this rank derives from. A whole edge type is one. */
 static inline size_t parts_to_derive(const edge_type *edges)
