@@ -122,6 +122,7 @@ add_test(NAME cli/manual COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/cli/manual.sh 
 set_tests_properties(cli/manual PROPERTIES LABELS slow)
 perch_test(cli/page USES test_graphs perch)
 perch_test(cli/import USES test_graphs perch)
+perch_test(cli/random_links USES test_graphs perch LABELS slow)
 perch_test(cli/resources USES test_graphs perch LABELS slow)
 perch_test(cli/real_graphs USES test_graphs perch LABELS slow)
 if(TARGET perch_mpi)
