@@ -80,7 +80,7 @@ static perch_status check_identity(json_t *ours, const json_t *theirs, const cha
     json_object_foreach(ours, key, value)
     {
         const json_t *saved = json_object_get(theirs, key);
-        if (json_equal(value, saved))
+        if (saved ? json_equal(value, saved) : json_is_null(value)) /* a key that came later */
             continue;
         char was[128] = "";
         char is[128] = "";
