@@ -106,7 +106,9 @@ static perch_status open_source(invocation *call, perch_job *job, sampling *run,
     TRY(check_same_batches(&run->peers, &options, err));
     TRY(feed_open(&run->source, run->runtime, options, err));
     run->start = options.start_batch;
-    run->count = options.batches ? options.batches : run->source.per_epoch - run->start;
+    /* A replayed rank's own loader says where its epoch ends. */
+    const int64_t done = options.ranks > 1 ? 0 : run->start % run->source.per_epoch;
+    run->count = options.batches ? options.batches : run->source.per_epoch - done;
     return PERCH_OK;
 }
 

@@ -8,7 +8,8 @@ typedef struct perch_loader perch_loader;
 
 typedef struct perch_loader_options {
     size_t size; /* sizeof this struct; fields added later default to zero */
-    /* Where to start. To resume, give the last batch's epoch and its number plus one. */
+    /* Where to start. To resume, give the epoch of the last batch that this rank took, and its
+     * number plus one. If that batch ended the rank's epoch, `epochs` of 1 means the next. */
     int64_t start_epoch;
     int64_t start_batch;
     int64_t epochs;  /* stop before epoch start_epoch + epochs; 0: no limit */
@@ -46,6 +47,7 @@ PERCH_API perch_status perch_loader_wait(perch_loader *loader, double seconds, b
                                          perch_error *err);
 
 /* Waits for the next batch, which the caller must release; `*out` is NULL after the last.
+ * A loader with an end frees its workers and buffers when it gives that NULL.
  * One thread at a time may call it. Holding every batch of the pool grows the pool.
  * PERCH_EBUDGET: it cannot grow; release a batch and call again.
  * Any other failure is final, and later calls repeat it. */

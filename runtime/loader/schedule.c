@@ -13,6 +13,16 @@ static int64_t taken_before(const schedule *order, int64_t end)
     return (end - order->rank + order->ranks - 1) / order->ranks;
 }
 
+/* A loader that resumes after an epoch's last batch, or after its own last, has nothing left of
+ * that epoch. Were that its only one, its caller would have no later batch to resume from, ever. */
+static int64_t epochs_to_span(const schedule *order, const perch_loader_options *options)
+{
+    const int64_t own_last = order->rank + (order->per_epoch - 1) * order->ranks;
+    const bool is_at_end =
+        options->start_batch == order->in_all || options->start_batch == own_last + 1;
+    return options->epochs == 1 && is_at_end ? 2 : options->epochs;
+}
+
 perch_status schedule_init(schedule *out, const perch_loader_options *options,
                            int64_t batches_per_epoch, perch_error *err)
 {
@@ -38,9 +48,9 @@ perch_status schedule_init(schedule *out, const perch_loader_options *options,
     if (out->per_epoch == 0)
         return PERCH_OK;
     uint64_t count = options->batches ? (uint64_t)options->batches : ENDLESS;
-    if (options->epochs)
-        count = MIN(count,
-                    size_mul((uint64_t)options->epochs, (uint64_t)out->per_epoch) - out->skipped);
+    const uint64_t epochs = (uint64_t)epochs_to_span(out, options);
+    if (epochs)
+        count = MIN(count, size_mul(epochs, (uint64_t)out->per_epoch) - out->skipped);
     out->count = (int64_t)MIN(count, ENDLESS);
     return PERCH_OK;
 }

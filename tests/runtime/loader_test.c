@@ -89,6 +89,48 @@ TEST(an_epoch_has_each_root_once_in_batches_that_the_pieces_reproduce)
     perch_close(runtime);
 }
 
+/* "EPOCH:BATCH " of all that a loader gives. */
+static const char *keys_from(perch_runtime *runtime, perch_loader_options options)
+{
+    perch_loader *loader = loader_on(runtime, options);
+    const char *keys = "";
+    for (perch_batch *batch; (batch = next_of(loader)); perch_batch_release(batch, NULL)) {
+        const perch_key key = perch_batch_key(batch);
+        keys = text_of("%s%d:%d ", keys, (int)key.epoch, (int)key.batch);
+    }
+    perch_loader_close(loader);
+    return keys;
+}
+
+TEST(a_loader_that_resumes_after_an_epochs_last_batch_goes_on_with_the_next)
+{
+    static const struct {
+        int64_t start;
+        int64_t epochs;
+        int32_t rank;
+        const char *keys;
+    } cases[] = {
+        {10, 1, 0, "5:0 5:3 5:6 5:9 "},
+        {10, 2, 0, "5:0 5:3 5:6 5:9 "},
+        {9, 1, 0, "4:9 "},
+        {10, 1, 1, "5:1 5:4 5:7 "},
+        {8, 1, 1, "5:1 5:4 5:7 "},
+        {9, 1, 1, ""},
+        {9, 1, 2, "5:2 5:5 5:8 "},
+        {8, 1, 2, "4:8 "},
+    };
+    perch_runtime *runtime = open_with("");
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const perch_loader_options options = {.start_epoch = 4,
+                                              .start_batch = cases[i].start,
+                                              .epochs = cases[i].epochs,
+                                              .rank = cases[i].rank,
+                                              .ranks = 3};
+        assert_string_equal(keys_from(runtime, options), cases[i].keys);
+    }
+    perch_close(runtime);
+}
+
 TEST(a_loader_resumes_anywhere_and_ranks_take_turns)
 {
     perch_runtime *runtime = open_with("");
@@ -402,6 +444,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_epoch_has_each_root_once_in_batches_that_the_pieces_reproduce),
+        cmocka_unit_test(a_loader_that_resumes_after_an_epochs_last_batch_goes_on_with_the_next),
         cmocka_unit_test(a_loader_resumes_anywhere_and_ranks_take_turns),
         cmocka_unit_test(held_batches_grow_the_pool_up_to_the_budget_and_never_change),
         cmocka_unit_test(nothing_is_allocated_per_batch),
