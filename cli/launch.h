@@ -4,6 +4,9 @@
 
 #include <stdint.h>
 
+/* PMIx alone tells a process its rank, but only MPI can tell it how many there are. */
+#define UNCOUNTED_RANKS 0
+
 typedef struct launch {
     int32_t rank;
     int32_t ranks;     /* 1 without a launcher */
@@ -11,5 +14,9 @@ typedef struct launch {
 } launch;
 
 launch launch_of_this_process(void);
+
+/* For a command that joins its ranks, PyTorch's count too. The others ignore those, since a
+ * training script may well run `perch import` from whichever rank it likes. */
+launch launch_to_join(launch started);
 
 #endif

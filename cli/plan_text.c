@@ -185,7 +185,7 @@ static void print_heading(const json_t *report)
            count_at(stages, "workers").text);
     printf("  budget    %s of host memory%s\n", bytes_at(budget, "host").text,
            json_is_true(json_object_get(budget, "is_default"))
-               ? ": what is free, less a fifth for the model"
+               ? ": this job's share of what is free, less a fifth for the model"
                : "");
     if (item_of(report, "hosts", 0))
         printf("  cluster   this is host %s, the slowest of %zu\n", count_at(report, "host").text,

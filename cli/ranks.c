@@ -54,6 +54,8 @@ static perch_status join(rank_ties *ties, perch_error *err)
     world_function group_of_world;
     TRY(load_adapter(ties, &group_of_world, err));
     TRY(group_of_world(&ties->work, err));
+    if (ties->started.ranks == UNCOUNTED_RANKS && ties->work.ranks > ties->started.rank)
+        ties->started.ranks = ties->work.ranks;
     if (ties->work.ranks != ties->started.ranks)
         return fail(err, PERCH_EUNSUPPORTED,
                     "MPI sees only %d; use the launcher of the MPI that perch was built with",
@@ -64,7 +66,10 @@ static perch_status join(rank_ties *ties, perch_error *err)
 
 perch_status ranks_join(rank_ties *ties, perch_error *err)
 {
-    if (ties->started.ranks > 1)
+    if (ties->started.ranks == UNCOUNTED_RANKS)
+        TRY_AT(join(ties, err), err,
+               "cannot join the ranks of a PMIx launcher (unset PMIX_RANK to run each alone)");
+    else if (ties->started.ranks > 1)
         TRY_AT(join(ties, err), err, "cannot join %d ranks", ties->started.ranks);
     return PERCH_OK;
 }
@@ -183,7 +188,7 @@ static ending lone_ending(const rank_ties *ties, ending own, const perch_error *
 ending ranks_conclude(const rank_ties *ties, ending own)
 {
     const launch *started = &ties->started;
-    if (started->ranks == 1)
+    if (started->ranks == 1 || started->ranks == UNCOUNTED_RANKS)
         return own;
     const time_limit limit = {clock_seconds() + seconds_to_wait(ties, own.error.status),
                               !terminal_took_signal()};

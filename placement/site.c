@@ -66,10 +66,11 @@ void site_nics_for(const site *place, size_t reader, size_t turn, size_t *order)
 }
 
 /* A budget in bytes is believed over an assumed size, but not over a known one. */
-static uint64_t budget_within(const amount *budget, uint64_t available, bool assumed, double room)
+static uint64_t budget_within(const amount *budget, uint64_t available, bool assumed,
+                              double usual_share)
 {
     if (!budget)
-        return (uint64_t)((double)available * (1 - room));
+        return (uint64_t)((double)available * usual_share);
     const uint64_t asked = amount_of(*budget, available);
     return assumed ? asked : MIN(asked, available);
 }
@@ -82,13 +83,18 @@ static void warn_if_cut(const perch_observer *observer, const char *key, const a
                     bytes_text(amount_of(*budget, 0)).text, bytes_text(granted).text);
 }
 
-static void add_gpus(site *place, const amount *budget, const perch_observer *observer)
+/* A process that uses one GPU is taken to have it to itself. Rivals that use several, use the same.
+ */
+static void add_gpus(site *place, const site_request *request, const perch_observer *observer)
 {
+    const amount *budget = request->gpu_budget;
+    const double usual_share =
+        (1 - GPU_ROOM_FOR_MODEL) / (double)(place->gpu_count > 1 ? request->rivals + 1 : 1);
     uint64_t least = UINT64_MAX;
     for (size_t i = 0; i < place->gpu_count; i++) {
         const machine_gpu *gpu = &place->host->gpus[i];
-        const uint64_t capacity = budget_within(
-            budget, gpu->free_bytes, gpu->bytes.origin == ORIGIN_ASSUMED, GPU_ROOM_FOR_MODEL);
+        const uint64_t capacity = budget_within(budget, gpu->free_bytes,
+                                                gpu->bytes.origin == ORIGIN_ASSUMED, usual_share);
         place->memories[i] =
             (memory){arena_printf(&place->pool, "gpu%zu", i), MEMORY_GPU, i, gpu->memory, capacity};
         least = MIN(least, capacity);
@@ -96,8 +102,10 @@ static void add_gpus(site *place, const amount *budget, const perch_observer *ob
     warn_if_cut(observer, "budget.gpu", budget, least);
 }
 
-static void add_nodes(site *place, const amount *budget, const perch_observer *observer)
+static void add_nodes(site *place, const site_request *request, const perch_observer *observer)
 {
+    const amount *budget = request->host_budget;
+    const double usual_share = (1 - HOST_ROOM_FOR_MODEL) / (double)(request->rivals + 1);
     const machine *host = place->host;
     double all_free = 0;
     bool assumed = false;
@@ -105,7 +113,7 @@ static void add_nodes(site *place, const amount *budget, const perch_observer *o
         all_free += (double)host->nodes[i].free_bytes;
         assumed |= !host->live && host->nodes[i].bytes.origin == ORIGIN_ASSUMED;
     }
-    place->host_budget = budget_within(budget, host->free_bytes, assumed, HOST_ROOM_FOR_MODEL);
+    place->host_budget = budget_within(budget, host->free_bytes, assumed, usual_share);
     place->host_budget_is_default = !budget;
     warn_if_cut(observer, "budget.host", budget, place->host_budget);
     for (size_t i = 0; i < host->node_count; i++) {
@@ -161,8 +169,8 @@ perch_status site_init(site *out, const machine *host, const site_request *reque
     size_t *seated = arena_alloc(&out->pool, host->node_count, sizeof *seated);
     if (!out->memories || !out->thread_nodes || !out->routes || !seated)
         return fail_memory(err, "the machine's memories");
-    add_gpus(out, request->gpu_budget, observer);
-    add_nodes(out, request->host_budget, observer);
+    add_gpus(out, request, observer);
+    add_nodes(out, request, observer);
     for (size_t i = 0; i < out->memory_count; i++)
         if (!out->memories[i].name)
             return fail_memory(err, "the machine's memories");

@@ -21,7 +21,8 @@ typedef struct site_request {
     int64_t threads;           /* 0: one per CPU */
     const amount *host_budget; /* NULL: what is free, less room for the model */
     const amount *gpu_budget;
-    size_t ranks; /* that share the host's stores; 0 means 1 */
+    size_t ranks;    /* that share the host's stores; 0 means 1 */
+    uint64_t rivals; /* other processes with stores of their own, for which defaults leave room */
 } site_request;
 
 typedef struct site {

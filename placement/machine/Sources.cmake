@@ -1,5 +1,6 @@
 set(MACHINE_SOURCES
   machine/assumptions.c
+  machine/cgroup.c
   machine/cliques.c
   machine/describe.c
   machine/discover.c
@@ -20,6 +21,7 @@ set(MACHINE_SOURCES
   machine/read_yaml.c
   machine/read_yaml_links.c
   machine/route.c
+  machine/share.c
   machine/smi_table.c
   machine/write_yaml.c
   machine/xml.c)

@@ -2,6 +2,7 @@
  * the same code. */
 #include "base/checked.h"
 #include "base/fork.h"
+#include "placement/machine/cgroup.h"
 #include "placement/machine/free_memory.h"
 #include "placement/machine/readers.h"
 
@@ -118,6 +119,8 @@ static perch_status add_live_state(draft *sketch, machine *host, perch_error *er
     }
     host->free_bytes = MIN(on_nodes, bound);
     host->live = true;
+    TRY(cgroup_cpu_quota(&sketch->pool, "", &host->cpu_quota, err));
+    machine_count_cpus(host);
     return PERCH_OK;
 }
 

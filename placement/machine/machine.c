@@ -2,6 +2,19 @@
 
 #include <stdlib.h>
 
+void machine_count_cpus(machine *host)
+{
+    host->cpu_count = 0;
+    for (size_t i = 0; i < host->node_count; i++)
+        host->cpu_count += host->nodes[i].cpu_count = CPU_COUNT(&host->nodes[i].cpus);
+    for (; (uint64_t)host->cpu_count > host->cpu_quota; host->cpu_count--) {
+        numa_node *largest = host->nodes;
+        for (size_t i = 1; i < host->node_count; i++)
+            largest = host->nodes[i].cpu_count >= largest->cpu_count ? &host->nodes[i] : largest;
+        largest->cpu_count--;
+    }
+}
+
 void machine_free(machine *host)
 {
     if (host)

@@ -60,7 +60,7 @@ typedef struct numa_node {
     size_t memory;       /* the part that is its DRAM */
     figure bytes;        /* installed */
     uint64_t free_bytes; /* on this host, what could be had now; else `bytes` */
-    int cpu_count;       /* may be 0 */
+    int cpu_count;       /* may be 0, and under a quota fewer than `cpus` */
     cpu_set_t cpus;      /* on this host, those that the process may use; else empty */
 } numa_node;
 
@@ -118,6 +118,7 @@ typedef struct machine {
     size_t storage; /* the part */
 
     int cpu_count;       /* that the process may use; at least 1 */
+    uint64_t cpu_quota;  /* the CPUs that its cgroup can keep busy; 0 unless `live` */
     uint64_t free_bytes; /* of host memory; on this host, within the cgroup's limit */
     machine_rates rates;
     bool numa_assumed;  /* the source mentions no NUMA node, so `nodes` holds a made-up one */
@@ -144,6 +145,9 @@ void machine_write_yaml(const machine *host, FILE *stream);
 
 /* Brings the notes up to date after bandwidths or rates have been measured. */
 perch_status machine_renew_notes(machine *host, perch_error *err);
+
+/* Counts a live machine's CPUs from its nodes' sets, but no more than its quota can keep busy. */
+void machine_count_cpus(machine *host);
 
 void machine_free(machine *host);
 

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/observer.h"
 #include "kernels/cuda/shared.h"
+#include "placement/machine/share.h"
 #include "runtime/gpu/lane.h"
 
 static perch_status load_policy(planning *context, const job_settings *job,
@@ -45,6 +46,15 @@ static size_t count_hosts(planning *context, const perch_observer *observer)
                                                         : (size_t)context->peers.seat.count;
 }
 
+/* A process without a group may still be one of several that a launcher started on this host. */
+static void take_share(const machine *host, site_request *wanted)
+{
+    const host_share share = share_of_host(host);
+    wanted->rivals = share.processes - 1;
+    wanted->threads =
+        wanted->threads ? wanted->threads * (int64_t)wanted->ranks : (int64_t)share.cpus;
+}
+
 static perch_status open_site(planning *context, const planning_request *request, perch_error *err)
 {
     const job_settings *job = &request->job->settings;
@@ -59,7 +69,7 @@ static perch_status open_site(planning *context, const planning_request *request
         .ranks = count_hosts(context, request->observer),
     };
     if (cluster_is_alone(peers))
-        wanted.threads *= (int64_t)wanted.ranks;
+        take_share(context->host, &wanted);
     else
         TRY(seat_rank(&context->seats, peers, job->threads, context->host, &wanted.threads,
                       &context->pool, err));

@@ -37,23 +37,43 @@ static perch_status read_piece(void *context, size_t task, size_t worker, perch_
     return PERCH_OK;
 }
 
+static perch_status fill_piece(void *context, size_t task, size_t worker, perch_error *err)
+{
+    (void)worker, (void)err;
+    const reading *run = context;
+    memset((char *)run->bytes.data + task * PIECE_BYTES, 1, PIECE_BYTES);
+    return PERCH_OK;
+}
+
+static perch_status move_workers_to(const numa_node *node, reading *run, perch_error *err)
+{
+    workers_destroy(run->pool);
+    run->pool = NULL;
+    const size_t count = (size_t)MAX(node->cpu_count, 1);
+    cpu_set_t *seats = calloc(count, sizeof *seats);
+    if (!seats)
+        return fail_memory(err, "worker threads");
+    for (size_t i = 0; i < count; i++)
+        seats[i] = cpus_share(&node->cpus, i, count);
+    const perch_status status = workers_create(count, seats, &run->pool, err);
+    free(seats);
+    return status;
+}
+
+/* Containers often refuse mbind. Pages then lie beside the CPU that first writes them, so only a
+ * node without CPUs is out of reach, and its `rate` is left alone. */
 static perch_status time_reads(const machine *host, const numa_node *from, const numa_node *by,
                                reading *run, double *rate, perch_error *err)
 {
     const size_t pieces =
         MAX(1, MIN(2 * GIB, MIN(from->free_bytes, host->free_bytes) / 4) / PIECE_BYTES);
     TRY(buffer_reserve(&run->bytes, pieces * PIECE_BYTES, "probing memory", err));
-    if (host->node_count > 1)
-        TRY(buffer_place(&run->bytes, &from->id, 1, err));
-    memset(run->bytes.data, 1, pieces * PIECE_BYTES);
-    cpu_set_t *seats = calloc((size_t)by->cpu_count, sizeof *seats);
-    if (!seats)
-        return fail_memory(err, "worker threads");
-    for (int i = 0; i < by->cpu_count; i++)
-        seats[i] = cpus_share(&by->cpus, (size_t)i, (size_t)by->cpu_count);
-    const perch_status status = workers_create((size_t)by->cpu_count, seats, &run->pool, err);
-    free(seats);
-    TRY(status);
+    const bool is_placed = buffer_place(&run->bytes, &from->id, 1, &(perch_error){0}) == PERCH_OK;
+    if (!is_placed && CPU_COUNT(&from->cpus) == 0)
+        return PERCH_OK;
+    TRY(move_workers_to(is_placed ? by : from, run, err));
+    TRY(workers_run(run->pool, pieces, fill_piece, run, err));
+    TRY(move_workers_to(by, run, err));
     for (int pass = 0; pass < PASSES; pass++) {
         const double began = clock_seconds();
         TRY(workers_run(run->pool, pieces, read_piece, run, err));
@@ -74,12 +94,12 @@ static perch_status probe_link(const machine *host, int from, int by, machine_li
         time_reads(host, &host->nodes[from], &host->nodes[by], &run, &rate, err);
     workers_destroy(run.pool);
     buffer_free(&run.bytes);
-    if (status == PERCH_OK)
+    if (status == PERCH_OK && rate > 0)
         wire->bandwidth = measured(rate);
     return status;
 }
 
-static perch_status probe_memory(machine *host, const perch_observer *observer, perch_error *err)
+perch_status probe_memory(machine *host, const perch_observer *observer, perch_error *err)
 {
     for (size_t i = 0; i < host->link_count; i++) {
         machine_link *wire = &host->links[i];

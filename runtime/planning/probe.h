@@ -5,6 +5,7 @@
 
 #include "placement/machine/machine.h"
 
+perch_status probe_memory(machine *host, const perch_observer *observer, perch_error *err);
 perch_status probe_cpus(machine *host, const perch_observer *observer, perch_error *err);
 perch_status probe_storage(machine *host, const char *folder, const perch_observer *observer,
                            perch_error *err);

@@ -1,5 +1,6 @@
 #include "runtime/planning/seating.h"
 
+#include "base/checked.h"
 #include "base/workers.h"
 
 perch_status seat_alone(seating *out, const site *place, arena *pool, perch_error *err)
@@ -43,7 +44,7 @@ typedef struct seat_claim {
 static perch_status join_claims(const roster *all, const parcel *claims, machine *host,
                                 int64_t *host_threads, perch_error *err)
 {
-    *host_threads = host->cpu_count = 0;
+    *host_threads = 0;
     for (size_t node = 0; node < host->node_count; node++)
         CPU_ZERO(&host->nodes[node].cpus);
     for (int32_t rank = 0; rank < all->ranks; rank++) {
@@ -59,8 +60,7 @@ static perch_status join_claims(const roster *all, const parcel *claims, machine
         for (size_t node = 0; node < host->node_count; node++)
             CPU_OR(&host->nodes[node].cpus, &host->nodes[node].cpus, &claim->cpus[node]);
     }
-    for (size_t node = 0; node < host->node_count; node++)
-        host->cpu_count += host->nodes[node].cpu_count = CPU_COUNT(&host->nodes[node].cpus);
+    machine_count_cpus(host);
     return PERCH_OK;
 }
 
@@ -84,7 +84,9 @@ perch_status seat_rank(seating *out, cluster *peers, int64_t threads, machine *h
     const size_t cpus = (size_t)CPU_COUNT(&own);
     const size_t claim_bytes = sizeof(seat_claim) + host->node_count * sizeof(cpu_set_t);
     seat_claim *claim = arena_alloc(pool, 1, claim_bytes);
-    out->threads = threads ? (size_t)threads : cpus;
+    const seat_number seat = roster_seat(&peers->all, peers->all.machines, peers->all.rank);
+    const uint64_t quota = MAX(host->cpu_quota / (uint64_t)seat.count, 1);
+    out->threads = threads ? (size_t)threads : MIN(cpus, quota);
     out->thread_nodes = arena_alloc(pool, out->threads, sizeof(size_t));
     if (!claim || !out->thread_nodes)
         return fail_memory(err, "worker threads");

@@ -112,12 +112,14 @@ TEST(a_rank_that_fails_in_mid_run_ends_the_others)
 
 TEST(ranks_that_are_interrupted_leave_a_checkpoint_to_go_on_from)
 {
+    /* The ranks themselves are signalled, since mpirun would kill them a second later. */
 #define TRAINING                                                                                   \
-    "-n 2 perch train " JOB "-q --set 'train={hidden: 8, checkpoint: run, resume: true}' "
-    const outcome stopped =
-        run_shell("ASAN_OPTIONS=detect_leaks=0 " MPIRUN TRAINING
-                  "--set 'train={epochs: 1000000, patience: 0}' & "
-                  "timeout 100 sh -c 'until [ -e run ]; do sleep 0.02; done'; kill $!; wait $!");
+    "-n 2 sh -c 'echo $$ >>pids; exec perch \"$@\"' - train " JOB                                  \
+    "-q --set 'train={hidden: 8, checkpoint: run, resume: true}' "
+    const outcome stopped = run_shell(
+        "ASAN_OPTIONS=detect_leaks=0 " MPIRUN TRAINING
+        "--set 'train={epochs: 1000000, patience: 0}' & "
+        "timeout 100 sh -c 'until [ -e run ]; do sleep 0.02; done'; kill $(cat pids); wait $!");
     assert_int_not_equal(stopped.status, 0);
     assert_contains(stopped.errors, "set train.resume=true to go on from run");
     assert_int_equal(count_of(stopped.errors, "perch: "), 1);
@@ -156,6 +158,35 @@ TEST(ranks_that_cannot_be_joined_do_not_run_alone)
                      0);
 }
 
+TEST(torchruns_ranks_are_refused_unless_they_are_mpis_too)
+{
+    assert_told_once(run_shell("RANK=0 WORLD_SIZE=2 perch sample graph"), 1,
+                     "cannot join 2 ranks: torchrun and its like give them no MPI; start them with "
+                     "`mpirun");
+    assert_told_once(run_shell("RANK=0 WORLD_SIZE=8 PMI_RANK=0 PMI_SIZE=1 perch train graph"), 1,
+                     "cannot join 8 ranks");
+    assert_int_equal(run_shell("RANK=0 WORLD_SIZE=1 perch sample graph").status, 0);
+    assert_contains(run_shell("RANK=1 WORLD_SIZE=2 perch info graph").out, "3,000");
+    assert_int_equal(launch("-n 2 env RANK=0 WORLD_SIZE=2 perch sample " JOB).status, 0);
+}
+
+TEST(ranks_that_only_pmix_numbers_are_joined)
+{
+#define ONLY_PMIX "-n 2 env -u OMPI_COMM_WORLD_RANK -u OMPI_COMM_WORLD_SIZE "
+    const outcome result = launch(ONLY_PMIX "SLURM_STEP_NUM_TASKS=1 perch sample " JOB "--json");
+    assert_int_equal(result.status, 0);
+    assert_string_equal(result.out, run_shell("perch sample " JOB "--json").out);
+    assert_int_equal(count_of(launch(ONLY_PMIX "perch --version").out, "perch"), 1);
+}
+
+TEST(resuming_after_an_epochs_last_batch_samples_the_next)
+{
+    const char *next = run_shell("perch sample " JOB "--start 1:0").out;
+    assert_string_equal(launch("-n 2 perch sample " JOB "--start 0:5").out, next);
+    next = run_shell("perch sample " JOB "--rank 1/2 --start 1:0").out;
+    assert_string_equal(run_shell("perch sample " JOB "--rank 1/2 --start 0:4").out, next);
+}
+
 TEST(more_threads_than_a_rank_is_bound_to_get_a_warning)
 {
     if (sysconf(_SC_NPROCESSORS_ONLN) < 2)
@@ -178,6 +209,9 @@ int main(void)
         cmocka_unit_test(other_commands_run_on_the_first_rank_alone),
         cmocka_unit_test(the_doctor_sees_every_rank_and_tells_how_they_differ),
         cmocka_unit_test(ranks_that_cannot_be_joined_do_not_run_alone),
+        cmocka_unit_test(torchruns_ranks_are_refused_unless_they_are_mpis_too),
+        cmocka_unit_test(ranks_that_only_pmix_numbers_are_joined),
+        cmocka_unit_test(resuming_after_an_epochs_last_batch_samples_the_next),
         cmocka_unit_test(more_threads_than_a_rank_is_bound_to_get_a_warning),
     };
     return run_tests_in_scratch(tests);

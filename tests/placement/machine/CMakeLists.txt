@@ -12,3 +12,6 @@ perch_test(placement/machine/graph USES machine_test_helpers)
 perch_test(placement/machine/nvml USES machine_test_helpers mock_nvml)
 perch_test(placement/machine/read USES machine_test_helpers)
 perch_test(placement/machine/topologies USES machine_test_helpers)
+perch_test(placement/machine/share USES test_graphs test_ranks perch_runtime)
+target_link_options(test_placement_machine_share PRIVATE
+                    -Wl,--wrap=cgroup_cpu_quota,--wrap=cgroup_free_bytes,--wrap=mbind)

@@ -1,7 +1,9 @@
 /* This host, and its free memory as made-up kernel files tell it. */
 #include "tests/support/check.h"
 
+#include "base/checked.h"
 #include "base/file.h"
+#include "placement/machine/cgroup.h"
 #include "placement/machine/free_memory.h"
 #include "placement/machine/machine.h"
 
@@ -24,6 +26,15 @@ static uint64_t cgroup_room(const char *root)
     return room;
 }
 
+static uint64_t cpu_quota(const char *root)
+{
+    arena pool = {0};
+    uint64_t cpus;
+    assert_ok(cgroup_cpu_quota(&pool, root, &cpus, ERR));
+    arena_free(&pool);
+    return cpus;
+}
+
 TEST(this_host_has_cpus_and_memory)
 {
     cpu_set_t allowed;
@@ -31,7 +42,7 @@ TEST(this_host_has_cpus_and_memory)
     machine *host;
     assert_ok(machine_discover(NULL, &host, ERR));
     assert_true(host->live);
-    assert_int_equal(host->cpu_count, CPU_COUNT(&allowed));
+    assert_int_equal(host->cpu_count, MIN((uint64_t)CPU_COUNT(&allowed), cpu_quota("")));
     assert_true(host->free_bytes > 0);
     assert_int_equal(host->nodes[0].bytes.origin, ORIGIN_STATED);
     assert_true(host->nodes[0].free_bytes < (uint64_t)host->nodes[0].bytes.value);
@@ -107,6 +118,26 @@ TEST(cgroup_v1_is_found_where_a_container_mounts_its_own)
     assert_int_equal(cgroup_room("v1"), 2750);
 }
 
+TEST(a_quota_of_cpu_time_is_the_tightest_ancestors_in_whole_cpus)
+{
+    put("q2/proc/self/cgroup", "0::/jobs/mine\n");
+    put("q2/proc/self/mountinfo", "2 1 0:9 / /cg rw shared:4 - cgroup2 none rw\n");
+    put("q2/cg/jobs/mine/cpu.max", "max 100000\n");
+    assert_true(cpu_quota("q2") == UINT64_MAX);
+    put("q2/cg/jobs/cpu.max", "250000 100000\n");
+    assert_int_equal(cpu_quota("q2"), 3);
+    put("q2/cg/jobs/mine/cpu.max", "1000 50000\n");
+    assert_int_equal(cpu_quota("q2"), 1);
+
+    put("q1/proc/self/cgroup", "5:cpuset:/other\n4:cpu,cpuacct:/docker/abc\n0::/\n");
+    put("q1/proc/self/mountinfo", "3 1 0:9 /docker/abc /cpu rw - cgroup cgroup rw,cpu,cpuacct\n");
+    put("q1/cpu/cpu.cfs_period_us", "50000\n");
+    put("q1/cpu/cpu.cfs_quota_us", "-1\n");
+    assert_true(cpu_quota("q1") == UINT64_MAX);
+    put("q1/cpu/cpu.cfs_quota_us", "200000\n");
+    assert_int_equal(cpu_quota("q1"), 4);
+}
+
 TEST(page_cache_counts_as_free_on_the_host_and_its_nodes)
 {
     put("host/proc/meminfo", "MemFree:  10 kB\nMemAvailable:   70 kB\n");
@@ -132,6 +163,7 @@ int main(void)
         cmocka_unit_test(another_machine_from_the_environment_is_refused),
         cmocka_unit_test(cgroup_v2_takes_the_tightest_ancestor_and_frees_page_cache),
         cmocka_unit_test(cgroup_v1_is_found_where_a_container_mounts_its_own),
+        cmocka_unit_test(a_quota_of_cpu_time_is_the_tightest_ancestors_in_whole_cpus),
         cmocka_unit_test(page_cache_counts_as_free_on_the_host_and_its_nodes),
     };
     return run_tests_in_scratch(tests);
