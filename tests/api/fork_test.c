@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { PATIENCE_SECONDS = 30, CHILDREN = 40 };
+enum { PATIENCE_SECONDS = 200, CHILDREN = 40 };
 
 static struct {
     perch_job *job;

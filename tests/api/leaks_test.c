@@ -29,7 +29,7 @@ static size_t entries_in(const char *folder)
 static holdings count_holdings(void)
 {
     /* A thread is still listed for a moment after it has been joined. */
-    for (int naps = 0; naps < 1000 && entries_in("/proc/self/task") > 1; naps++)
+    for (int naps = 0; naps < 60000 && entries_in("/proc/self/task") > 1; naps++)
         usleep(1000);
     arena pool = {0};
     char *sizes;

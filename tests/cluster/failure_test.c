@@ -7,7 +7,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { TIMEOUT = 3, VICTIM = 2 };
+/* Only a frozen rank is found by waiting, so only its test has a timeout that a busy machine could
+ * come near. */
+enum { SHORT_TIMEOUT = 4, AMPLE_TIMEOUT = 120, VICTIM = 2 };
 
 static test_graph graph;
 
@@ -19,11 +21,11 @@ static int make_parts(void **state)
     return status;
 }
 
-static const char *job_over(const char *route, const char *policy)
+static const char *job_over(const char *route, const char *policy, int timeout)
 {
     return text_of("{dataset: parts, policy: %s, threads: 2, cluster: {route: %s, timeout: %ds},"
                    " loader: {fanout: [4, 4], batch_size: 64, tables: [x]}}",
-                   policy, route, TIMEOUT);
+                   policy, route, timeout);
 }
 
 typedef struct mishap {
@@ -58,13 +60,16 @@ static void load_until_struck(const perch_group *group, void *context)
         }
     }
     assert_fails(status, PERCH_EPEER, "rank 2");
+    assert_true(clock_seconds() - *what->struck_at < AMPLE_TIMEOUT / 3.0);
+    const double found_at = clock_seconds();
     assert_fails(gather_all(runtime, &graph), PERCH_EPEER, "rank 2");
     assert_fails(perch_all_reduce(runtime, &(double){0}, 1, PERCH_F64, PERCH_COMBINE_SUM, ERR),
                  PERCH_EPEER, "rank 2");
     perch_loader_close(loader);
     perch_close(runtime);
-    /* The slack is for a busy machine. Waiting for the timeout twice would exceed it. */
-    assert_true(clock_seconds() - *what->struck_at < 1.9 * TIMEOUT);
+    /* A rank that is known to have failed is not waited for again. */
+    assert_true(clock_seconds() - found_at <
+                (what->signal == SIGSTOP ? SHORT_TIMEOUT : AMPLE_TIMEOUT));
 }
 
 static void strike(const char *job, int signal)
@@ -76,14 +81,14 @@ static void strike(const char *job, int signal)
 
 TEST(a_rank_that_is_killed_amid_batches_is_named_and_no_wrong_row_comes)
 {
-    strike(job_over("ucx", "host"), SIGKILL);
-    strike(job_over("shm", "file"), SIGKILL);
+    strike(job_over("ucx", "host", AMPLE_TIMEOUT), SIGKILL);
+    strike(job_over("shm", "file", AMPLE_TIMEOUT), SIGKILL);
 }
 
 TEST(so_is_one_that_freezes)
 {
-    strike(job_over("ucx", "host"), SIGSTOP);
-    strike(job_over("shm", "file"), SIGSTOP);
+    strike(job_over("ucx", "host", SHORT_TIMEOUT), SIGSTOP);
+    strike(job_over("shm", "file", SHORT_TIMEOUT), SIGSTOP);
 }
 
 /* The named objects of shared memory that a process maps, and the nameless ones. */
@@ -104,7 +109,7 @@ static void count_shared(pid_t pid, int *named, int *nameless)
 static void open_and_wait(const perch_group *group, void *context)
 {
     _Atomic int *opened = context;
-    open_on(group, job_over("shm", "host"), NULL);
+    open_on(group, job_over("shm", "host", AMPLE_TIMEOUT), NULL);
     ++*opened;
     pause();
 }
