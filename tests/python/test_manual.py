@@ -95,7 +95,8 @@ def test_yaml(block, room):
     elif block.page == "sampling":
         perch_json("import", "shop.yaml", "--undirected", "-o", "typed")
         perch_json("import", "ratings.csv.gz", "--time=4", "-o", "timed")
-        for dataset, job in zip(("typed", "timed"), block.text.splitlines(), strict=True):
+        for job in block.text.splitlines():
+            dataset = "timed" if "time:" in job else "typed"
             Path("block.yaml").write_text(f"dataset: {dataset}\n{job}\n")
             assert perch_json("sample", "block.yaml")["digests"]
     else:

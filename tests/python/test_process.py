@@ -1,5 +1,6 @@
 """Signals, threads, fork and leaks."""
 
+import contextlib
 import gc
 import os
 import signal
@@ -23,6 +24,19 @@ def press_ctrl_c_in(seconds):
     threading.Timer(seconds, os.kill, (os.getpid(), signal.SIGINT)).start()
 
 
+@contextlib.contextmanager
+def interrupted_after_work(seconds):
+    """By the process's CPU time, so that a busy machine cannot make it late."""
+    before = signal.signal(signal.SIGPROF, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_PROF, seconds)
+            yield
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.signal(signal.SIGPROF, before)
+
+
 def test_ctrl_c_stops_a_policy_that_never_ends(folder, tmp_path):
     (tmp_path / "slow.lua").write_text("return function() while true do end end")
     with pytest.raises(KeyboardInterrupt) as caught:
@@ -34,8 +48,7 @@ def test_ctrl_c_stops_a_policy_that_never_ends(folder, tmp_path):
 def test_ctrl_c_stops_the_sorting_of_edges_and_leaves_the_dataset_as_it_was():
     dataset, edges = perch.Dataset(), random_edges(1 << 20, 1 << 23)
     dataset.add_nodes(1 << 20)
-    with pytest.raises(KeyboardInterrupt):
-        press_ctrl_c_in(0.01)
+    with interrupted_after_work(0.01):
         dataset.add_edges(edges)
     assert dataset.edge_types == []
 
@@ -55,8 +68,7 @@ def test_ctrl_c_and_timeouts_end_a_wait_and_lose_no_batch():
     loader = slow_loader()
     with pytest.raises(TimeoutError):
         loader.take(timeout=0)
-    with pytest.raises(KeyboardInterrupt):
-        press_ctrl_c_in(0.001)
+    with interrupted_after_work(0.001):
         next(loader)
     assert loader.take().key.batch == 0
 
@@ -125,28 +137,35 @@ def test_dataloader_workers_fail_at_once_unless_they_open_their_own():
     assert torch.equal(rows[3], rows.x[3])
 
 
+def threads():
+    return set(os.listdir("/proc/self/task"))
+
+
+def assert_threads_end(but_for):
+    """A thread that has been joined is listed for a moment more."""
+    deadline = time.monotonic() + 30
+    while threads() - but_for:
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
 def resources():
     gc.collect()
-    time.sleep(0.05)  # a thread that has been joined is listed for a moment more
     process = psutil.Process()
-    return (
-        process.num_fds(),
-        process.num_threads(),
-        len(gc.get_objects()),
-        process.memory_info().rss,
-    )
+    return process.num_fds(), len(gc.get_objects()), process.memory_info().rss
 
 
 def assert_flat(work, times):
     for _ in range(times // 10):
         work()
-    descriptors, threads, objects, resident = resources()
+    before, (descriptors, objects, resident) = threads(), resources()
     for _ in range(times):
         work()
     after = resources()
-    assert after[0] <= descriptors and after[1] <= threads
-    assert after[2] - objects < times // 4
-    assert after[3] - resident < 2 << 20
+    assert after[0] <= descriptors
+    assert_threads_end(but_for=before)
+    assert after[1] - objects < times // 4
+    assert after[2] - resident < 2 << 20
 
 
 def test_opening_and_closing_200_times_leaks_nothing():
@@ -176,13 +195,12 @@ def test_requests_and_their_failures_leak_nothing(folder):
 
 def test_dropping_a_loader_stops_its_threads_without_the_garbage_collector():
     data = Data(edge_index=torch.from_numpy(random_edges(100, 900)), num_nodes=100)
-    threads = resources()[1]
+    before = threads()
     gc.disable()
     try:
         for _ in perch.pyg.NeighborLoader(data, [2], num_workers=2):
-            assert psutil.Process().num_threads() > threads
+            assert threads() - before
             break
-        time.sleep(0.05)
-        assert psutil.Process().num_threads() <= threads
+        assert_threads_end(but_for=before)
     finally:
         gc.enable()
