@@ -14,7 +14,7 @@ add_library(perch_python MODULE native/batch.c native/calls.c native/dataset.c n
             native/group.c native/handles.c native/job.c native/module.c native/pieces.c)
 target_compile_definitions(perch_python PRIVATE Py_LIMITED_API=0x030B0000)
 target_include_directories(perch_python SYSTEM PRIVATE ${PERCH_DLPACK_INCLUDE_DIR})
-target_link_libraries(perch_python PRIVATE perch::perch Python::Module)
+target_link_libraries(perch_python PRIVATE perch::perch PkgConfig::PERCH_XXHASH Python::Module)
 set(package ${CMAKE_CURRENT_BINARY_DIR}/perch)
 set_target_properties(perch_python PROPERTIES PREFIX "" OUTPUT_NAME _native SUFFIX .abi3.so
                       LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN/lib)

@@ -1,6 +1,8 @@
 /* <perch/dataset.h>, and writing a dataset in parts. */
 #include "native.h"
 
+#include <xxhash.h>
+
 FUNCTION(dataset_open)
 {
     const char *path;
@@ -184,9 +186,20 @@ FUNCTION(write_parts)
     return is_read ? text_unless_raised(status, json, &err) : NULL;
 }
 
+/* Of memory that a dataset was made from. */
+FUNCTION(checksum)
+{
+    void *address;
+    Py_ssize_t bytes;
+    uint64_t sum;
+    if (!PyArg_ParseTuple(args, "O&n", as_address, &address, &bytes))
+        return NULL;
+    WITHOUT_GIL(sum = XXH3_64bits(address, (size_t)bytes));
+    return PyLong_FromUnsignedLongLong(sum);
+}
+
 PyMethodDef dataset_functions[] = {
-    EXPORT(dataset_open),     EXPORT(dataset_create), EXPORT(add_nodes),
-    EXPORT(add_edges),        EXPORT(add_csc),        EXPORT(add_table),
-    EXPORT(add_range),        EXPORT(add_split),      EXPORT(dataset_table),
-    EXPORT(dataset_split),    EXPORT(original_id),    EXPORT(find_node),
-    EXPORT(dataset_describe), EXPORT(write_parts),    {0}};
+    EXPORT(dataset_open),     EXPORT(dataset_create), EXPORT(add_nodes),   EXPORT(add_edges),
+    EXPORT(add_csc),          EXPORT(add_table),      EXPORT(add_range),   EXPORT(add_split),
+    EXPORT(dataset_table),    EXPORT(dataset_split),  EXPORT(original_id), EXPORT(find_node),
+    EXPORT(dataset_describe), EXPORT(write_parts),    EXPORT(checksum),    {0}};

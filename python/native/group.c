@@ -2,6 +2,7 @@
 #include "native.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #define PATIENCE "perch_patience"
 
@@ -103,5 +104,63 @@ FUNCTION(leave)
     return none_unless_raised(status, &err);
 }
 
-PyMethodDef group_functions[] = {
-    EXPORT(job_set_group), EXPORT(check_patience), EXPORT(abandon), EXPORT(leave), {0}};
+/* It needs no interpreter, which may be gone. `list` ends with NULL, and is freed. */
+static void leave_all(int status, void *list)
+{
+    char why[32];
+    snprintf(why, sizeof why, "it exited with status %d", status);
+    for (perch_runtime **each = list; status != 0 && *each; each++)
+        perch_abandon(*each, why);
+    perch_error err;
+    for (perch_runtime **each = list; *each; each++)
+        if (perch_leave(*each, &err) == PERCH_EPEER && status == 0)
+            fprintf(stderr, "perch: %s\n", err.message);
+    free(list);
+}
+
+static perch_runtime **list_runtimes(PyObject *capsules)
+{
+    const Py_ssize_t count = PyTuple_Size(capsules);
+    perch_runtime **list = count < 0 ? NULL : calloc((size_t)count + 1, sizeof(perch_runtime *));
+    for (Py_ssize_t i = 0; list && i < count; i++)
+        if (!as_runtime(PyTuple_GetItem(capsules, i), &list[i])) {
+            free(list);
+            return NULL;
+        }
+    if (!list && !PyErr_Occurred())
+        PyErr_NoMemory();
+    return list;
+}
+
+FUNCTION(leave_with_status)
+{
+    PyObject *capsules;
+    int status;
+    perch_runtime **list;
+    if (!PyArg_ParseTuple(args, "Oi", &capsules, &status) || !(list = list_runtimes(capsules)))
+        return NULL;
+    WITHOUT_GIL(leave_all(status, list));
+    return Py_NewRef(Py_None);
+}
+
+FUNCTION(leave_at_exit)
+{
+    PyObject *capsules;
+    perch_runtime **list;
+    if (!PyArg_ParseTuple(args, "O", &capsules) || !(list = list_runtimes(capsules)))
+        return NULL;
+    if (on_exit(leave_all, list) != 0) {
+        free(list);
+        return PyErr_NoMemory();
+    }
+    Py_INCREF(capsules); /* so that they, and the arrays that they serve, outlive the interpreter */
+    return Py_NewRef(Py_None);
+}
+
+PyMethodDef group_functions[] = {EXPORT(job_set_group),
+                                 EXPORT(check_patience),
+                                 EXPORT(abandon),
+                                 EXPORT(leave),
+                                 EXPORT(leave_with_status),
+                                 EXPORT(leave_at_exit),
+                                 {0}};

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from abc import ABC, abstractmethod
 from types import TracebackType
 from typing import NoReturn, Self
@@ -11,6 +12,12 @@ from perch.errors import UnsupportedError
 
 def is_failure(error: BaseException | None) -> bool:
     return error is not None and not (isinstance(error, SystemExit) and not error.code)
+
+
+def failing_exit() -> SystemExit | None:
+    """The `sys.exit(1)` that is passing through the caller's `finally`, if one is."""
+    error = sys.exception()
+    return error if isinstance(error, SystemExit) and is_failure(error) else None
 
 
 class Closing(ABC):

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from perch._views import DenseLike, Ids, ids_of, is_tensor
 from perch.errors import InvalidError
+
+HoldOut: TypeAlias = str | Sequence[str] | None  # splits of edges, as "SPLIT" or "TYPE/SPLIT"
 
 
 def _on_host(values: DenseLike) -> NDArray[Any]:
@@ -25,6 +28,13 @@ def split_named_by(keyword: str) -> str | None:
     if not name or ending not in ("idx", "mask") or keyword.startswith("edge_"):
         return None
     return "valid" if name == "val" else name
+
+
+def hold_out_key(hold_out: HoldOut) -> dict[str, Any]:
+    """The argument `hold_out`, as a job's key."""
+    if hold_out is None:
+        return {}
+    return {"loader.hold_out": [hold_out] if isinstance(hold_out, str) else list(hold_out)}
 
 
 def as_mask(values: DenseLike, name: str) -> NDArray[np.bool_]:

@@ -57,16 +57,19 @@ def dtype_of(array: Dense) -> int | None:
     return _OF_TORCH.get(str(array.dtype))
 
 
-def view_of(array: DenseLike, name: str) -> View:
-    """Copies only what is not contiguous. Dimensions after the first become one."""
+def view_of(array: DenseLike, name: str, *, copy: bool = False) -> View:
+    """Without `copy`, copies only what is not contiguous. Dimensions after the first become one."""
     dense: Dense
     if is_tensor(array):
         if array.device.type not in ("cpu", "cuda") or str(array.layout) != "torch.strided":
             raise UnsupportedError(f"{name} must be a dense tensor, on the CPU or on CUDA")
         dense = array.detach().resolve_neg().contiguous()
+        if copy and dense.data_ptr() == array.data_ptr():
+            dense = dense.clone()
         address, gpu = dense.data_ptr(), dense.get_device()
     else:
-        dense = on_host = np.require(np.asarray(array), requirements=["C", "A"])
+        given = np.array(array, order="C") if copy else np.asarray(array)
+        dense = on_host = np.require(given, requirements=["C", "A"])
         address, gpu = on_host.ctypes.data, CPU
     dtype, shape = dtype_of(dense), dense.shape
     if dtype is None:

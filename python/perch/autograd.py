@@ -14,6 +14,7 @@ from torch.autograd.function import once_differentiable
 
 from perch import _native
 from perch._closing import Closing
+from perch._splits import HoldOut, hold_out_key
 from perch._views import Dense, DenseLike, current_stream, numpy_at, view_of
 from perch.dataset import PLAIN_EDGES, Dataset, Path, as_dataset
 from perch.errors import InvalidError
@@ -88,7 +89,8 @@ class Graph(Closing):
     alone, and every rank must make the same calls, forward and backward, in the same order.
 
     `weight` has a constant for each edge, or for a dataset is the name of such a table.
-    `self_loops` adds one to every node. `settings` are further keys of a job.
+    `self_loops` adds one to every node. `hold_out` names splits of edges to leave out. `settings`
+    are further keys of a job.
     """
 
     def __init__(
@@ -98,6 +100,7 @@ class Graph(Closing):
         num_nodes: int | None = None,
         weight: DenseLike | str | None = None,
         self_loops: bool = False,
+        hold_out: HoldOut = None,
         division: Literal["whole", "nodes", "columns"] | None = None,
         device: Device = "cpu",
         group: Group | None = None,
@@ -123,14 +126,15 @@ class Graph(Closing):
             "loader.fanout": [],
             "loader.tables": [],
             "loader.omit": [table] if table else [],
-        }
+        } | hold_out_key(hold_out)
         self.runtime = Runtime(dataset, group=group, device=device, **keys | settings)
         self._in_use = threading.Lock()
         self._destinations = {name: to for _, name, to in dataset.edge_types}
         gpu = self.runtime._gpus[0]
-        self._open_handle: _native.Handle | None = _native.graph_open(
-            self.runtime._handle, layout, self_loops, table, gpu
-        )
+        with dataset._loans:
+            self._open_handle: _native.Handle | None = _native.graph_open(
+                self.runtime._handle, layout, self_loops, table, gpu
+            )
         self.runtime._users.add(self)
 
     @property
@@ -155,10 +159,9 @@ class Graph(Closing):
     def read(self, table: str) -> Tensor:
         """Those nodes' rows of a node table, "NAME" or "TYPE/NAME", as float32 on the host."""
         dataset = self.runtime.dataset
-        dataset._check_borrowed()
         count = _native.graph_nodes(self._handle, dataset._find(table, "tables")[0])[2][0]
         out = torch.empty(count, *dataset.table(table)[1][1:], dtype=torch.float32, device="cpu")
-        with self._in_use:
+        with self._in_use, dataset._loans:
             _native.graph_read(self._handle, table, view_of(out, table))
         return out
 

@@ -5,18 +5,16 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from perch import _native
+from perch._loans import Loans
 from perch._splits import as_mask, members_of, split_named_by
 from perch._views import DTYPES, Dense, DenseLike, Ids, View, ids_of, is_tensor, numpy_at, view_of
 from perch.errors import InvalidError, RangeError
-
-if TYPE_CHECKING:
-    from torch import Tensor
 
 Path: TypeAlias = str | os.PathLike[str]
 Relation: TypeAlias = tuple[str, str, str]  # the sources' type, the edge type, the destinations'
@@ -35,15 +33,19 @@ def _count_nodes(edge_index: Dense, arrays: Mapping[str, DenseLike]) -> int:
 class Dataset:
     """Opens the folder at `path`, or without one starts an empty dataset for the `add_` methods.
 
-    `type` may be left out where there is one node type. Arrays that are borrowed are kept alive,
-    and must not change. An array that is not contiguous is copied first.
+    `type` may be left out where there is one node type. The dataset keeps the values that its
+    arrays have when they are added, by copying those that could change. With `borrow`, the caller
+    promises that none will, and only those that are not contiguous are copied.
     """
 
-    def __init__(self, path: Path | None = None) -> None:
-        self._borrowed: list[View] = []
-        self._tensors: list[tuple[str, Tensor, int]] = []  # of those, with their addresses
+    def __init__(self, path: Path | None = None, *, borrow: bool = False) -> None:
+        if borrow and path is not None:
+            raise InvalidError("borrow is for arrays, not for a dataset's folder")
+        self._borrows = borrow
+        self._has_ranges = False
+        self._loans = Loans()
         if path is None:
-            self._handle = _native.dataset_create(self._borrowed)
+            self._handle = _native.dataset_create(self._loans)
         else:
             self._handle = _native.dataset_open(os.fsencode(path))
 
@@ -60,12 +62,13 @@ class Dataset:
         num_nodes: int | None = None,
         *,
         undirected: bool = False,
+        borrow: bool = False,
         **arrays: DenseLike,
     ) -> Self:
         """A plain graph. As for `perch import`, NAME_idx and NAME_mask are splits, edge_NAME is an
         edge table, and the other arrays are node tables. `num_nodes` defaults to the length of a
         node table or a mask, or else to the largest id plus one."""
-        dataset = cls()
+        dataset = cls(borrow=borrow)
         dataset.add_nodes(_count_nodes(edge_index, arrays) if num_nodes is None else num_nodes)
         dataset.add_edges(edge_index, undirected=undirected)
         for keyword, array in arrays.items():
@@ -78,29 +81,8 @@ class Dataset:
         else:
             self.add_table(keyword, array, PLAIN_EDGES if keyword.startswith("edge_") else None)
 
-    def _borrow(self, array: DenseLike, name: str) -> View:
-        view = view_of(array, name)
-        self._borrowed.append(view)
-        if is_tensor(view.owner):
-            self._tensors.append((name, view.owner, view.address))
-        return view
-
-    def _borrow_ids(self, ids: DenseLike, name: str) -> View:
-        return self._borrow(ids_of(ids, name, copy=is_tensor(ids)), name)
-
-    def _moved_tensor(self) -> str | None:
-        """`share_memory_` and `resize_` free a tensor's memory, whoever else refers to it."""
-        for name, tensor, address in self._tensors:
-            if tensor.data_ptr() != address:
-                return name
-        return None
-
-    def _check_borrowed(self) -> None:
-        if self._tensors and (name := self._moved_tensor()):
-            raise InvalidError(
-                f"the tensor {name!r} has moved since perch borrowed it, as by share_memory_() or "
-                "by being sent to another process; do that first, or wrap it again"
-            )
+    def _keep(self, array: DenseLike, name: str) -> View:
+        return self._loans.keep(array, name, borrow=self._borrows)
 
     def add_nodes(self, count: int, type: str | None = None) -> None:
         _native.add_nodes(self._handle, type, count)
@@ -115,24 +97,26 @@ class Dataset:
     def add_csc(
         self, offsets: DenseLike, sources: DenseLike, relation: Relation | None = None
     ) -> None:
-        """Borrows lists in which node v's in-neighbours are sources[offsets[v]:offsets[v + 1]]."""
-        lists = self._borrow_ids(offsets, "offsets"), self._borrow(sources, "sources")
+        """Takes lists in which node v's in-neighbours are sources[offsets[v]:offsets[v + 1]]."""
+        starts = ids_of(offsets, "offsets", copy=is_tensor(offsets))
+        lists = self._keep(starts, "offsets"), self._keep(sources, "sources")
         _native.add_csc(self._handle, relation or (None, None, None), *lists)
 
     def add_table(self, name: str, rows: DenseLike, type: str | None = None) -> None:
-        """Borrows a row for each node or edge of `type`. Further dimensions are flattened."""
-        _native.add_table(self._handle, type, name, self._borrow(rows, name))
+        """Takes a row for each node or edge of `type`. Further dimensions are flattened."""
+        _native.add_table(self._handle, type, name, self._keep(rows, name))
 
     def add_range(self, name: str, rows: DenseLike, type: str | None = None) -> None:
-        """Borrows this rank's rows of a node table. The ranks' ranges follow one another."""
-        _native.add_range(self._handle, type, name, self._borrow(rows, name))
+        """Takes this rank's rows of a node table. The ranks' ranges follow one another."""
+        _native.add_range(self._handle, type, name, self._keep(rows, name))
+        self._has_ranges = True
 
     def add_split(self, name: str, ids: DenseLike, type: str | None = None) -> None:
         """Takes the ids of nodes or edges of `type`, or a boolean mask over all of them."""
         self._add_split_ids(name, members_of(ids, name, self._count_of(type)), type)
 
     def _add_split_ids(self, name: str, ids: Ids, type: str | None) -> None:
-        _native.add_split(self._handle, type, name, self._borrow(ids, name))
+        _native.add_split(self._handle, type, name, self._keep(ids, name))
 
     def _count_of(self, type: str | None) -> int:
         """How many ids a type of nodes or edges has."""
@@ -209,7 +193,6 @@ class Dataset:
     ) -> dict[str, Any]:
         """Writes a dataset in parts, given each node's part, by type if there are several.
         Returns the cut and the parts' sizes."""
-        self._check_borrowed()
         types = list(self.node_types)
         by_type = owners if isinstance(owners, Mapping) else dict.fromkeys(types[:1], owners)
         if set(by_type) != set(types):
@@ -220,9 +203,9 @@ class Dataset:
             for wrong in ids[(ids < 0) | (ids >= _MOST_PARTS)][:1]:
                 raise RangeError(f"a node of {name!r} is given to part {wrong}, of {parts}")
             views.append(view_of(ids.astype(np.uint8), "owners"))
-        report: dict[str, Any] = json.loads(
-            _native.write_parts(self._handle, os.fsencode(output), parts, tuple(views))
-        )
+        with self._loans:
+            text = _native.write_parts(self._handle, os.fsencode(output), parts, tuple(views))
+        report: dict[str, Any] = json.loads(text)
         return report
 
     def __repr__(self) -> str:

@@ -19,8 +19,10 @@ if TYPE_CHECKING:
 _SCORES = "hotness"
 
 
-def _wrap(table: str, rows: Dense, scores: DenseLike | None, group: Group | None) -> Dataset:
-    dataset = Dataset()
+def _wrap(
+    table: str, rows: Dense, scores: DenseLike | None, group: Group | None, borrow: bool
+) -> Dataset:
+    dataset = Dataset(borrow=borrow)
     dataset.add_nodes(len(rows) if group is None else group._sum(len(rows)))
     add = dataset.add_table if group is None else dataset.add_range
     add(table, rows)
@@ -32,8 +34,9 @@ def _wrap(table: str, rows: Dense, scores: DenseLike | None, group: Group | None
 class Feature(Closing):
     """`Feature(x, policy=..., hotness=...)[ids]` is `x[ids]`, from where the policy put the rows.
 
-    `x` is an array or a tensor, which is borrowed, or a dataset that has `table`. With a `group`,
-    an array is this rank's rows, the ranks' follow one another, and any rank can read any of them.
+    `x` is an array or a tensor, or a dataset that has `table`. A Feature is constant, so an array
+    that could change is copied, unless `borrow` promises that it will not. With a `group`, an array
+    is this rank's rows, the ranks' follow one another, and any rank can read any of them.
 
     `hotness` is a score for each row of an array, or for a dataset the name of a ranking. `cache`
     caps the rows in each memory, as "20%" or "2GiB". `settings` are further keys of a job.
@@ -51,6 +54,7 @@ class Feature(Closing):
         device: Device = "cpu",
         table: str = "x",
         group: Group | None = None,
+        borrow: bool = False,
         **settings: Any,
     ) -> None:
         scores = None if isinstance(hotness, str) else hotness
@@ -58,6 +62,8 @@ class Feature(Closing):
         if isinstance(x, Dataset | str | os.PathLike):
             if scores is not None:
                 raise InvalidError("a dataset's hotness is the name of a ranking or of a table")
+            if borrow:
+                raise InvalidError("borrow is for an array, not for a dataset")
             dataset = as_dataset(x)
             row_shape = dataset.table(table)[1][1:]
             loader["roots"] = default_roots(dataset)
@@ -66,7 +72,7 @@ class Feature(Closing):
                 raise InvalidError(f"hotness={hotness!r} needs a graph; give a score for each row")
             if is_tensor(x) and x.requires_grad:
                 raise InvalidError("a Feature is constant, but x requires gradients; detach it")
-            dataset = _wrap(table, x, scores, group)
+            dataset = _wrap(table, x, scores, group, borrow)
             row_shape = tuple(x.shape[1:])
             loader["fanout"] = []
         chosen = {"hotness": hotness if scores is None else _SCORES, "cache": cache}

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from perch import _native
 from perch._closing import Closing
+from perch._requests import Request
 from perch._views import DenseLike
 from perch.batch import Batch
 from perch.errors import InvalidError
@@ -28,23 +29,29 @@ class Loader(Closing, Iterator[Batch]):
         self._runtime = runtime
         self._open_handle: _native.Handle | None = handle
         self._taking = threading.Lock()
+        self._loans = runtime.dataset._loans
+        self._loans.loaders.add(self)
 
     @property
     def _handle(self) -> _native.Handle:
         handle = self._open_handle
         if handle is None:
             raise InvalidError("the loader is closed")
-        self._runtime.dataset._check_borrowed()
         return handle
 
     @property
     def batches_per_epoch(self) -> int:
         """Over all ranks."""
-        return _native.loader_batches_per_epoch(self._handle)
+        with self._loans:
+            return _native.loader_batches_per_epoch(self._handle)
 
     def submit(self, roots: DenseLike | None = None, **options: Unpack[RequestOptions]) -> None:
         """Asks a loader from `on_request` for the batch that `Runtime.sample` would make."""
-        _native.loader_submit(self._handle, self._runtime._request(roots, **options))
+        self._submit(self._runtime._request(roots, **options))
+
+    def _submit(self, request: Request) -> None:
+        with self._loans:
+            _native.loader_submit(self._handle, request)
 
     def take(self, timeout: float | None = None) -> Batch | None:
         """The next batch, or None after the last. A batch that times out is not lost."""
@@ -54,7 +61,8 @@ class Loader(Closing, Iterator[Batch]):
         try:
             while True:
                 left = end - time.monotonic()
-                batch = _native.loader_next(self._handle, min(left, _SECONDS_BETWEEN_SIGNALS))
+                with self._loans:
+                    batch = _native.loader_next(self._handle, min(left, _SECONDS_BETWEEN_SIGNALS))
                 if batch is not False:
                     return None if batch is None else Batch(batch, self._runtime._is_typed)
                 if left <= _SECONDS_BETWEEN_SIGNALS:
@@ -70,9 +78,14 @@ class Loader(Closing, Iterator[Batch]):
 
     def report(self) -> dict[str, Any]:
         """The batches made, the time per stage and spent waiting, and the bytes read."""
-        report: dict[str, Any] = json.loads(_native.loader_report(self._handle))
+        with self._loans:
+            report: dict[str, Any] = json.loads(_native.loader_report(self._handle))
         return report
 
     def close(self, error: BaseException | None = None) -> None:
         """Stops the workers, as dropping the loader does. Its batches stay valid."""
-        self._open_handle = None
+        with self._loans.stopping():
+            self._open_handle = None
+
+    def __del__(self) -> None:
+        self.close()

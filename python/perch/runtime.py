@@ -5,7 +5,6 @@ from __future__ import annotations
 import enum
 import itertools
 import json
-import multiprocessing.util
 import os
 import sys
 import weakref
@@ -15,8 +14,8 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from perch import _native, _requests
-from perch._closing import Closing, is_failure
+from perch import _exiting, _native, _requests
+from perch._closing import Closing, failing_exit
 from perch._requests import Fanout, Request
 from perch._views import (
     CPU,
@@ -104,8 +103,9 @@ class Runtime(Closing):
         self.group = group
         self.dataset = source if isinstance(source, Dataset) else Dataset._of_job(job)
         self.settings: dict[str, Any] = json.loads(_native.job_describe(job))
-        self.dataset._check_borrowed()
-        handle = _native.runtime_open(job, self.dataset._handle, group)
+        self._loans = self.dataset._loans
+        with self._loans:
+            handle = _native.runtime_open(job, self.dataset._handle, group)
         self._open_handle: _native.Handle | None = handle
         self._process = os.getpid()
         self._gpus = _native.runtime_gpus(handle)
@@ -115,15 +115,16 @@ class Runtime(Closing):
         self._numbers = itertools.count()
         self._tables: dict[str, tuple[str, tuple[int, ...]]] = {}
         self._users: weakref.WeakSet[Closing] = weakref.WeakSet()
-        if group is not None:  # unlike atexit, this also runs in multiprocessing's children
-            self._at_exit = multiprocessing.util.Finalize(None, self._close_at_exit, exitpriority=0)
+        if group is not None:
+            _exiting.close_at_exit(self)
+        if group is not None and self.dataset._has_ranges:
+            self._loans.servers.add(self)
 
     @property
     def _handle(self) -> _native.Handle:
         handle = self._open_handle
         if handle is None:
             raise InvalidError("the runtime is closed")
-        self.dataset._check_borrowed()
         return handle
 
     @property
@@ -172,8 +173,11 @@ class Runtime(Closing):
         **options: Unpack[RequestOptions],
     ) -> Batch:
         """Makes one batch on the calling thread, by default for the first of `devices`."""
-        request = self._request(roots, **options)
-        return Batch(_native.sample(self._handle, request, self._gpu(device)), self._is_typed)
+        return self._sample(self._request(roots, **options), self._gpu(device))
+
+    def _sample(self, request: Request, gpu: int) -> Batch:
+        with self._loans:
+            return Batch(_native.sample(self._handle, request, gpu), self._is_typed)
 
     @overload
     def gather(self, table: str, ids: Tensor) -> Tensor: ...
@@ -194,13 +198,14 @@ class Runtime(Closing):
             rows = ids.new_empty(shape, dtype=getattr(sys.modules["torch"], dtype))
         else:
             rows = np.empty(shape, numpy_dtype(DTYPES.index(dtype)))
-        _native.gather(
-            self._handle, table, wanted, view_of(rows, table), current_stream(wanted.gpu)
-        )
+        out = view_of(rows, table)
+        with self._loans:
+            _native.gather(self._handle, table, wanted, out, current_stream(wanted.gpu))
         return rows
 
-    def _loader(self, handle: _native.Handle) -> Loader:
-        loader = Loader(self, handle)
+    def _loader(self, *options: Any) -> Loader:
+        with self._loans:
+            loader = Loader(self, _native.loader_open(self._handle, *options))
         self._users.add(loader)
         return loader
 
@@ -217,7 +222,8 @@ class Runtime(Closing):
         """The job's own batches from `start`, an epoch and a batch number, until either limit.
 
         Without `epochs` it ends with that epoch, unless `batches` takes it further. None is no
-        limit. `rank=(i, n)` takes every n-th from the i-th. By default those are the group's.
+        limit. A `start` just past this rank's last batch of an epoch goes on with the next epoch.
+        `rank=(i, n)` takes every n-th from the i-th. By default those are the group's.
         """
         if epochs is _Default.NOT_GIVEN:
             epochs = 1 if batches is None else None
@@ -225,16 +231,11 @@ class Runtime(Closing):
             raise InvalidError("epochs, batches and ranks must be positive; None is no limit")
         gpu = None if device is None else self._gpu(device)
         index, ranks = rank or (0, 0)
-        return self._loader(
-            _native.loader_open(
-                self._handle, start, epochs or 0, batches or 0, index, ranks, gpu, tables, False
-            )
-        )
+        return self._loader(start, epochs or 0, batches or 0, index, ranks, gpu, tables, False)
 
     def on_request(self, *, device: Device | None = None) -> Loader:
         """A loader of the batches that are asked for with `Loader.submit`."""
-        gpu = self._gpu(device)
-        return self._loader(_native.loader_open(self._handle, (0, 0), 0, 0, 0, 0, gpu, True, True))
+        return self._loader((0, 0), 0, 0, 0, 0, self._gpu(device), True, True)
 
     def report(self) -> dict[str, Any]:
         """The plan, and the bytes that `sample` and `gather` have read from each memory."""
@@ -244,22 +245,25 @@ class Runtime(Closing):
     def close(self, error: BaseException | None = None) -> None:
         """Batches stay valid. With a group it also closes the loaders, and serves on until every
         rank has come here; or, given an `error`, makes the other ranks fail with that."""
-        handle, self._open_handle = self._open_handle, None
-        if handle is None or self.group is None or self._process != os.getpid():
+        if self._open_handle is None or self.group is None or self._process != os.getpid():
+            self._open_handle = None
             return
-        self._at_exit.cancel()
+        error = error or failing_exit()
         if error is not None:
-            _native.abandon(handle, repr(error).encode(errors="replace"))
-        for user in list(self._users):
-            user.close()
+            _native.abandon(self._handle, repr(error).encode(errors="replace"))
         try:
-            _native.leave(handle)
+            _native.leave(self._stop())
         except PeerError:
             _kept_for_good.append(self.dataset)
             if error is None:
                 raise
+        else:
+            self._loans.servers.discard(self)
 
-    def _close_at_exit(self) -> None:
-        uncaught = None if hasattr(sys, "ps1") else getattr(sys, "last_value", None)
-        error = sys.exc_info()[1] or uncaught
-        self.close(error if is_failure(error) else None)
+    def _stop(self) -> _native.Handle:
+        """Ends this rank's own use of a runtime with a group, which still serves the others."""
+        handle, self._open_handle = self._handle, None
+        _exiting.forget(self)
+        for user in list(self._users):
+            user.close()
+        return handle

@@ -8,6 +8,7 @@ from itertools import accumulate
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from perch._closing import Closing
+from perch._splits import HoldOut, hold_out_key
 from perch._views import CPU, Dense, DenseLike, is_tensor
 from perch.dataset import Dataset, Path, as_dataset, default_roots
 from perch.errors import InvalidError, UnsupportedError
@@ -43,7 +44,8 @@ class Sampler(Closing):
 
     `fanout` starts with the hop from the roots. With `expand="all"` each layer draws afresh for all
     of its destinations, as in Quiver and DGL. With "new" a node is drawn for once, as in PyG.
-    `settings` are further keys of a job. Any number of threads may share a sampler.
+    `hold_out` names splits of edges to leave out, and `settings` are further keys of a job. Any
+    number of threads may share a sampler.
     """
 
     def __init__(
@@ -55,6 +57,7 @@ class Sampler(Closing):
         expand: Literal["all", "new"] = "all",
         replace: bool = False,
         edge_ids: bool = False,
+        hold_out: HoldOut = None,
         policy: Path = "auto",
         device: Device = "cpu",
         group: Group | None = None,
@@ -70,6 +73,7 @@ class Sampler(Closing):
         loader = {"roots": default_roots(dataset), "tables": [], "fanout": list(fanout)}
         rules = {"expand": expand, "replace": replace, "edge_ids": edge_ids}
         keys = {f"loader.{key}": value for key, value in (loader | rules).items()}
+        keys |= hold_out_key(hold_out)
         self.runtime = Runtime(
             dataset, group=group, policy=policy, device=device, **keys | settings
         )

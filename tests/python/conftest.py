@@ -11,8 +11,21 @@ os.environ["OMP_NUM_THREADS"] = "1"
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 import pytest  # noqa: E402
+import torch  # noqa: E402
 
 from support import perch_json  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def same_draws_every_run():
+    torch.manual_seed(0)
+
+
+@pytest.fixture
+def without_pci(monkeypatch):
+    """Most of the time that a small job takes to open goes on hwloc's scan of the bus."""
+    monkeypatch.setenv("HWLOC_PLUGINS_PATH", "/nonexistent")
+    monkeypatch.setenv("HWLOC_COMPONENTS", "-linux:pci")
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """What test_ranks.py runs under torchrun. Each step prints its name when it has passed."""
 
+import os
 import sys
 import time
 from pathlib import Path
@@ -37,6 +38,21 @@ def a_feature_is_spread_over_the_ranks(group):
         with perch.Feature(x[own], "partition_cache", **options) as feature:
             assert np.array_equal(feature[::-1], x[::-1])
             assert (feature.runtime.report()["share"]["remote"] > 0) == (route is ROUTES[1])
+
+
+def rows_that_other_ranks_may_be_reading_cannot_be_moved(group):
+    x = torch.ones(3, 2)
+    with perch.Feature(x, group=group, borrow=True):
+        with pytest.raises(perch.InvalidError, match="other ranks may be reading"):
+            x.share_memory_()
+    assert x.share_memory_().is_shared()
+
+
+def ranks_without_a_group_divide_the_host(_):
+    whole = perch.Runtime(WHOLE, budget={"host": "100%"}).report()["plan"]["budget"]["host"]
+    report = perch.Runtime(WHOLE).report()
+    assert report["threads"] <= max(len(os.sched_getaffinity(0)) // 2, 1)
+    assert report["plan"]["budget"]["host"] < 0.65 * whole
 
 
 def pygs_stores_and_loaders_read_other_ranks_parts(group):
@@ -96,6 +112,8 @@ def a_rank_that_has_ended_serves_on(group):
 STEPS = [
     ranks_make_the_batches_of_one_process,
     a_feature_is_spread_over_the_ranks,
+    rows_that_other_ranks_may_be_reading_cannot_be_moved,
+    ranks_without_a_group_divide_the_host,
     pygs_stores_and_loaders_read_other_ranks_parts,
     whole_graphs_fold_as_in_one_process,
     ranks_that_differ_all_fail,

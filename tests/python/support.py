@@ -8,6 +8,7 @@ import numpy as np
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
+LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo", "UCX_TLS": "tcp", "UCX_NET_DEVICES": "lo"}
 
 
 def run(*command, env=None, check=True, timeout=240, **options):
@@ -29,10 +30,9 @@ def python(*arguments, **options):
 
 def torchrun(*arguments, **options):
     """Two ranks, which stay on loopback."""
-    loopback = {"GLOO_SOCKET_IFNAME": "lo", "UCX_TLS": "tcp", "UCX_NET_DEVICES": "lo"}
     meeting = "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"
     launch = "-m", "torch.distributed.run", "--nproc-per-node=2", *meeting
-    return python(*launch, *arguments, env=loopback, **options)
+    return python(*launch, *arguments, env=LOOPBACK, **options)
 
 
 def perch_json(*arguments):

@@ -45,6 +45,14 @@ def test_a_count_of_batches_runs_on_into_later_epochs_unless_they_are_limited():
     assert epochs_of(batches=3, epochs=9) == [0, 0, 1]
 
 
+def test_resuming_from_each_batch_in_turn_passes_through_every_epoch():
+    runtime = perch.Runtime(wrapped(), loader={"roots": "all", "batch_size": 50})
+    keys = [(0, -1)]
+    for _ in range(5):
+        keys.append(next(runtime.loader(start=(keys[-1][0], keys[-1][1] + 1))).key[1:])
+    assert keys[1:] == [(0, 0), (0, 1), (1, 0), (1, 1), (2, 0)]
+
+
 def test_ranks_take_turns_and_a_split_can_be_asked_for(folder):
     runtime = perch.Runtime(folder, loader=SMALL | {"roots": "all"})
     loader = runtime.loader(rank=(1, 8))
@@ -146,7 +154,7 @@ def test_a_view_outlives_its_batch_and_everything_else(take):
 
 def test_a_runtime_keeps_the_arrays_that_it_borrows():
     x = rows_of(100, 100_000)  # large enough to be unmapped when it is freed
-    runtime = perch.Runtime(wrapped(x=x), policy="file")
+    runtime = perch.Runtime(wrapped(x=x, borrow=True), policy="file")
     loader, last = runtime.on_request(), x[99, -1]
     del x
     runtime.close()
@@ -156,7 +164,7 @@ def test_a_runtime_keeps_the_arrays_that_it_borrows():
 
 def test_a_borrowed_tensor_that_has_moved_is_refused_and_not_read():
     x = torch.from_numpy(rows_of(100, 100_000))  # large enough to be unmapped when it is freed
-    runtime = perch.Runtime(wrapped(x=x), loader={"fanout": []})
+    runtime = perch.Runtime(wrapped(x=x, borrow=True), loader={"fanout": []})
     loader = runtime.on_request()
     x.share_memory_()
     for use in (

@@ -14,10 +14,10 @@ import torch
 from torch.utils.data import DataLoader
 from torch_geometric.data import Data, HeteroData
 
-from perch import _native
 from perch._closing import Closing
 from perch._requests import Request
-from perch._views import CPU, DenseLike, Ids, ids_of
+from perch._splits import HoldOut, hold_out_key
+from perch._views import DenseLike, Ids, device_name, ids_of
 from perch.batch import Batch
 from perch.dataset import Dataset, Path, as_dataset
 from perch.errors import InvalidError, UnsupportedError, logger
@@ -45,6 +45,7 @@ _REFUSED = {
     "pin_memory_device": "use device='cuda'",
 }
 _USUAL_BATCH_SIZE = 1024
+_HOLD_OUT = "loader.hold_out"
 
 
 def _resolve(data: Any, group: Group | None) -> tuple[Any, Group | None]:
@@ -66,6 +67,12 @@ def _resolve(data: Any, group: Group | None) -> tuple[Any, Group | None]:
     return rows.dataset, group or rows.group
 
 
+def _held_out_of(data: Any) -> dict[str, Any]:
+    """What a GraphStore leaves out, its loaders do too."""
+    is_stores = isinstance(data, tuple | list)
+    return hold_out_key(data[1].runtime.settings[_HOLD_OUT] or None) if is_stores else {}
+
+
 class _Epoch(Iterator[Any]):
     """PyG's iterators have a length, which a generator lacks."""
 
@@ -79,10 +86,41 @@ class _Epoch(Iterator[Any]):
         return len(self._loader)
 
 
+class _Feed:
+    """An epoch's requests on their way through a runtime's workers."""
+
+    def __init__(self, source: Source, runtime: Runtime, gpu: int) -> None:
+        self.requests: deque[Request] = deque()  # whose batches have not been taken
+        self._device = device_name(gpu)
+        self.turn_to(source, runtime)
+
+    def turn_to(self, source: Source, runtime: Runtime) -> None:
+        self.source, self.runtime = source, runtime
+        self.workers: Loader | None = None
+        self._submitted = 0
+
+    def take(self, timeout: float | None) -> Batch:
+        if self.workers is None:
+            self.workers = self.runtime.on_request(device=self._device)
+        for request in itertools.islice(self.requests, self._submitted, None):
+            self.workers._submit(request)
+            self._submitted += 1
+        batch = self.workers.take(timeout)
+        assert batch is not None
+        self.requests.popleft()
+        self._submitted -= 1
+        return batch
+
+    def close(self) -> None:
+        if self.workers is not None:
+            self.workers.close()
+
+
 class BaseLoader(DataLoader[int], Closing):
     _source: Source
     runtime: Runtime
     _link_type: EdgeType | None = None
+    _epoch_of_calls = 0  # in the keys of the batches that are made by calling the loader
 
     def _prepare(
         self,
@@ -90,6 +128,7 @@ class BaseLoader(DataLoader[int], Closing):
         sampling: Sampling,
         *,
         transform: Callable[[Any], Any] | None,
+        hold_out: HoldOut,
         policy: Path,
         device: Device,
         group: Group | None,
@@ -101,6 +140,9 @@ class BaseLoader(DataLoader[int], Closing):
         self.transform = transform
         self._sampling = sampling
         self._settings = {"policy": policy, "device": device} | free_settings(settings or {})
+        if hold_out is not None and _HOLD_OUT in self._settings:
+            raise InvalidError("hold_out is given both as an argument and in settings")
+        self._settings = _held_out_of(data) | hold_out_key(hold_out) | self._settings
         self._calls = itertools.count()
         self._idle: list[Loader] = []
 
@@ -130,7 +172,10 @@ class BaseLoader(DataLoader[int], Closing):
         sampled_by = [
             name for name in (self._sampling.time_attr, self._sampling.weight_attr) if name
         ]
-        return OfData(self.data, sampled_by, self._link_type, self._sampling.is_sorted)
+        source = OfData(self.data, sampled_by, self._link_type, self._sampling.is_sorted)
+        if self._settings.get(_HOLD_OUT):
+            source.add_edge_splits()
+        return source
 
     @abstractmethod
     def _root_keys(self, source: Source) -> dict[str, object]:
@@ -151,15 +196,18 @@ class BaseLoader(DataLoader[int], Closing):
         settings = {f"loader.{key}": value for key, value in keys.items()} | self._settings
         self._dropped = self._sampling.arrays_that_pyg_drops(source)
         self.runtime = Runtime(source.dataset, group=self._group, **settings)
+        report = self.runtime.report()
+        source.watch(report)
         self._source = source
+        self._reads_in_place = len(source.copies) < sum(len(part.tables) for part in source.parts)
         self._idle.clear()
         self._lender = Lender()
-        self._ahead = self.runtime.report()["plan"]["pipeline"]["prefetch"] + 1
+        self._ahead = report["plan"]["pipeline"]["prefetch"] + 1
         gpus = self.runtime._gpus
         self._gpu = gpus[0] if len(gpus) == 1 else torch.cuda.current_device()
 
-    def _follow_changes(self) -> None:
-        if not self._source.is_of(self.data):
+    def _follow_changes(self, *, closely: bool) -> None:
+        if not self._source.is_of(self.data) or (closely and self._source.was_edited()):
             logger.info("the loader's data has changed, so it is placed again")
             if self._group is not None:
                 self.runtime.close()
@@ -173,47 +221,61 @@ class BaseLoader(DataLoader[int], Closing):
         return out if self.transform is None else self.transform(out)
 
     def __call__(self, index: DenseLike) -> Any:
-        """The batch of the roots at these positions of the input, made on the calling thread."""
-        self._follow_changes()
-        positions, runtime = ids_of(index, "index", copy=True), self.runtime
+        """The batch of the roots at these positions of the input, made on the calling thread. There
+        is no time to check perch's copies of the tables, so it reads the tables themselves."""
+        self._follow_changes(closely=False)
+        positions, source = ids_of(index, "index", copy=True), self._source
         seed = (self.generator or torch.default_generator).initial_seed()
-        request = self._request(positions, (seed, 0, next(self._calls)))
-        batch = _native.sample(runtime._handle, request, self._gpu)
-        return self._finish(self._source, Batch(batch, runtime._is_typed).torch(), positions)
+        request = self._request(positions, (seed, self._epoch_of_calls, next(self._calls)))
+        if source.copies and not self._reads_in_place:
+            request = request._replace(with_tables=False)
+        arrays = self.runtime._sample(request, self._gpu).torch()
+        source.read_in_place(arrays)
+        return self._finish(source, arrays, positions)
 
     def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
-        self._follow_changes()
+        self._follow_changes(closely=True)
         # Drawn as DataLoader draws its workers' seed, so that the shuffle which follows is PyG's.
         seed = int(torch.empty((), dtype=torch.int64).random_(generator=self.generator))
-        return _Epoch(self._epoch(self._source, self.runtime, seed), self)
+        return _Epoch(self._epoch(_Feed(self._source, self.runtime, self._gpu), seed), self)
 
-    def _take(self, workers: Loader) -> dict[str, Any]:
-        batch = workers.take(self.timeout or None)
-        assert batch is not None
-        return self._lender.tensors_of(batch)
+    def _take(self, feed: _Feed) -> dict[str, Any]:
+        """A batch follows from its request, so an epoch goes on unharmed if a tensor is shared."""
+        while True:
+            if feed.workers is None and feed.runtime is self.runtime and self._idle:
+                feed.workers = self._idle.pop()
+            try:
+                return self._lender.tensors_of(feed.take(self.timeout or None))
+            except InvalidError:
+                if not feed.source.dataset._loans.recalled or feed.source.dataset is self.data:
+                    raise
+            self._follow_changes(closely=False)
+            feed.turn_to(self._source, self.runtime)
 
-    def _epoch(self, source: Source, runtime: Runtime, seed: int) -> Iterator[Any]:
-        device = "cpu" if self._gpu == CPU else f"cuda:{self._gpu}"
-        workers = self._idle.pop() if self._idle else runtime.on_request(device=device)
+    def _epoch(self, feed: _Feed, seed: int) -> Iterator[Any]:
         wanted = enumerate(self._batches)
         pending: deque[Ids] = deque()
+        ahead = self._ahead
         pins = self.pin_memory and torch.cuda.is_available()
         try:
             while True:
-                for number, index in itertools.islice(wanted, self._ahead - len(pending)):
+                for number, index in itertools.islice(wanted, ahead - len(pending)):
                     pending.append(ids_of(index, "a batch of the sampler", copy=True))
-                    request = self._request(pending[-1], (seed, 0, number))
-                    _native.loader_submit(workers._handle, request)
+                    feed.requests.append(self._request(pending[-1], (seed, 0, number)))
                 if not pending:
                     break
-                out = self._finish(source, self._take(workers), pending.popleft())
+                arrays = self._take(feed)
+                out = self._finish(feed.source, arrays, pending.popleft())
+                del arrays
                 yield out.pin_memory() if pins else out
                 del out
         except BaseException:
-            workers.close()
+            feed.close()
             raise
-        if self.persistent_workers and runtime is self.runtime:
-            self._idle[:] = [workers]
+        if self.persistent_workers and feed.workers is not None and feed.runtime is self.runtime:
+            self._idle[:] = [feed.workers]
+        else:
+            feed.close()
 
     def close(self, error: BaseException | None = None) -> None:
         self._idle.clear()

@@ -16,7 +16,7 @@ from perch.pyg._source import Source
 # The keys of `loader:` that none of PyG's arguments decides.
 _FREE_KEYS = (
     *("expand", "time_rule", "time_window"),
-    *("exclude_links", "hold_out", "reverse_type", "strict_negatives"),
+    *("exclude_links", "hold_out", "mirrors", "reverse_type", "strict_negatives"),
 )
 
 

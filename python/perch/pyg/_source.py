@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,9 +15,11 @@ from torch_geometric import EdgeIndex
 from torch_geometric.data import Data, HeteroData
 from torch_geometric.loader.utils import index_select
 
-from perch._views import dtype_of
+from perch._splits import as_mask, split_named_by
+from perch._views import Dense, dtype_of
 from perch.dataset import PLAIN_EDGES, PLAIN_NODES, Dataset
 from perch.errors import InvalidError, UnsupportedError
+from perch.pyg._changes import checksums_of, layout_of
 from perch.pyg._names import EdgeType, StoreKey, perch_names, pyg_types
 
 # A table cannot share a name with one of these, which a batch has of its own.
@@ -35,6 +37,7 @@ class Part:
     name: str
     prefix: str = ""  # of its arrays in a batch
     tables: dict[str, str] = field(default_factory=dict)  # attributes that perch gathers
+    copied: set[str] = field(default_factory=set)  # those that it may gather from a copy
     row_shapes: dict[str, tuple[int, ...]] = field(default_factory=dict)  # of those it flattens
     indexed: dict[str, int] = field(default_factory=dict)  # the others, with their dimension
     device: torch.device | None = None  # of an edge_index that is not on the CPU
@@ -65,6 +68,12 @@ def _copy_of(data: Any) -> Any:
     own.__dict__.update(store.__dict__, _mapping=store._mapping.copy(), _parent=weakref.ref(out))
     own.__dict__.pop("_cached_attr", None)
     return out
+
+
+def _rows_at(rows: Dense, ids: Tensor) -> Tensor:
+    if isinstance(rows, np.ndarray):
+        return torch.as_tensor(rows.take(ids.cpu().numpy(), 0), device=ids.device)
+    return rows.index_select(0, ids) if ids.is_cpu else rows[ids.cpu()].to(ids.device)
 
 
 def _fill_attributes(
@@ -107,6 +116,7 @@ class Source(ABC):
     dataset: Dataset
     nodes: dict[StoreKey, Part]
     edges: dict[StoreKey, Part]
+    copies: Sequence[tuple[Part, str, str]] = ()  # attributes, with the name of a batch's ids
 
     @property
     def is_hetero(self) -> bool:
@@ -128,7 +138,23 @@ class Source(ABC):
 
     @abstractmethod
     def is_of(self, data: object) -> bool:
-        """Whether it was made of `data`, and that has not changed since."""
+        """Whether it was made of `data`, and a glance shows no change since."""
+
+    @abstractmethod
+    def watch(self, report: dict[str, Any]) -> None:
+        """Called with the report of the runtime that has just placed it."""
+
+    @abstractmethod
+    def was_edited(self) -> bool:
+        """Whether anything that perch has a copy of has changed. It reads all of that."""
+
+    def read_in_place(self, arrays: dict[str, Any]) -> None:
+        """Gives a batch the present rows of the tables that perch has copies of."""
+        for part, attribute, ids_name in self.copies:
+            ids = arrays.get(part.prefix + ids_name)
+            if ids is not None:
+                rows = fields_of(self.template, part.key)[attribute]
+                arrays[part.prefix + part.tables[attribute]] = _rows_at(rows, ids)
 
     def subgraph(self, arrays: dict[str, Any]) -> Any:
         out = _copy_of(self.template)
@@ -164,6 +190,12 @@ class OfDataset(Source):
     def is_of(self, data: object) -> bool:
         return data is self.dataset
 
+    def watch(self, report: dict[str, Any]) -> None:
+        """A dataset is constant."""
+
+    def was_edited(self) -> bool:
+        return False
+
 
 def _can_hold(value: object, dim: int) -> bool:
     if isinstance(value, Tensor):
@@ -175,6 +207,17 @@ def _can_hold(value: object, dim: int) -> bool:
     return has_rows and 0 not in value.shape[1:] and dtype_of(value) is not None
 
 
+def _lies_in_rows(value: Dense) -> bool:
+    """Whether perch can read it where it is."""
+    if isinstance(value, Tensor):
+        return value.is_contiguous() and not value.is_neg()
+    return value.flags.c_contiguous and value.flags.aligned
+
+
+def _copy_on_host(value: Any) -> Dense:
+    return value.detach().to("cpu", copy=True) if isinstance(value, Tensor) else np.array(value)
+
+
 class OfData(Source):
     """Wraps the attributes where they are. PyTorch indexes those that perch cannot hold: any on a
     GPU or with gradients, and any whose rows are not the first dimension."""
@@ -183,9 +226,11 @@ class OfData(Source):
         self, data: Any, sampled_by: Collection[str], link_type: EdgeType | None, is_sorted: bool
     ) -> None:
         self.template = data
-        self.dataset = Dataset()
+        self.dataset = Dataset(borrow=True)
         self._sampled_by = sampled_by
+        self._layouts: list[tuple[Dense, object]] = []
         self._versions: list[tuple[Tensor, int]] = []
+        self._watched: list[Dense] = []  # what perch has copies of
         if isinstance(data, HeteroData):
             self.nodes = {name: Part(name, name) for name in data.node_types}
             edge_types = list(dict.fromkeys([*data.edge_types, *filter(None, [link_type])]))
@@ -203,9 +248,33 @@ class OfData(Source):
         self._seen = [(store._mapping, dict(store._mapping)) for store in data.stores]
         self._set_prefixes()
 
-    def _watch(self, value: object) -> None:
+    def _sample_by(self, value: Dense) -> None:
+        """Notes edges, times or weights, which even a single request cannot read in place."""
+        self._layouts.append((value, layout_of(value)))
+        self._watched.append(value)
         if isinstance(value, Tensor) and not value.is_inference():
             self._versions.append((value, value._version))
+
+    def watch(self, report: dict[str, Any]) -> None:
+        memories = [each for each in report["plan"]["memories"] if each["kind"] != "caller"]
+        placed = {content["source"] for each in memories for content in each["contents"]}
+        self.copies = [
+            (part, attribute, ids_name)
+            for parts, ids_name in ((self.nodes, "n_id"), (self.edges, "e_id"))
+            for part in parts.values()
+            for attribute, table in part.tables.items()
+            if attribute in part.copied or not placed.isdisjoint([table, f"{part.name}/{table}"])
+        ]
+        self._watched += [
+            self._stores[part.key][attribute]
+            for part, attribute, _ in self.copies
+            if attribute not in self._sampled_by
+        ]
+        self._threads = report["threads"]
+        self._checksums = checksums_of(self._watched, self._threads)
+
+    def was_edited(self) -> bool:
+        return checksums_of(self._watched, self._threads) != self._checksums
 
     def is_of(self, data: object) -> bool:
         for fields, seen in self._seen:
@@ -217,7 +286,10 @@ class OfData(Source):
         for tensor, version in self._versions:
             if tensor._version != version:
                 return False
-        if self.dataset._moved_tensor():
+        for value, layout in self._layouts:
+            if layout_of(value) != layout:
+                return False
+        if self.dataset._loans.recalled:
             return False
         return len(self.template.stores) == len(self._seen) and data is self.template
 
@@ -225,17 +297,32 @@ class OfData(Source):
         value = store[attribute]
         dim = self.template.__cat_dim__(attribute, value, store)
         table = f"data_{attribute}" if attribute in _BATCH_ARRAYS else attribute
-        if _can_hold(value, dim):
+        is_held = _can_hold(value, dim)
+        if is_held:
             part.tables[attribute] = table
-            self.dataset.add_table(table, value, part.name)
             if value.ndim > 2:
                 part.row_shapes[attribute] = tuple(value.shape[1:])
         else:
             part.indexed[attribute] = dim
-            if attribute not in self._sampled_by:
-                return
-            self.dataset.add_table(table, torch.as_tensor(value).detach().cpu(), part.name)
-        self._watch(value)
+        if attribute in self._sampled_by:  # copied, since an edit would unsort the lists
+            self._sample_by(value if isinstance(value, np.ndarray) else torch.as_tensor(value))
+            self.dataset.add_table(table, _copy_on_host(value), part.name)
+            part.copied.add(attribute)
+        elif is_held:
+            self.dataset.add_table(table, value, part.name)
+            self._layouts.append((value, layout_of(value)))
+            if not _lies_in_rows(value):
+                part.copied.add(attribute)
+
+    def add_edge_splits(self) -> None:
+        """Makes a split of each mask of edges, such as `val_mask` or `edge_test_mask`."""
+        for part in self.edges.values():
+            for attribute in [*part.tables, *part.indexed]:
+                split = split_named_by(attribute.removeprefix("edge_"))
+                if split and attribute.endswith("_mask"):
+                    mask = self._stores[part.key][attribute]
+                    self.dataset.add_split(split, as_mask(mask, attribute), part.name)
+                    self._sample_by(mask)
 
     def _add_nodes(self, part: Part) -> None:
         store = self._stores[part.key]
@@ -255,7 +342,8 @@ class OfData(Source):
                 f"is_sorted is set, but {relation[1]!r} is not sorted by destination"
             )
         offsets = torch.searchsorted(destinations, torch.arange(count + 1))
-        self.dataset.add_csc(offsets, sources, relation)
+        # A copy, since an edit could otherwise name a node that does not exist.
+        self.dataset.add_csc(offsets, sources.clone(), relation)
 
     def _add_edges(self, part: Part, is_sorted: bool) -> None:
         ends = part.key if isinstance(part.key, tuple) else (PLAIN_NODES,) * 3
@@ -267,11 +355,11 @@ class OfData(Source):
             part.is_in_graph = False
             self.dataset.add_edges(np.empty((2, 0), np.int64), relation)
             return
-        self._watch(store.edge_index)
         part.device = None if store.edge_index.is_cpu else store.edge_index.device
         edge_index = store.edge_index
         if isinstance(edge_index, EdgeIndex):
             edge_index = edge_index.as_tensor()
+        self._sample_by(edge_index)
         (self._add_sorted if is_sorted else self.dataset.add_edges)(edge_index.cpu(), relation)
         for attribute in list(store):
             if attribute != "edge_index" and store.is_edge_attr(attribute):

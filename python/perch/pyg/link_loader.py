@@ -11,10 +11,12 @@ from torch_geometric.data import Data, HeteroData
 from torch_geometric.sampler import NegativeSampling
 
 from perch._requests import Request
+from perch._splits import HoldOut
 from perch._views import Ids, ids_of, view_of
 from perch.dataset import Dataset, Path
 from perch.errors import InvalidError, UnsupportedError
 from perch.group import Group
+from perch.pyg._changes import checksums_of
 from perch.pyg._loader import BaseLoader
 from perch.pyg._settings import Sampling, subgraph_type_of
 from perch.pyg._source import OfDataset, Source, fields_of, put
@@ -36,7 +38,8 @@ def _negatives_of(neg_sampling: Any, ratio: float | None) -> Any:
 
 class LinkNeighborLoader(BaseLoader):
     """Takes the arguments of `torch_geometric.loader.LinkNeighborLoader`, and yields what that
-    yields. The rest are as for `NeighborLoader`. A dataset needs an `edge_label_index`."""
+    yields. The rest are as for `NeighborLoader`. A dataset needs an `edge_label_index`, and its
+    splits `valid` and `test` of those links' type are held out unless `hold_out` says otherwise."""
 
     def __init__(
         self,
@@ -61,6 +64,7 @@ class LinkNeighborLoader(BaseLoader):
         directed: bool = True,
         *,
         input_id: Tensor | None = None,
+        hold_out: HoldOut = None,
         policy: Path = "auto",
         device: Device = "cpu",
         group: Group | None = None,
@@ -81,8 +85,8 @@ class LinkNeighborLoader(BaseLoader):
             is_sorted,
         )
         self._prepare(
-            data, sampling, transform=transform, policy=policy, device=device, group=group,
-            settings=settings,
+            data, sampling, transform=transform, hold_out=hold_out, policy=policy, device=device,
+            group=group, settings=settings,
         )  # fmt: skip
         self.edge_label_index = edge_label_index
         self.neg_sampling = _negatives_of(neg_sampling, neg_sampling_ratio)
@@ -120,6 +124,8 @@ class LinkNeighborLoader(BaseLoader):
         if len(ends[0]) != len(ends[1]):
             raise InvalidError("the rows of edge_label_index differ in length")
         self._sources, self._destinations = ends
+        # Calls take no seed of their own, yet loaders of other links must draw other negatives.
+        self._epoch_of_calls = sum(checksums_of([*ends], 1)) % 2**61
 
     def _per_link(self, name: str, values: Tensor | None) -> Tensor | None:
         if values is not None and len(values) != len(self._sources):
@@ -135,7 +141,22 @@ class LinkNeighborLoader(BaseLoader):
         if self.neg_sampling is not None:
             keys["negatives"] = self.neg_sampling.amount
             keys["negative_mode"] = self.neg_sampling.mode.value
-        return keys
+        return keys | self._keys_that_hide(source)
+
+    def _keys_that_hide(self, source: Source) -> dict[str, object]:
+        """Keeps the links that a dataset is judged by from the model, as a job does by default."""
+        if not isinstance(source, OfDataset) or "loader.hold_out" in self._settings:
+            return {}
+        links, known = source.edges[self._link_type], source.dataset.info()["splits"]
+        judged = [name for name in ("valid", "test") if f"{links.name}/{name}" in known]
+        if not judged:
+            return {}
+        is_timed = self._sampling.time_attr in links.tables.values()
+        if is_timed and self._settings.get("loader.time_rule") != "until":
+            return {
+                "time_rule": "before"
+            }  # which hides a link, and leaves later ones their history
+        return {"hold_out": judged}
 
     def _request(self, positions: Ids, key: tuple[int, int, int]) -> Request:
         times = None

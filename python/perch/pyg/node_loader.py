@@ -10,6 +10,7 @@ from torch import Tensor
 from torch_geometric.data import Data, HeteroData
 
 from perch._requests import Request
+from perch._splits import HoldOut
 from perch._views import Ids, ids_of, view_of
 from perch.dataset import PLAIN_NODES, Path, default_roots
 from perch.errors import InvalidError
@@ -36,8 +37,9 @@ def _node_counts(data: Any) -> dict[str | None, int]:
 class NeighborLoader(BaseLoader):
     """Takes the arguments of `torch_geometric.loader.NeighborLoader`, and yields what that yields.
 
-    `data` may also be a perch dataset or its folder. `policy` places the rows, `device` is where
-    batches arrive, a `group`'s ranks share the stores, and `settings` are further keys of a job.
+    `data` may also be a perch dataset or its folder. `hold_out` names splits of edges to leave out,
+    `policy` places the rows, `device` is where batches arrive, a `group`'s ranks share the stores,
+    and `settings` are further keys of a job.
     """
 
     def __init__(
@@ -60,6 +62,7 @@ class NeighborLoader(BaseLoader):
         directed: bool = True,
         *,
         input_id: Tensor | None = None,
+        hold_out: HoldOut = None,
         policy: Path = "auto",
         device: Device = "cpu",
         group: Group | None = None,
@@ -80,8 +83,8 @@ class NeighborLoader(BaseLoader):
             is_sorted,
         )
         self._prepare(
-            data, sampling, transform=transform, policy=policy, device=device, group=group,
-            settings=settings,
+            data, sampling, transform=transform, hold_out=hold_out, policy=policy, device=device,
+            group=group, settings=settings,
         )  # fmt: skip
         self.input_nodes, self.input_time, self.input_id = input_nodes, input_time, input_id
         self._read_input()

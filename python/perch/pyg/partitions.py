@@ -102,7 +102,7 @@ def convert_partitions(
     as `splits` of ids or masks, by "NAME" or "TYPE/NAME". The whole graph is held in memory
     meanwhile. The files are pickles, which can run code: convert only those that you trust.
     """
-    folder, dataset = _Folder(root), Dataset()
+    folder, dataset = _Folder(root), Dataset(borrow=True)
     owners = {name: folder.owners(key) for key, name in folder.nodes.items()}
     _add_nodes(dataset, folder, owners)
     _add_edges(dataset, folder)

@@ -11,6 +11,7 @@ from torch import Tensor
 from torch_geometric import data as pyg
 
 from perch._closing import Closing
+from perch._splits import HoldOut, hold_out_key
 from perch._views import Dense, Ids, ids_of, rows_named
 from perch.dataset import Dataset, Path, as_dataset, default_roots
 from perch.errors import UnsupportedError
@@ -107,7 +108,8 @@ class FeatureStore(pyg.FeatureStore, Closing):
 
 
 class GraphStore(pyg.GraphStore, Closing):
-    """A dataset's edges, as CSC. The arguments are a FeatureStore's.
+    """A dataset's edges, as CSC, but for the splits in `hold_out`. The other arguments are a
+    FeatureStore's.
 
     PyG's samplers need all of a graph as int64 tensors, so `get_edge_index` makes a copy, with
     other ranks' lists too. perch's own loaders take the two stores and make none.
@@ -118,12 +120,14 @@ class GraphStore(pyg.GraphStore, Closing):
         dataset: Dataset | Path,
         policy: Path = "file",
         *,
+        hold_out: HoldOut = None,
         group: Group | None = None,
         **settings: Any,
     ) -> None:
         super().__init__()
         self._source = OfDataset(as_dataset(dataset))
         keys: dict[str, Any] = {"policy": policy, "loader.fanout": [], "loader.edge_ids": True}
+        keys |= hold_out_key(hold_out)
         self.runtime = _open(self._source.dataset, group, keys | settings)
         self._counts = self._source.dataset.node_types
         self._types = {each["type"]: each for each in self._source.dataset.info()["edge_types"]}
@@ -160,7 +164,12 @@ class GraphStore(pyg.GraphStore, Closing):
             offsets[first + 1 : end + 1] = offsets[first] + degrees.cumsum()
             sources[offsets[first] : offsets[end]] = some_sources
             ids[offsets[first] : offsets[end]] = some_ids
-        return torch.from_numpy(sources), torch.from_numpy(offsets), torch.from_numpy(ids)
+        kept = slice(offsets[-1])  # some may be held out
+        return (
+            torch.from_numpy(sources[kept]),
+            torch.from_numpy(offsets),
+            torch.from_numpy(ids[kept]),
+        )
 
     def _get_edge_index(self, edge_attr: Any) -> tuple[Tensor, Tensor] | None:
         part = self._source.edges.get(edge_attr.edge_type)
