@@ -88,6 +88,7 @@ static int spawn(worker *member, const cpu_set_t *seat)
         return code;
     sigset_t all;
     sigfillset(&all);
+    sigdelset(&all, SIGBUS); /* were it blocked, a fault would pass its handler by, and be fatal */
     code = pthread_attr_setaffinity_np(&attributes, sizeof *seat, seat);
     if (code == 0)
         code = pthread_attr_setsigmask_np(&attributes, &all);

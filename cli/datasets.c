@@ -108,13 +108,24 @@ static perch_status run_info(invocation *call, json_t **report, perch_error *err
 static perch_status run_verify(invocation *call, json_t **report, perch_error *err)
 {
     char *text;
-    TRY(perch_verify(call->operand, call->observer, &text, err));
+    const bool accepts = flag_value(call, "--accept");
+    if (accepts && call->group)
+        return misuse(call, err,
+                      "--accept writes one manifest, so run it without a launcher, on a host that "
+                      "has the files that were changed, and then copy perch.yaml to the others");
+    if (call->group)
+        TRY(perch_verify_in_group(call->operand, call->group, call->observer, &text, err));
+    else
+        TRY((accepts ? perch_accept : perch_verify)(call->operand, call->observer, &text, err));
     return json_adopt(text, report, err);
 }
 
 static void print_verified(const json_t *report)
 {
     const char *path = json_text_at(report, "path");
+    const json_t *file;
+    for (size_t i = 0; (file = item_of(report, "accepted", i)); i++)
+        printf("accepted %s\n", json_string_value(file));
     size_t absent = 0;
     const json_t *part;
     for (size_t i = 0; (part = item_of(report, "parts", i)); i++) {
@@ -147,5 +158,12 @@ const command generate_command = {
 const command info_command = {"info", "DATASET", "Describe a dataset",
                               {{0}},  run_info,  print_dataset};
 
-const command verify_command = {"verify", "DATASET",  "Check a dataset's checksums and ids",
-                                {{0}},    run_verify, print_verified};
+const command verify_command = {
+    "verify",
+    "DATASET",
+    "Check a dataset's checksums and ids",
+    {{"--accept", NULL, "record the present checksums of a dataset that was edited on purpose"}},
+    run_verify,
+    print_verified,
+    .joins_ranks = true,
+};

@@ -1,5 +1,6 @@
 perch_layer(runtime
-  SOURCES cache.c group.c holding.c library.c maker.c pieces.c pool.c request.c runtime.c service.c
+  SOURCES cache.c group.c group_verify.c
+          holding.c library.c maker.c pieces.c pool.c request.c runtime.c service.c
           cluster/cluster.c cluster/compare.c cluster/courier.c cluster/post.c cluster/window.c
           gpu/lane.c gpu/layout.c gpu/reader.c gpu/sampler.c
           job/fanout.c job/job.c job/keys.c
@@ -12,7 +13,8 @@ perch_layer(runtime
           sample/away_draws.c sample/batch.c sample/bounds.c sample/draw.c sample/links.c
           sample/negatives.c sample/order.c sample/publish.c sample/reverses.c sample/sampler.c
           sample/scratch.c sample/search.c sample/share.c
-          store/away.c store/cold.c store/exports.c store/fill.c store/gpu_shelves.c store/homes.c
+          store/away.c store/cold.c store/exports.c store/files.c
+          store/fill.c store/gpu_shelves.c store/homes.c
           store/reader.c store/sharing.c store/shelf.c store/store.c store/striped.c store/traffic.c
   USES perch_kernels perch_transport perch_lua PkgConfig::PERCH_URING PkgConfig::PERCH_XXHASH
        PkgConfig::PERCH_ZIP PkgConfig::PERCH_ZLIB)

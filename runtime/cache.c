@@ -27,6 +27,12 @@ const char *cache_folder(arena *pool)
     return home && *home ? path_join(pool, home, ".cache/perch") : NULL;
 }
 
+const char *temporary_folder(void)
+{
+    const char *chosen = getenv("TMPDIR");
+    return chosen && *chosen ? chosen : "/tmp";
+}
+
 static const char *entry_path(arena *pool, const char *folder, const cache_entry *entry)
 {
     return folder ? arena_printf(pool, "%s/%s-%016" PRIx64 SUFFIX, folder, entry->kind, entry->key)

@@ -11,6 +11,9 @@
 /* NULL if there is nowhere, or if the user has set PERCH_CACHE to nothing. */
 const char *cache_folder(arena *pool);
 
+/* $TMPDIR, or else /tmp. */
+const char *temporary_folder(void);
+
 typedef struct cache_entry {
     const char *kind;
     uint64_t key;

@@ -1,20 +1,27 @@
 /* The public face of groups. */
-#include "runtime/runtime.h"
+#include "runtime/group.h"
 
 #include "base/options.h"
+#include "runtime/runtime.h"
 
 #include <unistd.h>
+
+perch_status group_copy(perch_group *out, const perch_group *group, perch_error *err)
+{
+    TRY(OPTIONS_COPY(out, group, err));
+    if (group && (out->rank < 0 || out->rank >= out->ranks))
+        return fail(err, PERCH_EINVAL, "there is no rank %d among %d; they count from 0", out->rank,
+                    out->ranks);
+    if (group && (!out->all_gather || !out->all_reduce))
+        return fail(err, PERCH_EINVAL, "a group needs both all_gather and all_reduce");
+    return PERCH_OK;
+}
 
 perch_status perch_job_set_group(perch_job *job, const perch_group *group, perch_error *err)
 {
     REQUIRE(job, err);
     perch_group own;
-    TRY(OPTIONS_COPY(&own, group, err));
-    if (group && (own.rank < 0 || own.rank >= own.ranks))
-        return fail(err, PERCH_EINVAL, "there is no rank %d among %d; they count from 0", own.rank,
-                    own.ranks);
-    if (group && (!own.all_gather || !own.all_reduce))
-        return fail(err, PERCH_EINVAL, "a group needs both all_gather and all_reduce");
+    TRY(group_copy(&own, group, err));
     job->settings.group = own;
     job->settings.group_owner = getpid();
     return PERCH_OK;

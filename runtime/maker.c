@@ -58,8 +58,8 @@ perch_status maker_reserve(maker *self, const perch_runtime *runtime, const batc
     return self->lane ? lane_reserve(self->lane, most, true, err) : PERCH_OK;
 }
 
-perch_status maker_make(maker *self, const root_request *request, bool with_tables,
-                        perch_batch *batch, stage_seconds *spent, perch_error *err)
+static perch_status make(maker *self, const root_request *request, bool with_tables,
+                         perch_batch *batch, stage_seconds *spent, perch_error *err)
 {
     const double began = clock_seconds();
     sample_order order;
@@ -75,4 +75,13 @@ perch_status maker_make(maker *self, const root_request *request, bool with_tabl
         TRY(sampler_gather(self->host, batch, err));
     spent->gather += clock_seconds() - sampled;
     return PERCH_OK;
+}
+
+perch_status maker_make(maker *self, const root_request *request, bool with_tables,
+                        perch_batch *batch, stage_seconds *spent, perch_error *err)
+{
+    store_reader *reader = &self->host->reader;
+    TRY(reader_begin_sampling(reader, err));
+    const perch_status status = make(self, request, with_tables, batch, spent, err);
+    return reader_end_sampling(reader, request->split != NULL, status, err);
 }

@@ -2,6 +2,7 @@
 
 #include "base/checked.h"
 #include "runtime/sample/away_draws.h"
+#include "runtime/store/files.h"
 
 static perch_status refuse(perch_error *err)
 {
@@ -72,8 +73,11 @@ perch_status service_answer(void *context, size_t thread, const void *request, s
         return post_answer(&self->office, header, request_bytes, reply, reply_bytes, err);
     if (!data->divided)
         return refuse(err);
-    if (header->kind == REQUEST_READ)
-        return serve_read(data->divided, header, request_bytes, reply, reply_bytes, err);
+    TRY(files_confirm_indexes(data, err));
+    if (header->kind == REQUEST_READ) {
+        TRY(serve_read(data->divided, header, request_bytes, reply, reply_bytes, err));
+        return files_confirm_indexes(data, err);
+    }
 
     const store *rows = atomic_load(&self->rows);
     if (!rows || header->subject >= data->count || !source_spread(data, header->subject) ||
@@ -85,7 +89,8 @@ perch_status service_answer(void *context, size_t thread, const void *request, s
         return serve_rows(hands, header, request_bytes, reply, reply_bytes, err);
     TRY(check_length(header, request_bytes, CHUNK_NODES, away_item_bytes(data, header->subject),
                      err));
-    return away_serve(hands, header, reply, reply_bytes, err);
+    return reader_end_sampling(&hands->reader, false,
+                               away_serve(hands, header, reply, reply_bytes, err), err);
 }
 
 perch_status service_start(service *self, perch_error *err)

@@ -11,7 +11,9 @@
 
 typedef struct perch_dataset perch_dataset;
 
-/* Opens a folder. Checks every file's header and length, but not its checksum: see perch_verify. */
+/* Opens a folder. Checks the manifest, and every file's header and length. A file's checksum is
+ * checked by the first call that uses it. PERCH_EFORMAT, from any such call: the file is damaged,
+ * or has changed since this one. It installs a handler of SIGBUS: see docs/datasets.md. */
 PERCH_API perch_status perch_dataset_open(const char *path, perch_dataset **out, perch_error *err);
 
 /* Makes an empty dataset for the perch_dataset_add_* calls. Names are always copied. An array that

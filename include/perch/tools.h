@@ -4,6 +4,7 @@
 #define PERCH_TOOLS_H
 
 #include <perch/dataset.h>
+#include <perch/group.h>
 #include <perch/job.h>
 
 /* docs/importing.md describes the sources and these options. One that does not apply to the source
@@ -63,6 +64,19 @@ PERCH_API perch_status perch_generate(const perch_generate_options *options,
 /* Checks every checksum and every id of a dataset, and describes it.
  * PERCH_EFORMAT: it is damaged; the message names the file. */
 PERCH_API perch_status perch_verify(const char *dataset, const perch_observer *observer,
+                                    char **json, perch_error *err);
+
+/* The same as a collective, for a dataset whose copies or parts lie on several hosts. Each rank
+ * checks the parts that it would hold in a job, which must be there. Every rank gets the failure of
+ * any. It waits for a slow rank until the observer cancels. */
+PERCH_API perch_status perch_verify_in_group(const char *dataset, const perch_group *group,
+                                             const perch_observer *observer, char **json,
+                                             perch_error *err);
+
+/* For a dataset that was edited on purpose: checks every id, and then replaces the manifest with
+ * one that has the files' present dtypes, shapes and checksums. A failure leaves it as it was.
+ * Describes the dataset, and lists in `accepted` the files whose checksums are new. */
+PERCH_API perch_status perch_accept(const char *dataset, const perch_observer *observer,
                                     char **json, perch_error *err);
 
 typedef struct perch_partition_options {

@@ -1,32 +1,32 @@
 #include "runtime/dataset/check.h"
 
 #include "base/checked.h"
-#include "runtime/dataset/writer.h"
+#include "runtime/dataset/integrity.h"
 
 #include <inttypes.h>
 
 enum { IDS_AT_A_TIME = 4096 };
 
-perch_status check_file(const stored_array *array, const perch_observer *observer, perch_error *err)
+static perch_status verify_if_whole(stored_array *array, void *observer, perch_error *err)
 {
-    uint64_t found;
-    TRY(file_checksum(array->fd, array->mapped_bytes, array->path, observer, &found, err));
-    if (found == array->checksum)
-        return PERCH_OK;
-    return fail(err, PERCH_EFORMAT,
-                "%s: damaged: its checksum is %016" PRIx64 ", but the manifest says %016" PRIx64,
-                array->path, found, array->checksum);
-}
-
-static perch_status check_if_whole(stored_array *array, void *observer, perch_error *err)
-{
-    return array->pieces ? PERCH_OK : check_file(array, *(const perch_observer **)observer, err);
+    return array->pieces ? PERCH_OK : array_verify(array, *(const perch_observer **)observer, err);
 }
 
 perch_status check_whole_files(const perch_dataset *dataset, const perch_observer *observer,
                                perch_error *err)
 {
-    return dataset_each_array(dataset, check_if_whole, &observer, err);
+    return dataset_each_array(dataset, verify_if_whole, &observer, err);
+}
+
+static perch_status confirm_visited(stored_array *array, void *context, perch_error *err)
+{
+    (void)context;
+    return array_confirm(array, err);
+}
+
+perch_status confirm_whole_files(const perch_dataset *dataset, perch_error *err)
+{
+    return dataset_each_array(dataset, confirm_visited, NULL, err);
 }
 
 perch_status check_offsets(const edge_type *edges, int64_t *max_degree, perch_error *err)
@@ -60,6 +60,7 @@ perch_status check_id_range(const stored_array *ids, int64_t limit, perch_error 
 {
     const size_t id_bytes = array_row_bytes(ids);
     int64_t chunk[IDS_AT_A_TIME];
+    TRY(array_check(ids, NULL, err));
     for (int64_t start = 0; start < ids->view.shape[0]; start += IDS_AT_A_TIME) {
         const int64_t count = MIN(IDS_AT_A_TIME, ids->view.shape[0] - start);
         TRY(array_read(ids, (uint64_t)start * id_bytes, (size_t)count * id_bytes, chunk, err));

@@ -4,18 +4,17 @@
 
 #include "runtime/dataset/dataset.h"
 
-/* An open file must have the checksum that the manifest gives it. */
-perch_status check_file(const stored_array *array, const perch_observer *observer,
-                        perch_error *err);
-
-/* So must every file of a folder, the parts' pieces aside. */
+/* Reads every file of a folder through, the parts' pieces aside, and compares its checksum. */
 perch_status check_whole_files(const perch_dataset *dataset, const perch_observer *observer,
                                perch_error *err);
+
+/* Of those files, none that has been checked may have changed since. */
+perch_status confirm_whole_files(const perch_dataset *dataset, perch_error *err);
 
 /* The offsets must climb from 0 to the number of entries. Gives the longest list's length. */
 perch_status check_offsets(const edge_type *edges, int64_t *max_degree, perch_error *err);
 
-/* Every element must be in [0, limit). */
+/* Every element must be in [0, limit), and a file must pass array_check. */
 perch_status check_id_range(const stored_array *ids, int64_t limit, perch_error *err);
 
 /* The error for one that is not. */

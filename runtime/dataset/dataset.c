@@ -6,6 +6,7 @@
 #include "base/names.h"
 #include "base/number.h"
 #include "base/pages.h"
+#include "runtime/dataset/integrity.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -138,6 +139,7 @@ void array_unmap(stored_array *array)
 {
     if (!array->mapping)
         return;
+    watch_end(array);
     munmap(array->mapping, array->mapped_bytes);
     if (array->fd >= 0)
         close(array->fd);

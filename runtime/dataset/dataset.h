@@ -22,6 +22,8 @@ enum { DATASET_VERSION = 1, NOT_A_REVERSE = -1, MOST_PARTS = 256 };
 /* Import packs ids into 40 bits. */
 #define MOST_IDS (INT64_C(1) << 40)
 
+typedef struct file_watch file_watch;
+
 typedef struct stored_array {
     const char *name;
     perch_array view;
@@ -35,6 +37,7 @@ typedef struct stored_array {
     size_t mapped_bytes;
     int fd;
     uint64_t data_offset;
+    file_watch *watch; /* of a manifest's file, and shared by copies of this; see integrity.h */
 
     /* Of an array that is divided among the dataset's parts: each part's piece, described but not
      * opened. `view` then has the shape of the whole and no data, and there is no `file`. */
@@ -111,6 +114,8 @@ struct perch_dataset {
     atomic_int holders;
     atomic_bool sealed; /* a runtime depends on it */
     const char *path;   /* NULL: wrapped arrays */
+    uint64_t manifest_checksum;
+    bool takes_files_as_found; /* while it is accepted: their headers overrule the manifest */
     size_t part_count;
     node_type *nodes;
     size_t node_type_count;
@@ -121,8 +126,14 @@ struct perch_dataset {
 
 void dataset_retain(perch_dataset *dataset);
 
+/* As perch_dataset_open, into an empty dataset. */
+perch_status dataset_open_folder(perch_dataset *dataset, const char *path, perch_error *err);
+
 /* Opens and maps an array of the manifest, or a piece of one, and checks its header. */
 perch_status array_open(stored_array *array, perch_error *err);
+
+/* Takes the dtype and shape of an array that is not open from its file. */
+perch_status array_adopt_header(stored_array *array, perch_error *err);
 
 /* Calls `visit` on every array until it fails. A divided one is visited once, as a whole. */
 typedef perch_status (*array_visitor)(stored_array *array, void *context, perch_error *err);

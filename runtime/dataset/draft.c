@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/number.h"
 #include "base/observer.h"
+#include "runtime/dataset/integrity.h"
 #include "runtime/dataset/manifest.h"
 
 #include <dirent.h>
@@ -221,6 +222,8 @@ static perch_status read_back(const draft *work, const char *manifest, perch_err
     TRY(perch_dataset_create(&copy, err));
     copy->path = work->folder;
     const perch_status status = manifest_read(manifest, copy, err);
+    if (status == PERCH_OK)
+        dataset_vouch(copy);
     perch_dataset_close(copy);
     error_prefix(err, status, "cannot describe %s", work->destination);
     return status;

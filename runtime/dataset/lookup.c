@@ -3,6 +3,7 @@
 
 #include "base/names.h"
 #include "runtime/dataset/check.h"
+#include "runtime/dataset/integrity.h"
 
 #include <stdio.h>
 
@@ -213,11 +214,12 @@ perch_status perch_dataset_degrees(const perch_dataset *dataset, const char *typ
     TRY(dataset_edge_type(dataset, type, &relation, err));
     const node_type *ends = &dataset->nodes[dataset->edges[relation].to];
     const int64_t *offsets = dataset->edges[relation].offsets.view.data;
+    TRY(array_check(&dataset->edges[relation].offsets, NULL, err));
     for (int64_t i = 0; i < count; i++) {
         if ((uint64_t)nodes[i] >= (uint64_t)ends->count)
             return fail(err, PERCH_ERANGE, "there is no node %lld among the %lld of '%s'",
                         (long long)nodes[i], (long long)ends->count, ends->name);
         out[i] = offsets[nodes[i] + 1] - offsets[nodes[i]];
     }
-    return PERCH_OK;
+    return array_confirm(&dataset->edges[relation].offsets, err);
 }

@@ -98,15 +98,18 @@ perch_status read_array(perch_dataset *dataset, const doc_node *entry, int64_t r
                         array_form form, stored_array *array, perch_error *err)
 {
     static const char *const keys[] = {"file", "dtype", "shape", "xxh3", "rows", "unit", NULL};
+    const char *file;
     TRY(doc_check_keys(entry, keys, err));
+    TRY(read_file_name(entry, &file, err));
     *array = (stored_array){.name = entry->key};
-    TRY(read_view(entry, &array->view, err));
+    const bool is_as_found = dataset->takes_files_as_found && !doc_find(entry, "rows");
+    if (is_as_found)
+        TRY(locate(dataset, file, array, err));
+    TRY(is_as_found ? array_adopt_header(array, err) : read_view(entry, &array->view, err));
     TRY(read_unit(entry, array, err));
     if (rows != ANY_ROWS && array->view.shape[0] != rows)
         return fail(err, PERCH_EFORMAT, "%s: '%s' has %s rows, but its type needs %s", entry->place,
                     array->name, count_text(array->view.shape[0]).text, count_text(rows).text);
-    const char *file;
-    TRY(read_file_name(entry, &file, err));
     if (dataset->part_count > 1 &&
         (form == DIVIDED || (form == DIVIDED_IF_WIDE && table_is_divided(false, &array->view))))
         return read_pieces(dataset, entry, file, array, err);
@@ -114,6 +117,8 @@ perch_status read_array(perch_dataset *dataset, const doc_node *entry, int64_t r
     if (doc_find(entry, "rows"))
         return fail(err, PERCH_EFORMAT, "%s: '%s' must be whole, not divided among parts",
                     entry->place, array->name);
+    if (is_as_found && !doc_find(entry, "xxh3"))
+        return PERCH_OK;
     const doc_node *checksum;
     TRY(doc_require(entry, "xxh3", &checksum, err));
     TRY(read_checksum(checksum, &array->checksum, err));

@@ -278,13 +278,14 @@ static perch_status read_part_count(const doc_node *root, perch_dataset *dataset
     return PERCH_OK;
 }
 
-perch_status manifest_read(const char *path, perch_dataset *dataset, perch_error *err)
+static perch_status read_description(const char *text, const char *path, perch_dataset *dataset,
+                                     perch_error *err)
 {
     static const char *const keys[] = {"format", "version", "parts", "nodes",
                                        "edges",  "xxh3",    NULL};
     doc_node root;
     const doc_node *types;
-    TRY(document_read(&dataset->pool, path, &root, err));
+    TRY(document_parse(&dataset->pool, text, path, true, &root, err));
     TRY(check_version(&root, path, err));
     TRY(doc_check_keys(&root, keys, err));
     if (!doc_find(&root, "xxh3"))
@@ -304,27 +305,31 @@ perch_status manifest_read(const char *path, perch_dataset *dataset, perch_error
     return PERCH_OK;
 }
 
-static perch_status check_ending(const char *text, const char *path, perch_error *err)
+static perch_status check_ending(const char *text, const char *path, perch_dataset *dataset,
+                                 perch_error *err)
 {
     const char *line_end = strstr(text, "\nxxh3:");
     const size_t length = line_end ? (size_t)(line_end + 1 - text) : strlen(text);
     char expected[32];
-    snprintf(expected, sizeof expected, MANIFEST_ENDING, (uint64_t)XXH3_64bits(text, length));
-    if (same_text(text + length, expected))
+    dataset->manifest_checksum = XXH3_64bits(text, length);
+    snprintf(expected, sizeof expected, MANIFEST_ENDING, dataset->manifest_checksum);
+    if (same_text(text + length, expected) || dataset->takes_files_as_found)
         return PERCH_OK;
-    return fail(err, PERCH_EFORMAT,
-                "%s: damaged or edited: its checksum is wrong. If the edit was meant, end it with "
-                "the line %.*s",
-                path, (int)strlen(expected) - 1, expected);
+    return fail(err, PERCH_EFORMAT, "%s: damaged: its checksum is wrong. " ACCEPT_ADVICE("%s"),
+                path, dataset->path);
 }
 
-perch_status manifest_verify(const char *path, perch_error *err)
+/* The checksum comes last, because the other checks can say what is wrong. */
+perch_status manifest_parse(const char *text, const char *path, perch_dataset *dataset,
+                            perch_error *err)
 {
-    arena pool = {0};
+    TRY(read_description(text, path, dataset, err));
+    return check_ending(text, path, dataset, err);
+}
+
+perch_status manifest_read(const char *path, perch_dataset *dataset, perch_error *err)
+{
     char *text;
-    perch_status status = file_read_text(&pool, path, DOCUMENT_MAX_BYTES, &text, err);
-    if (status == PERCH_OK)
-        status = check_ending(text, path, err);
-    arena_free(&pool);
-    return status;
+    TRY(file_read_text(&dataset->pool, path, DOCUMENT_MAX_BYTES, &text, err));
+    return manifest_parse(text, path, dataset, err);
 }

@@ -80,7 +80,7 @@ static void write_description(FILE *stream, const perch_dataset *data)
         write_edge_type(stream, data, &data->edges[i]);
 }
 
-perch_status manifest_write(FILE *stream, const void *dataset, perch_error *err)
+perch_status manifest_text(const perch_dataset *dataset, char **out, perch_error *err)
 {
     char *text = NULL;
     size_t length = 0;
@@ -88,10 +88,23 @@ perch_status manifest_write(FILE *stream, const void *dataset, perch_error *err)
     if (!memory)
         return fail_memory(err, "a manifest");
     write_description(memory, dataset);
-    const bool was_written = !ferror(memory);
-    const bool is_whole = fclose(memory) == 0 && was_written && text;
-    if (is_whole)
-        fprintf(stream, "%s" MANIFEST_ENDING, text, (uint64_t)XXH3_64bits(text, length));
+    const bool was_written =
+        fflush(memory) == 0 &&
+        fprintf(memory, MANIFEST_ENDING, (uint64_t)XXH3_64bits(text, length)) > 0 &&
+        !ferror(memory);
+    if (fclose(memory) == 0 && was_written && text) {
+        *out = text;
+        return PERCH_OK;
+    }
     free(text);
-    return is_whole ? PERCH_OK : fail_memory(err, "a manifest");
+    return fail_memory(err, "a manifest");
+}
+
+perch_status manifest_write(FILE *stream, const void *dataset, perch_error *err)
+{
+    char *text;
+    TRY(manifest_text(dataset, &text, err));
+    fputs(text, stream);
+    free(text);
+    return PERCH_OK;
 }

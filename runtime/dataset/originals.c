@@ -3,6 +3,7 @@
 
 #include "base/names.h"
 #include "base/number.h"
+#include "runtime/dataset/integrity.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -53,6 +54,14 @@ perch_status check_names(const array_list *names, perch_error *err)
     return PERCH_OK;
 }
 
+/* Ends a look-up with its result, unless the names' files are to blame for it. */
+static perch_status vouched(const array_list *names, perch_status status, perch_error *err)
+{
+    for (size_t i = 0; i < names->count; i++)
+        TRY(array_check(&names->items[i], NULL, err));
+    return status;
+}
+
 static perch_status nodes_of(const perch_dataset *dataset, const char *type, const node_type **out,
                              perch_error *err)
 {
@@ -72,17 +81,12 @@ perch_status perch_dataset_original_id(const perch_dataset *dataset, const char 
     if (node < 0 || node >= nodes->count)
         return fail(err, PERCH_ERANGE, "there is no node %" PRId64 " among the %s of '%s'", node,
                     count_text(nodes->count).text, nodes->name);
-    return name_at(&nodes->originals, node, out, err);
+    return vouched(&nodes->originals, name_at(&nodes->originals, node, out, err), err);
 }
 
-perch_status perch_dataset_find_node(const perch_dataset *dataset, const char *type,
-                                     const perch_original *id, int64_t *node, perch_error *err)
+static perch_status search_originals(const node_type *nodes, const perch_original *id,
+                                     int64_t *node, perch_error *err)
 {
-    REQUIRE(dataset, err);
-    REQUIRE(id, err);
-    REQUIRE(node, err);
-    const node_type *nodes;
-    TRY(nodes_of(dataset, type, &nodes, err));
     char spelled[24];
     snprintf(spelled, sizeof spelled, "%" PRId64, id->number);
     perch_original wanted = {id->number, id->text ? id->text : spelled};
@@ -105,6 +109,17 @@ perch_status perch_dataset_find_node(const perch_dataset *dataset, const char *t
     return fail(err, PERCH_ERANGE, "no node of '%s' had the id '%.200s'", nodes->name, wanted.text);
 }
 
+perch_status perch_dataset_find_node(const perch_dataset *dataset, const char *type,
+                                     const perch_original *id, int64_t *node, perch_error *err)
+{
+    REQUIRE(dataset, err);
+    REQUIRE(id, err);
+    REQUIRE(node, err);
+    const node_type *nodes;
+    TRY(nodes_of(dataset, type, &nodes, err));
+    return vouched(&nodes->originals, search_originals(nodes, id, node, err), err);
+}
+
 perch_status perch_dataset_class_name(const perch_dataset *dataset, const char *type,
                                       const char *table, int64_t label, const char **name,
                                       perch_error *err)
@@ -120,7 +135,7 @@ perch_status perch_dataset_class_name(const perch_dataset *dataset, const char *
         return fail(err, PERCH_ERANGE, "there is no class %" PRId64 " among the %s of '%s'", label,
                     count_text(starts->view.shape[0]).text, nodes->name);
     if (starts)
-        TRY(name_at(&nodes->classes, label, &found, err));
+        TRY(vouched(&nodes->classes, name_at(&nodes->classes, label, &found, err), err));
     *name = found.text;
     return PERCH_OK;
 }

@@ -15,7 +15,7 @@ int64_t part_halo(const perch_dataset *dataset, size_t part);
  * it. This reads those through, and needs no part's folder. */
 perch_status check_ownership(const perch_dataset *dataset, perch_error *err);
 
-/* Checks what the pieces of a part hold, after check_ownership. */
+/* Checks the ids that the pieces of a part hold, after check_ownership. */
 perch_status check_part(const perch_dataset *dataset, size_t part, const perch_observer *observer,
                         perch_error *err);
 

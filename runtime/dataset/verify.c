@@ -1,10 +1,12 @@
 /* `perch verify`: every checksum, then every id. */
-#include "base/file.h"
+#include "runtime/dataset/verify.h"
+
 #include "base/options.h"
 #include "runtime/dataset/check.h"
-#include "runtime/dataset/manifest.h"
+#include "runtime/dataset/integrity.h"
 #include "runtime/dataset/originals.h"
 #include "runtime/dataset/parts.h"
+#include "runtime/dataset/walk.h"
 
 #include <perch/tools.h>
 
@@ -25,22 +27,13 @@ static perch_status verify_lists(const perch_dataset *dataset, const edge_type *
     return edges->ids.name ? check_id_range(&edges->ids, edges->id_count, err) : PERCH_OK;
 }
 
-static perch_status verify_parts(const perch_dataset *dataset, const perch_observer *observer,
-                                 perch_error *err)
+perch_status verify_common_ids(const perch_dataset *dataset, perch_error *err)
 {
-    TRY(check_ownership(dataset, err));
-    for (size_t part = 0; part < dataset->part_count; part++)
-        if (part_is_present(dataset, part))
-            TRY(check_part(dataset, part, observer, err));
-    return PERCH_OK;
-}
-
-static perch_status verify_all(perch_dataset *dataset, const perch_observer *observer,
-                               perch_error *err)
-{
-    TRY(check_whole_files(dataset, observer, err));
-    for (size_t i = 0; i < dataset->edge_type_count; i++)
+    for (size_t i = 0; i < dataset->edge_type_count; i++) {
         TRY(verify_lists(dataset, &dataset->edges[i], err));
+        TRY(walk_withheld(&(list_walk){.dataset = dataset, .edges = &dataset->edges[i]}, NULL, NULL,
+                          err));
+    }
     for (size_t i = 0; i < dataset->node_type_count; i++) {
         TRY(check_names(&dataset->nodes[i].originals, err));
         TRY(check_names(&dataset->nodes[i].classes, err));
@@ -50,11 +43,42 @@ static perch_status verify_all(perch_dataset *dataset, const perch_observer *obs
         for (size_t k = 0; k < owner.splits->count; k++)
             TRY(check_id_range(&owner.splits->items[k], owner.rows, err));
     }
-    if (dataset->part_count > 1)
-        TRY(verify_parts(dataset, observer, err));
-    /* Last, because the checks above can say what is wrong with it. */
-    const char *manifest = path_join(&dataset->pool, dataset->path, MANIFEST_NAME);
-    return manifest ? manifest_verify(manifest, err) : fail_memory(err, "a path");
+    return dataset->part_count > 1 ? check_ownership(dataset, err) : PERCH_OK;
+}
+
+typedef struct part_visit {
+    size_t part;
+    const perch_observer *observer;
+} part_visit;
+
+static perch_status verify_piece(stored_array *array, void *context, perch_error *err)
+{
+    const part_visit *visit = context;
+    if (!array->pieces)
+        return PERCH_OK;
+    stored_array piece = array->pieces[visit->part];
+    TRY(array_open(&piece, err));
+    const perch_status status = array_verify(&piece, visit->observer, err);
+    array_unmap(&piece);
+    return status;
+}
+
+perch_status verify_part(const perch_dataset *dataset, size_t part, const perch_observer *observer,
+                         perch_error *err)
+{
+    TRY(dataset_each_array(dataset, verify_piece, &(part_visit){part, observer}, err));
+    return check_part(dataset, part, observer, err);
+}
+
+static perch_status verify_all(const perch_dataset *dataset, const perch_observer *observer,
+                               perch_error *err)
+{
+    TRY(check_whole_files(dataset, observer, err));
+    TRY(verify_common_ids(dataset, err));
+    for (size_t part = 0; dataset->part_count > 1 && part < dataset->part_count; part++)
+        if (part_is_present(dataset, part))
+            TRY(verify_part(dataset, part, observer, err));
+    return confirm_whole_files(dataset, err);
 }
 
 perch_status perch_verify(const char *dataset, const perch_observer *observer, char **json,

@@ -86,18 +86,6 @@ perch_status check_ownership(const perch_dataset *dataset, perch_error *err)
     return PERCH_OK;
 }
 
-static perch_status check_piece_file(stored_array *array, void *context, perch_error *err)
-{
-    const list_walk *walk = context;
-    if (!array->pieces)
-        return PERCH_OK;
-    stored_array piece = array->pieces[walk->part];
-    TRY(array_open(&piece, err));
-    const perch_status status = check_file(&piece, walk->observer, err);
-    array_unmap(&piece);
-    return status;
-}
-
 /* An edge belongs with its destination, which in a reverse is the source. */
 static perch_status check_edge_owners(void *context, const list_run *run, perch_error *err)
 {
@@ -171,11 +159,11 @@ perch_status check_part(const perch_dataset *dataset, size_t part, const perch_o
 {
     list_walk walk = {
         .dataset = dataset, .with_ids = true, .part = part, .observer = observer, .task = "lists"};
-    TRY(dataset_each_array(dataset, check_piece_file, &walk, err));
     for (size_t i = 0; i < dataset->edge_type_count; i++) {
         walk.edges = &dataset->edges[i];
         walk.owners = dataset->nodes[walk.edges->to].owners.view.data;
         TRY(walk_lists(&walk, check_edge_owners, &walk, err));
+        TRY(walk_withheld(&walk, check_edge_owners, &walk, err));
     }
     for (size_t i = 0; i < dataset->node_type_count; i++)
         TRY(check_halo(dataset, part, i, err));

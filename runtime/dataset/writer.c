@@ -9,6 +9,7 @@
 #include <xxhash.h>
 
 #define WRITE_BACK_BYTES (8 * MIB)
+#define HASHED_AT_A_TIME (512 * KIB)
 
 perch_status writer_append(array_writer *writer, const void *rows, int64_t count, perch_error *err)
 {
@@ -60,32 +61,40 @@ matrix writer_matrix(const array_writer *writer)
     return written;
 }
 
-static perch_status hash_chunks(int fd, uint64_t bytes, const char *path,
-                                const perch_observer *observer, XXH3_state_t *hash, buffer *chunk,
-                                perch_error *err)
+static perch_status hash_chunks(const hashed_file *file, const perch_observer *observer,
+                                XXH3_state_t *hash, buffer *chunk, perch_error *err)
 {
     if (!hash)
         return fail_memory(err, "a checksum");
-    TRY(buffer_reserve(chunk, MIB, "a read buffer", err));
+    const uint64_t unread = file->copy ? file->copy_offset : file->bytes;
+    TRY(buffer_reserve(chunk, MIN(unread, HASHED_AT_A_TIME), "a read buffer", err));
     XXH3_64bits_reset(hash);
-    for (uint64_t at = 0; at < bytes; at += MIB) {
-        const size_t size = MIN(MIB, bytes - at);
-        TRY(file_read_at(fd, chunk->data, size, at, path, err));
-        XXH3_64bits_update(hash, chunk->data, size);
-        TRY(report_progress(observer, "checksums", (int64_t)(at + size), (int64_t)bytes, err));
+    for (uint64_t at = 0, size; at < file->bytes; at += size) {
+        size = MIN(HASHED_AT_A_TIME, (at < unread ? unread : file->bytes) - at);
+        if (at < unread)
+            TRY(file_read_at(file->fd, chunk->data, size, at, file->path, err));
+        XXH3_64bits_update(hash, at < unread ? chunk->data : file->copy + (at - unread), size);
+        TRY(report_progress(observer, "checksums", (int64_t)(at + size), (int64_t)file->bytes,
+                            err));
     }
     return PERCH_OK;
 }
 
-perch_status file_checksum(int fd, uint64_t bytes, const char *path, const perch_observer *observer,
-                           uint64_t *out, perch_error *err)
+perch_status hash_file(const hashed_file *file, const perch_observer *observer, uint64_t *out,
+                       perch_error *err)
 {
     XXH3_state_t *hash = XXH3_createState();
     buffer chunk = {0};
-    const perch_status status = hash_chunks(fd, bytes, path, observer, hash, &chunk, err);
+    const perch_status status = hash_chunks(file, observer, hash, &chunk, err);
     if (status == PERCH_OK)
         *out = XXH3_64bits_digest(hash);
     buffer_free(&chunk);
     XXH3_freeState(hash);
     return status;
+}
+
+perch_status file_checksum(int fd, uint64_t bytes, const char *path, const perch_observer *observer,
+                           uint64_t *out, perch_error *err)
+{
+    return hash_file(&(hashed_file){fd, bytes, path}, observer, out, err);
 }

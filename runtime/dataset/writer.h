@@ -32,4 +32,15 @@ matrix writer_matrix(const array_writer *writer);
 perch_status file_checksum(int fd, uint64_t bytes, const char *path, const perch_observer *observer,
                            uint64_t *out, perch_error *err);
 
+typedef struct hashed_file {
+    int fd;
+    uint64_t bytes;
+    const char *path;
+    const char *copy; /* NULL, or the file from `copy_offset` on, which is then not read again */
+    uint64_t copy_offset;
+} hashed_file;
+
+perch_status hash_file(const hashed_file *file, const perch_observer *observer, uint64_t *out,
+                       perch_error *err);
+
 #endif

@@ -4,6 +4,7 @@
 #include "base/checked.h"
 #include "base/options.h"
 #include "runtime/fullgraph/folder.h"
+#include "runtime/store/files.h"
 
 #include <stdlib.h>
 
@@ -204,6 +205,8 @@ perch_status perch_graph_forward(perch_graph *graph, const perch_aggregation *ho
     step.out = out;
     tape = tape ? tape : &graph->spare_tape;
     const bool by_columns = goes_by_columns(graph, &own);
+    if (graph->nodes) /* it reads no file, but may be all that a job does from here on */
+        TRY(settle(graph, files_confirm(&graph->runtime->context.data, err), err));
     TRY(settle(graph, ready_tape(&step, !by_columns, tape, err), err));
     TRY(by_columns ? columns_forward(&step, err)
                    : settle(graph, run_directly(&step, *tape, false, err), err));

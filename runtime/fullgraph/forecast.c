@@ -3,6 +3,7 @@
 
 #include "base/checked.h"
 #include "base/options.h"
+#include "runtime/dataset/integrity.h"
 
 typedef struct rank_load {
     int64_t sources;
@@ -35,6 +36,9 @@ static perch_status count_loads(const inquiry *asked, buffer *rank_of, perch_err
     const edge_type *edges = asked->edges;
     const int64_t *offsets = edges->offsets.view.data;
     const bool loops = asked->options.self_loops && edges->from == edges->to;
+    TRY(array_check(&edges->offsets, NULL, err));
+    TRY(array_check(&asked->dataset->nodes[edges->from].owners, NULL, err));
+    TRY(array_check(&asked->dataset->nodes[edges->to].owners, NULL, err));
     TRY(deal_nodes(asked->dataset, edges->from, asked->options.division, asked->ranks, rank_of,
                    err));
     for (int64_t node = 0; node < asked->whole.sources; node++)

@@ -4,6 +4,7 @@
 #include "base/checked.h"
 #include "base/clock.h"
 #include "base/options.h"
+#include "runtime/store/files.h"
 
 #include <stdlib.h>
 
@@ -63,6 +64,7 @@ static perch_status lay_out(perch_graph *graph, const perch_graph_options *optio
 {
     const perch_dataset *dataset = graph_dataset(graph);
     TRY(take_options(graph, options, err));
+    TRY(files_confirm(&graph->runtime->context.data, err));
     arena *pool = &graph->pool;
     graph->nodes = arena_alloc(pool, dataset->node_type_count, sizeof *graph->nodes);
     graph->node_counts = arena_alloc(pool, dataset->node_type_count, sizeof *graph->node_counts);
@@ -78,7 +80,7 @@ static perch_status lay_out(perch_graph *graph, const perch_graph_options *optio
     }
     while (graph->relation_count < dataset->edge_type_count)
         TRY(shards_make(graph, graph->relation_count++, err));
-    return PERCH_OK;
+    return files_confirm(&graph->runtime->context.data, err);
 }
 
 static uint64_t list_bytes(const list_set *lists)

@@ -1,6 +1,7 @@
 #include "runtime/partition/write.h"
 
 #include "base/document.h"
+#include "runtime/dataset/check.h"
 #include "runtime/dataset/parts.h"
 #include "runtime/dataset/walk.h"
 #include "runtime/partition/books.h"
@@ -257,6 +258,7 @@ perch_status partition_fill(draft *work, const perch_dataset *whole, const uint8
     for (size_t i = 0; i < whole->node_type_count; i++)
         TRY(write_halo((array_place){work, whole->nodes[i].name, "parts"}, i, owners[i],
                        &self.cut_entries, err));
+    TRY(confirm_whole_files(whole, err));
     *report = describe_division(&self);
     return *report ? PERCH_OK : fail_memory(err, "a report");
 }

@@ -3,6 +3,7 @@
 #include "runtime/parts/spread.h"
 
 #include "base/checked.h"
+#include "runtime/dataset/integrity.h"
 
 #include <stdlib.h>
 
@@ -24,7 +25,7 @@ static void copy_mapped(const char *data, const extent *wanted, int64_t count)
 }
 
 /* Extents that rise and lie close together share one read. */
-static perch_status read_extents(const stored_array *array, const extent *wanted, int64_t count,
+static perch_status copy_extents(const stored_array *array, const extent *wanted, int64_t count,
                                  bool may_map, perch_error *err)
 {
     if (may_map || !array->file) {
@@ -45,6 +46,16 @@ static perch_status read_extents(const stored_array *array, const extent *wanted
             memcpy(wanted[i].to, span + (wanted[i].from - start), wanted[i].bytes);
     }
     return PERCH_OK;
+}
+
+static perch_status read_extents(const stored_array *array, const extent *wanted, int64_t count,
+                                 bool may_map, perch_error *err)
+{
+    if (count == 0)
+        return PERCH_OK;
+    const perch_status status = copy_extents(array, wanted, count, may_map, err);
+    TRY(array_check(array, NULL, err));
+    return status;
 }
 
 typedef struct run_round {
@@ -232,7 +243,7 @@ perch_status read_range(const stored_array *array, uint64_t offset, size_t bytes
 {
     const spread *divided = array->spread;
     if (!divided)
-        return array_read(array, offset, bytes, out, err);
+        return read_extents(array, &(extent){offset, bytes, out}, bytes > 0, false, err);
     run_round work;
     start_rounds(&work, divided, (row_choice){0}, out);
     int64_t at = (int64_t)(offset / divided->item_bytes);

@@ -8,6 +8,7 @@
 #include "runtime/job/keys.h"
 #include "runtime/planning/edge_reads.h"
 #include "runtime/sample/bounds.h"
+#include "runtime/store/files.h"
 
 #include <xxhash.h>
 
@@ -37,7 +38,7 @@ static perch_status cache_key(const estimator *guesses, uint64_t *key, perch_err
 {
     static const char *const idle[] = {"tables", "omit", "edge_ids"};
     const catalog *data = guesses->trials.data;
-    const uint64_t facts[] = {ESTIMATES_VERSION, DRAWS_VERSION, dataset_fingerprint(data->dataset),
+    const uint64_t facts[] = {ESTIMATES_VERSION, DRAWS_VERSION, data->dataset->manifest_checksum,
                               data->job.seed, scope_print(guesses->trials.scope)};
     *key = XXH3_64bits(facts, sizeof facts);
     for (size_t i = 0; i < guesses->graph.relation_count; i++)
@@ -140,6 +141,7 @@ static perch_status compute_estimate(estimator *guesses, estimate_kind kind, est
     if (cached && cache_load(&entry))
         return PERCH_OK;
     TRY(kind == BY_PRESAMPLE ? presample(guesses, out, err) : work_out(data, kind, out, err));
+    TRY(files_confirm(data, err));
     if (cached)
         cache_store(&entry, guesses->trials.observer);
     return PERCH_OK;

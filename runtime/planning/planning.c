@@ -6,6 +6,7 @@
 #include "kernels/cuda/shared.h"
 #include "placement/machine/share.h"
 #include "runtime/gpu/lane.h"
+#include "runtime/store/files.h"
 
 static perch_status load_policy(planning *context, const job_settings *job,
                                 const perch_observer *observer, perch_error *err)
@@ -182,10 +183,13 @@ static perch_status describe_work(planning *context, int32_t host, perch_error *
 static perch_status open_data(planning *context, const planning_request *request, perch_error *err)
 {
     cluster *peers = &context->peers;
-    TRY(catalog_open(&context->data, request->job, request->dataset, peers, err));
+    const perch_status opening =
+        catalog_open(&context->data, request->job, request->dataset, peers, err);
+    TRY(files_explain(&context->data, opening, request->observer, err));
     context->server.data = &context->data;
     TRY(post_open(&context->server.office, peers, err));
     TRY(cluster_serve(peers, service_answer, &context->server, request->observer, err));
+    TRY(files_check_graph(&context->data, request->observer, err));
     TRY(catalog_resolve(&context->data, request->observer, err));
     return service_start(&context->server, err);
 }

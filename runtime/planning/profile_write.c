@@ -5,6 +5,7 @@
 #include "placement/curve.h"
 #include "runtime/job/keys.h"
 #include "runtime/planning/planning.h"
+#include "runtime/store/files.h"
 
 #include <perch/tools.h>
 
@@ -90,7 +91,7 @@ static perch_status write_profile(FILE *stream, const void *context, perch_error
             if ((work->sources[i].table != NULL) == tables && work->sources[i].rows > 0)
                 TRY(write_source(stream, &subject->shared.known, i, err));
     }
-    return PERCH_OK;
+    return files_confirm(&subject->data, err);
 }
 
 static bool is_profile(const char *path)

@@ -3,6 +3,7 @@
 #include "base/checked.h"
 #include "kernels/draw.h"
 #include "runtime/dataset/check.h"
+#include "runtime/store/files.h"
 
 int64_t root_at(const catalog *data, int64_t position)
 {
@@ -60,6 +61,7 @@ perch_status share_open(root_share *out, const catalog *data, int64_t rank, int6
     const size_t parts = index ? index->parts->count : 1;
     int64_t counts[MOST_PARTS] = {0};
     *out = (root_share){rank, ranks};
+    TRY(files_confirm(data, err)); /* the roots index the owners */
     for (int64_t position = 0; position < data->roots.count; position++)
         counts[part_of_root(data, index, position)]++;
     deal_ranks(out, parts, counts, data->job.batch_size);

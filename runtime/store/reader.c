@@ -1,6 +1,10 @@
 #include "runtime/store/reader.h"
 
 #include "base/checked.h"
+#include "base/clock.h"
+#include "runtime/store/files.h"
+
+#define SECONDS_BETWEEN_SWEEPS 0.01
 
 enum { IDS_AHEAD = 64, STAGED_BYTES = 512 << 10 };
 
@@ -182,7 +186,65 @@ static perch_status finish_cold(store_reader *reader, size_t source, size_t colu
     return PERCH_OK;
 }
 
-perch_status reader_gather(store_reader *reader, size_t source, const int64_t *ids, int64_t count,
+static perch_status sweep_files(store_reader *reader, perch_error *err)
+{
+    TRY(files_confirm(reader->rows->data, err));
+    reader->next_sweep = clock_seconds() + SECONDS_BETWEEN_SWEEPS;
+    return PERCH_OK;
+}
+
+/* A file whose rows are all on shelves can do no harm by changing. It should end the job all the
+ * same, but not cost each small request a system call. */
+static perch_status sweep_if_due(store_reader *reader, perch_error *err)
+{
+    return clock_seconds() < reader->next_sweep ? PERCH_OK : sweep_files(reader, err);
+}
+
+/* Ends a read of a source with its result, unless a file that it may have touched has changed. */
+static perch_status end_read(store_reader *reader, size_t source, perch_status status,
+                             perch_error *err)
+{
+    const catalog *data = reader->rows->data;
+    if (!view_of(reader, source)->is_complete) {
+        TRY(files_confirm_source(data, source, err));
+        if (source_spread(data, source))
+            TRY(files_confirm_indexes(data, err));
+    }
+    TRY(status);
+    return sweep_if_due(reader, err);
+}
+
+static bool sampling_reads_indexes(const store_reader *reader)
+{
+    const catalog *data = reader->rows->data;
+    bool reads = catalog_has_links(data) || data->divided;
+    for (size_t i = 0; i < data->dataset->edge_type_count; i++)
+        reads |= !view_of(reader, i)->is_complete || catalog_needs_origins(data, i);
+    return reads;
+}
+
+perch_status reader_begin_sampling(const store_reader *reader, perch_error *err)
+{
+    return sampling_reads_indexes(reader) ? files_confirm_indexes(reader->rows->data, err)
+                                          : PERCH_OK;
+}
+
+perch_status reader_end_sampling(store_reader *reader, bool sweep, perch_status status,
+                                 perch_error *err)
+{
+    const catalog *data = reader->rows->data;
+    if (sweep || status != PERCH_OK) {
+        TRY(sweep_files(reader, err));
+        return status;
+    }
+    TRY(reader_begin_sampling(reader, err));
+    for (size_t i = 0; i < data->dataset->edge_type_count; i++)
+        if (!view_of(reader, i)->is_complete)
+            TRY(files_confirm_source(data, i, err));
+    return sweep_if_due(reader, err);
+}
+
+static perch_status gather(store_reader *reader, size_t source, const int64_t *ids, int64_t count,
                            void *out, perch_error *err)
 {
     const tiers from = tiers_of(reader, source, 0);
@@ -205,6 +267,12 @@ perch_status reader_gather(store_reader *reader, size_t source, const int64_t *i
     const perch_status brought =
         missed.away ? away_finish(reader->away, status == PERCH_OK ? err : NULL) : PERCH_OK;
     return status == PERCH_OK ? brought : status;
+}
+
+perch_status reader_gather(store_reader *reader, size_t source, const int64_t *ids, int64_t count,
+                           void *out, perch_error *err)
+{
+    return end_read(reader, source, gather(reader, source, ids, count, out, err), err);
 }
 
 perch_status reader_fetch(store_reader *reader, size_t source, size_t column, const int64_t *slots,
@@ -230,7 +298,7 @@ static perch_status aggregate_gathered(store_reader *reader, size_t source, aggr
     const size_t row_bytes = array_row_bytes(table);
     const int64_t count = group_start(&job, job.group_count);
     TRY(buffer_reserve(&reader->staged, (uint64_t)count * row_bytes, "rows from a file", err));
-    TRY(reader_gather(reader, source, job.slots, count, reader->staged.data, err));
+    TRY(gather(reader, source, job.slots, count, reader->staged.data, err));
     TRY(buffer_reserve(&reader->slots, (uint64_t)count * sizeof(int64_t), "finding rows", err));
     for (int64_t i = 0; i < count; i++)
         ((int64_t *)reader->slots.data)[i] = i;
@@ -271,14 +339,15 @@ perch_status reader_aggregate(store_reader *reader, size_t source, aggregate_job
                               int64_t out_stride, perch_error *err)
 {
     if (reader->rows->homes[source].access == HOME_READ || reader_may_ask(reader, source))
-        return aggregate_staged(reader, source, job, out, out_stride, err);
+        return end_read(reader, source, aggregate_staged(reader, source, job, out, out_stride, err),
+                        err);
     const tiers from = tiers_of(reader, source, 0);
     const int64_t count = group_start(&job, job.group_count);
     TRY(find_rows(reader, source, &job.slots, count, err));
     count_slots(reader, source, job.slots, count, from.row_bytes);
     reader->rows->data->compute->aggregate(
         from, reader->rows->data->entries[source].columns[0]->view.dtype, &job, out, out_stride);
-    return PERCH_OK;
+    return end_read(reader, source, PERCH_OK, err);
 }
 
 void reader_mark_away(const store_reader *reader, size_t source, const int64_t *nodes,
@@ -291,6 +360,17 @@ void reader_mark_away(const store_reader *reader, size_t source, const int64_t *
             slot_tier(slot_of(view, nodes[i])) == view->shelf_count && !book_holds(index, nodes[i]);
 }
 
+/* The offsets in a file can change at any moment. The batch is then thrown away, but must not have
+ * read out of bounds first. */
+static inline list_span span_within(const int64_t *bounds, size_t tier, uint64_t entries)
+{
+    uint64_t first = (uint64_t)bounds[0];
+    uint64_t end = (uint64_t)bounds[1];
+    end = MIN(end, entries);
+    first = MIN(first, end);
+    return (list_span){slot_at(tier, (int64_t)first), (int64_t)(end - first)};
+}
+
 void reader_find_lists(const store_reader *reader, size_t source, const int64_t *nodes,
                        int64_t count, bool at_home, list_span *out)
 {
@@ -299,6 +379,7 @@ void reader_find_lists(const store_reader *reader, size_t source, const int64_t 
     const spread *divided = at_home ? NULL : source_spread(reader->rows->data, source);
     const size_t shelves = at_home ? 0 : view->shelf_count;
     const size_t away = divided ? away_tier(reader, source) : MAX_TIERS;
+    const uint64_t entries = (uint64_t)reader->rows->data->relations[source].lists.count;
     const int64_t *offsets[MAX_TIERS];
     for (size_t tier = 0; tier < shelves; tier++)
         offsets[tier] = view->shelves[tier]->arrays[OFFSETS].data;
@@ -318,7 +399,6 @@ void reader_find_lists(const store_reader *reader, size_t source, const int64_t 
         const int64_t later = out[MIN(i + IDS_AHEAD, count - 1)].first;
         __builtin_prefetch(offsets[slot_tier(later)] + slot_index(later));
         const size_t tier = slot_tier(out[i].first);
-        const int64_t *bounds = offsets[tier] + slot_index(out[i].first);
-        out[i] = (list_span){slot_at(tier, bounds[0]), bounds[1] - bounds[0]};
+        out[i] = span_within(offsets[tier] + slot_index(out[i].first), tier, entries);
     }
 }

@@ -11,7 +11,8 @@ typedef struct store_reader {
     cold_reader *cold;
     away_reader *away;
     buffer slots;
-    buffer staged; /* rows from files, on their way to being aggregated */
+    buffer staged;     /* rows from files, on their way to being aggregated */
+    double next_sweep; /* when it will confirm even the files that it does not read */
 } store_reader;
 
 store_reader reader_for(const store *rows, traffic *counts, ledger *budget);
@@ -27,6 +28,12 @@ perch_status reader_gather(store_reader *reader, size_t source, const int64_t *i
 /* `job.slots` holds ids. */
 perch_status reader_aggregate(store_reader *reader, size_t source, aggregate_job job, float *out,
                               int64_t out_stride, perch_error *err);
+
+/* Whoever samples from the store calls these before and after, the second with the result. They
+ * fail if a file that it depends on has changed. With `sweep` so must all the others not have. */
+perch_status reader_begin_sampling(const store_reader *reader, perch_error *err);
+perch_status reader_end_sampling(store_reader *reader, bool sweep, perch_status status,
+                                 perch_error *err);
 
 /* Finds the nodes' lists. With `at_home`, gives their places in the dataset whatever holds them.
  * Otherwise those that only other ranks have count as empty. */

@@ -5,6 +5,7 @@
 #include "base/checked.h"
 #include "placement/access.h"
 #include "runtime/store/exports.h"
+#include "runtime/store/files.h"
 #include "runtime/store/sharing.h"
 
 static perch_status make_directory(shelf *held, const store *rows, const census *counted,
@@ -181,11 +182,13 @@ perch_status store_fill(store *rows, workers *pool, const perch_observer *observ
                         perch_error *err)
 {
     TRY(share_layout(rows, err));
+    TRY(files_check_before_fill(rows, observer, err));
     store_open_homes(rows, true, observer);
     /* The GPUs go first, while the host's budget still has room for what passes through it. */
     TRY(fill_shelves(rows, true, pool, observer, err));
     TRY(ledger_charge(rows->budget, rows->unallocated_bytes, "mapped files", err));
     TRY(fill_shelves(rows, false, pool, observer, err));
+    TRY(files_check_after_fill(rows, observer, err));
     store_point_views(rows);
     TRY(share_gpu_stripes(rows, err));
     TRY(store_describe_to_gpus(rows, err));

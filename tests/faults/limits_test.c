@@ -2,6 +2,7 @@
  * input of the size that people do bring is not. */
 #include "tests/support/command.h"
 #include "tests/support/policies.h"
+#include "tests/support/seal.h"
 
 #include <zip.h>
 
@@ -121,14 +122,16 @@ TEST(many_tables_in_the_most_parts_are_within_the_limits)
     write_npy("wide/owners.npy", vector_of(PERCH_U8, test_memory(256, 1), 256));
     FILE *manifest = fopen("wide/perch.yaml", "w");
     fprintf(manifest,
-            "format: perch-dataset\nversion: 1\nparts: 256\nxxh3: 0\nedges: []\nnodes:\n"
+            "format: perch-dataset\nversion: 1\nparts: 256\nedges: []\nnodes:\n"
             "- type: node\n  count: 256\n  halo: {<<: %s]}, dtype: u32, shape: [256]}\n"
             "  owners: {file: owners.npy, dtype: u8, shape: [256], xxh3: '0123456789abcdef'}\n"
             "  tables:\n",
             table);
     for (int i = 0; i < TABLES; i++)
         fprintf(manifest, "    t%d: %s]}\n", i, table);
+    fputs("xxh3: 0\n", manifest);
     fclose(manifest);
+    seal_dataset("wide");
     assert_int_equal(json_object_size(json_at(perch_json("info wide"), "tables")), TABLES);
 }
 

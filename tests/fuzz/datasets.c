@@ -1,9 +1,11 @@
-/* Released datasets with another manifest, or with other values in their arrays. */
+/* Released datasets with another manifest, or with other values in their arrays. The checksums are
+ * made to match, or nothing would get past them. */
 #include "tests/fuzz/fuzz.h"
 
 #include "base/file.h"
 #include "base/names.h"
 #include "base/npy.h"
+#include "tests/support/seal.h"
 
 #include <fcntl.h>
 #include <ftw.h>
@@ -98,7 +100,7 @@ static void run_job(const char *folder, size_t variant)
 static void use(const char *folder, size_t variant)
 {
     char *json = NULL;
-    settle(perch_verify(folder, NULL, &json, ERR), &json);
+    settle(perch_verify(seal_dataset(folder), NULL, &json, ERR), &json);
     const perch_partition_options options = {sizeof options, folder, "out", 2, "stream"};
     json = NULL;
     if (variant % 16 == 15)
@@ -117,6 +119,11 @@ void fuzz_manifest(input text)
     snprintf(path, sizeof path, "%s/perch.yaml", folder);
     write_bytes(path, text.data, text.size);
     use(folder, text.size);
+    char *json = NULL;
+    if (settle(perch_accept(folder, NULL, &json, ERR), &json) == PERCH_OK) {
+        json = NULL;
+        assert_ok(settle(perch_verify(folder, NULL, &json, ERR), &json));
+    }
 }
 
 typedef struct array_file {

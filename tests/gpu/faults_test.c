@@ -3,6 +3,7 @@
 
 #include "base/npy.h"
 #include "kernels/cuda/driver.h"
+#include "tests/support/seal.h"
 
 #include <stdio.h>
 
@@ -211,6 +212,7 @@ static void spoil_all(const char *path)
     for (size_t i = 0; i < 800 * sizeof(uint32_t); i++)
         fputc(0x7f, file);
     assert_int_equal(fclose(file), 0);
+    seal_dataset("graph");
 }
 
 TEST(damaged_lists_are_errors_and_never_wild_reads)

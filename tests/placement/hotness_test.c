@@ -97,11 +97,13 @@ static size_t cache_entries(const char **first)
 {
     arena pool = {0};
     char **names;
+    size_t listed = 0;
     size_t count = 0;
     if (path_exists("cache"))
-        assert_ok(folder_list(&pool, "cache", &names, &count, ERR));
-    if (first && count)
-        *first = text_of("cache/%s", names[0]);
+        assert_ok(folder_list(&pool, "cache", &names, &listed, ERR));
+    for (size_t i = 0; i < listed; i++)
+        if (strstr(names[i], ".estimate") && count++ == 0 && first)
+            *first = text_of("cache/%s", names[i]);
     arena_free(&pool);
     return count;
 }

@@ -43,8 +43,8 @@ TEST(a_file_cut_short_while_open_is_an_error)
     assert_int_equal(truncate("cut/node/tables/x.npy", 8000), 0);
     assert_fails(perch_gather(runtime, "x", IDS(1, 999), 2, rows, sizeof rows, ERR), PERCH_EFORMAT,
                  "x.npy", "truncated");
-    assert_ok(perch_gather(runtime, "x", IDS(1), 1, rows, sizeof rows, ERR));
-    assert_memory_equal(rows, graph.x + 16, 16 * sizeof(float));
+    assert_fails(perch_gather(runtime, "x", IDS(1), 1, rows, sizeof rows, ERR), PERCH_EFORMAT,
+                 "x.npy", "truncated");
     perch_close(runtime);
 }
 

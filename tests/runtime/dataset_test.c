@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/npy.h"
 #include "runtime/dataset/dataset.h"
+#include "tests/support/seal.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -42,7 +43,7 @@ static const char *with_manifest(const char *old, const char *new)
     assert_non_null(at);
     write_text(path, text_of("%.*s%s%s", (int)(at - text), text, new, at + strlen(old)));
     arena_free(&pool);
-    return folder;
+    return seal_dataset(folder);
 }
 
 TEST(verify_finds_a_changed_byte_anywhere_in_an_array)
@@ -80,18 +81,22 @@ TEST(a_wrong_manifest_is_refused_with_its_line)
                  PERCH_EFORMAT, "max_degree");
 }
 
+static const char *with_hidden_byte(const char *file, uint64_t offset)
+{
+    return seal_dataset(with_byte(fresh_dataset(), file, offset, 99));
+}
+
 TEST(damaged_ids_are_errors_and_never_wild_reads)
 {
     const uint64_t second = NPY_HEADER_BYTES + sizeof(int64_t);
-    assert_fails(try_open(text_of("dataset: %s", with_byte(fresh_dataset(),
-                                                           "edge/lists/offsets.npy", second, 99))),
-                 PERCH_EFORMAT, "offsets.npy");
-    assert_fails(try_open(text_of("dataset: %s",
-                                  with_byte(fresh_dataset(), "node/splits/train.npy", second, 99))),
-                 PERCH_ERANGE, "train.npy");
+    assert_fails(
+        try_open(text_of("dataset: %s", with_hidden_byte("edge/lists/offsets.npy", second))),
+        PERCH_EFORMAT, "offsets.npy");
+    assert_fails(
+        try_open(text_of("dataset: %s", with_hidden_byte("node/splits/train.npy", second))),
+        PERCH_ERANGE, "train.npy");
 
-    const char *folder =
-        with_byte(fresh_dataset(), "edge/lists/sources.npy", NPY_HEADER_BYTES + 3, 99);
+    const char *folder = with_hidden_byte("edge/lists/sources.npy", NPY_HEADER_BYTES + 3);
     perch_runtime *runtime = open_job(text_of("dataset: %s", folder), NULL);
     perch_loader *loader;
     perch_batch *batch;

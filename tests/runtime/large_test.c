@@ -120,12 +120,13 @@ TEST(the_last_row_of_four_gibibytes_comes_from_every_tier)
     assert_ok(
         file_write_at(fd, MARKER, ROW_BYTES, sizeof header + (ROWS - 1) * ROW_BYTES, "x", ERR));
     close(fd);
-    write_text(
-        "sparse/perch.yaml",
-        text_of("{format: perch-dataset, version: 1, parts: 1, xxh3: 0, edges: [], nodes: [{type: "
-                "node, count: %" PRId64 ", tables: {x: {file: x.npy, dtype: u8, shape: [%" PRId64
-                ", 128], xxh3: '0000000000000000'}}}]}",
-                ROWS, ROWS));
+    write_text("sparse/perch.yaml",
+               text_of("{format: perch-dataset, version: 1, parts: 1, xxh3: 0, edges: [], nodes: "
+                       "[{type: node, count: %" PRId64 ", tables: {x: {file: x.npy}}}]}",
+                       ROWS));
+    char *report;
+    assert_ok(perch_accept("sparse", NULL, &report, ERR));
+    perch_free(report);
 
     assert_marker("policy: file, budget: {host: 512MB}");
     assert_marker(text_of(

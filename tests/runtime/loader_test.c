@@ -1,6 +1,7 @@
 #include "tests/support/graph.h"
 #include "tests/support/policies.h"
 #include "tests/support/resident.h"
+#include "tests/support/seal.h"
 
 #include "base/file.h"
 #include "base/npy.h"
@@ -416,16 +417,17 @@ static void prepare_lists(int64_t nodes, int64_t degree)
     const char *array = "{file: %s.npy, dtype: %s, shape: [%ld], xxh3: '0000000000000000'}";
     write_text(
         "prepared/perch.yaml",
-        text_of("{format: perch-dataset, version: 1, parts: 1, xxh3: 0, nodes: [{type: node, "
-                "count: %ld}], edges: [{type: edge, from: node, to: node, count: %ld, "
-                "id_count: %ld, max_degree: %ld, offsets: %s, sources: %s}]}",
+        text_of("format: perch-dataset\nversion: 1\nparts: 1\nnodes: [{type: node, count: %ld}]\n"
+                "edges: [{type: edge, from: node, to: node, count: %ld, "
+                "id_count: %ld, max_degree: %ld, offsets: %s, sources: %s}]\nxxh3: 0\n",
                 (long)nodes, (long)(nodes * degree), (long)(nodes * degree), (long)degree,
                 text_of(array, "offsets", "i64", (long)nodes + 1),
                 text_of(array, "sources", "u32", (long)(nodes * degree))));
+    seal_dataset("prepared");
 }
 
-/* Sorting, converting or checking the lists would meet the stray. */
-TEST(a_hundred_million_edges_reopen_without_a_pass_over_them)
+/* Sorting or converting the lists, or checking their ids, would meet the stray. */
+TEST(a_hundred_million_edges_open_without_a_look_at_their_ids)
 {
     prepare_lists(100000, 1000);
     perch_runtime *runtime = open_job(
@@ -456,7 +458,7 @@ int main(void)
         cmocka_unit_test(calls_without_a_status_survive_null),
         cmocka_unit_test(
             a_restart_goes_on_after_the_last_batch_consumed_and_not_the_last_prefetched),
-        cmocka_unit_test(a_hundred_million_edges_reopen_without_a_pass_over_them),
+        cmocka_unit_test(a_hundred_million_edges_open_without_a_look_at_their_ids),
     };
     return run_tests_in_scratch(tests);
 }

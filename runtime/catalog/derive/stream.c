@@ -74,9 +74,7 @@ void stretch_free(list_stretch *self)
 /* The cache's folder comes first, since a temporary one is often memory. */
 static int open_nameless(arena *pool, const char **folder)
 {
-    const char *temporary = getenv("TMPDIR");
-    const char *const folders[] = {cache_folder(pool),
-                                   temporary && *temporary ? temporary : "/tmp"};
+    const char *const folders[] = {cache_folder(pool), temporary_folder()};
     int fd = -1;
     for (size_t i = 0; fd < 0 && i < COUNT_OF(folders); i++) {
         char *path = folders[i] ? path_join(pool, folders[i], ".derived-XXXXXX") : NULL;
