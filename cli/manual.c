@@ -24,7 +24,8 @@ static const char introduction[] =
 static const char conclusion[] =
     ".SH ENVIRONMENT\n"
     ".TP\n.B PERCH_CACHE\n"
-    "The folder that keeps estimates of hotness; if empty, none is kept.\n"
+    "The folder that keeps estimates of hotness, and notes of which files have been checked.\n"
+    "If it is empty, no estimate is kept, and the notes go under TMPDIR.\n"
     "The default is perch under XDG_CACHE_HOME, or else under ~/.cache.\n"
     ".TP\n.B CUDA_VISIBLE_DEVICES\n"
     "The GPUs that may be used.\n"

@@ -5,6 +5,8 @@
 
 #include <stdlib.h>
 
+enum { ROOTS_WORTH_A_SWEEP = 32 };
+
 static perch_status build(maker *self, perch_runtime *runtime, traffic *counts, bool within_budget,
                           perch_error *err)
 {
@@ -83,5 +85,7 @@ perch_status maker_make(maker *self, const root_request *request, bool with_tabl
     store_reader *reader = &self->host->reader;
     TRY(reader_begin_sampling(reader, err));
     const perch_status status = make(self, request, with_tables, batch, spent, err);
-    return reader_end_sampling(reader, request->split != NULL, status, err);
+    /* Given roots may be a split's too, from perch_dataset_split. */
+    const bool sweeps = request->split || request->count >= ROOTS_WORTH_A_SWEEP;
+    return reader_end_sampling(reader, sweeps, status, err);
 }

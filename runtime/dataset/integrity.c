@@ -7,6 +7,7 @@
 #include "runtime/dataset/manifest.h"
 #include "runtime/dataset/writer.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -85,8 +86,10 @@ static perch_status read_through(const stored_array *array, const file_stamp *st
     const bool is_as_opened = stamp->changed == array->watch->opened.changed;
     sleep_until(is_as_opened ? array->watch->settles_at : stamp_settles_at(stamp));
     /* A write through someone's mapping moves the stamp only if its page is clean. */
-    if (stamp_merits_receipt(stamp))
+    if (file_merits_receipt(array->fd, stamp))
         fdatasync(array->fd);
+    else /* at every open, so without a flush of the disk */
+        sync_file_range(array->fd, 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE);
     const hashed_file file = {array->fd, stamp->bytes, array->path, is_as_opened ? copy : NULL,
                               array->data_offset};
     const perch_status status = hash_file(&file, observer, found, err);
@@ -104,18 +107,15 @@ static perch_status compare_checksum(const stored_array *array, const file_stamp
 }
 
 /* Not inlined, so that the usual call has no receipt on its stack. */
-__attribute__((noinline)) static perch_status check_anew(const stored_array *array,
-                                                         const file_stamp *stamp, const void *copy,
-                                                         const perch_observer *observer,
-                                                         perch_error *err)
+__attribute__((noinline)) static perch_status
+compare_once(const stored_array *array, const file_stamp *stamp, const void *copy,
+             const perch_observer *observer, perch_error *err)
 {
     receipt proof;
     perch_status status = receipt_begin(&proof, stamp, array->checksum, observer, err);
     if (status == PERCH_OK && !proof.exists)
         status = compare_checksum(array, stamp, copy, observer, err);
     receipt_end(&proof, status == PERCH_OK);
-    if (status == PERCH_OK)
-        array->watch->checked = stamp->changed;
     return status;
 }
 
@@ -126,8 +126,12 @@ perch_status array_check_copy(const stored_array *array, const void *copy,
         return PERCH_OK;
     file_stamp now;
     TRY(restamp(array, &now, err));
-    return now.changed == array->watch->checked ? PERCH_OK
-                                                : check_anew(array, &now, copy, observer, err);
+    if (now.changed == array->watch->checked)
+        return PERCH_OK;
+    TRY((file_merits_receipt(array->fd, &now) ? compare_once : compare_checksum)(array, &now, copy,
+                                                                                 observer, err));
+    array->watch->checked = now.changed;
+    return PERCH_OK;
 }
 
 perch_status array_check(const stored_array *array, const perch_observer *observer,
@@ -153,7 +157,8 @@ static perch_status note_finding(const stored_array *array, const file_stamp *st
                                  perch_error *err)
 {
     const bool is_sound = found == array->checksum;
-    receipt_record(stamp, array->checksum, is_sound);
+    if (file_merits_receipt(array->fd, stamp))
+        receipt_record(stamp, array->checksum, is_sound);
     array->watch->checked = is_sound ? stamp->changed : UNSOUND;
     return is_sound ? PERCH_OK : refuse_checksum(array, found, err);
 }
@@ -181,7 +186,7 @@ static void vouch_for_file(const stored_array *array)
     file_stamp stamp;
     if (file_open(array->path, &fd, NULL, NULL) != PERCH_OK)
         return;
-    if (stamp_take(fd, array->path, &stamp, NULL) == PERCH_OK && stamp_merits_receipt(&stamp)) {
+    if (stamp_take(fd, array->path, &stamp, NULL) == PERCH_OK && file_merits_receipt(fd, &stamp)) {
         sleep_until(stamp_settles_at(&stamp));
         receipt_record(&stamp, array->checksum, true);
     }

@@ -8,9 +8,11 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/magic.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 #include <xxhash.h>
 
@@ -64,9 +66,13 @@ void sleep_until(double moment)
         clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
 }
 
-bool stamp_merits_receipt(const file_stamp *stamp)
+/* A small file is read as quickly as its receipt is found. In tmpfs a write through a mapping, such
+ * as NumPy's memmap, need not move the stamp. */
+bool file_merits_receipt(int fd, const file_stamp *stamp)
 {
-    return stamp->bytes >= LEAST_BYTES_FOR_RECEIPT;
+    struct statfs system;
+    return stamp->bytes >= LEAST_BYTES_FOR_RECEIPT && fstatfs(fd, &system) == 0 &&
+           system.f_type != TMPFS_MAGIC;
 }
 
 /* Anyone could have made a folder of that name, and put false receipts in it. */
@@ -145,8 +151,6 @@ perch_status receipt_begin(receipt *out, const file_stamp *stamp, uint64_t check
 {
     out->exists = false;
     out->lock = NO_LOCK;
-    if (!stamp_merits_receipt(stamp))
-        return PERCH_OK;
     for (size_t i = 0; !out->exists && i < FOLDERS; i++)
         out->exists = place_receipt(stamp, checksum, i, false, out->path) && path_exists(out->path);
     if (out->exists)
@@ -174,8 +178,6 @@ void receipt_end(receipt *self, bool is_sound)
 void receipt_record(const file_stamp *stamp, uint64_t checksum, bool is_sound)
 {
     receipt own;
-    if (!stamp_merits_receipt(stamp))
-        return;
     for (size_t i = 0; !is_sound && i < FOLDERS; i++)
         if (place_receipt(stamp, checksum, i, false, own.path))
             unlink(own.path);

@@ -24,8 +24,8 @@ perch_status stamp_take(int fd, const char *path, file_stamp *out, perch_error *
 double stamp_settles_at(const file_stamp *stamp);
 void sleep_until(double moment);
 
-/* A smaller file is read as quickly as its receipt is found. */
-bool stamp_merits_receipt(const file_stamp *stamp);
+/* The calls below are only for a file of which this is true. */
+bool file_merits_receipt(int fd, const file_stamp *stamp);
 
 typedef struct receipt {
     bool exists;

@@ -6,9 +6,12 @@
 #include "tests/support/ranks.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 enum { NODES = 2000, WIDTH = 256, X_BYTES = NODES * WIDTH * 4 + 128 };
@@ -27,6 +30,18 @@ int __wrap_fstat(int fd, struct stat *out)  // NOLINT
         *times[i] = tick == NO_TIMES
                         ? (struct timespec){1}
                         : (struct timespec){times[i]->tv_sec, times[i]->tv_nsec / tick * tick};
+    return result;
+}
+
+/* What the scratch folder's file system passes for; 0: itself. */
+static long system_type = EXT4_SUPER_MAGIC;
+
+int __real_fstatfs(int fd, struct statfs *out); // NOLINT
+int __wrap_fstatfs(int fd, struct statfs *out); // NOLINT
+int __wrap_fstatfs(int fd, struct statfs *out)  // NOLINT
+{
+    const int result = __real_fstatfs(fd, out);
+    out->f_type = system_type ? system_type : out->f_type;
     return result;
 }
 
@@ -113,7 +128,10 @@ TEST(what_perch_writes_counts_as_checked)
 {
     passes = shared_by_ranks(sizeof *passes);
     assert_int_equal(passes_to_open(generate_graph("made", NODES, 4000, WIDTH)), 0);
-    perch_json("partition made --parts 2 -o parts");
+    char *json;
+    const perch_partition_options options = {sizeof options, "made", "parts", 2, "stream"};
+    assert_ok(perch_partition(&options, NULL, &json, ERR));
+    perch_free(json);
     bytes_read = 0;
     assert_ok(open_plainly("parts"));
     assert_true(bytes_read < X_BYTES / 4);
@@ -192,6 +210,28 @@ TEST(or_falls_in_the_same_tick_of_a_coarse_clock)
     tick = 1;
 }
 
+TEST(or_goes_through_a_mapping_to_a_page_that_was_dirty_already)
+{
+    system_type = 0;
+    const int fd = open(text_of("%s/node/tables/x.npy", copy_to("mapped")), O_RDWR);
+    volatile char *bytes = mmap(NULL, X_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    bytes[X_BYTES / 2] ^= 0;
+    assert_int_equal(passes_to_open("mapped"), 1);
+    bytes[X_BYTES / 2] ^= 1;
+    assert_refused("mapped");
+    munmap((void *)bytes, X_BYTES);
+    close(fd);
+    system_type = EXT4_SUPER_MAGIC;
+}
+
+TEST(nothing_is_remembered_of_tmpfs_whose_stamps_miss_such_writes)
+{
+    system_type = TMPFS_MAGIC;
+    assert_int_equal(passes_to_open("made"), 1);
+    assert_int_equal(passes_to_open("made"), 1);
+    system_type = EXT4_SUPER_MAGIC;
+}
+
 TEST(verify_reads_all_whatever_is_remembered_and_jobs_heed_what_it_finds)
 {
     char *json;
@@ -228,6 +268,8 @@ int main(void)
         cmocka_unit_test(the_ranks_of_a_host_read_it_once_between_them),
         cmocka_unit_test(a_write_is_seen_though_its_time_is_put_back),
         cmocka_unit_test(or_falls_in_the_same_tick_of_a_coarse_clock),
+        cmocka_unit_test(or_goes_through_a_mapping_to_a_page_that_was_dirty_already),
+        cmocka_unit_test(nothing_is_remembered_of_tmpfs_whose_stamps_miss_such_writes),
         cmocka_unit_test(verify_reads_all_whatever_is_remembered_and_jobs_heed_what_it_finds),
         cmocka_unit_test(
             without_a_cache_folder_the_temporary_one_serves_and_without_that_nothing_is_trusted),
