@@ -18,6 +18,11 @@
 
 #define HUGE_PAGE (2 * MIB)
 
+uint64_t ledger_left(const ledger *budget)
+{
+    return size_sub(budget->limit, atomic_load(&budget->used));
+}
+
 perch_status ledger_charge(ledger *budget, uint64_t bytes, const char *what, perch_error *err)
 {
     uint64_t used = atomic_load(&budget->used);
@@ -189,8 +194,7 @@ perch_status buffer_place(buffer *room, const int *nodes, size_t count, perch_er
 void buffer_shrink(buffer *room)
 {
     const ledger *budget = room->budget;
-    if (!room->growth || room->foreign ||
-        budget->used <= size_sub(budget->planned->limit, budget->planned->used))
+    if (!room->growth || room->foreign || budget->used <= ledger_left(budget->planned))
         return;
     const size_t planned = room->capacity - room->growth;
     unmap_pages((char *)room->data + planned, room->growth);

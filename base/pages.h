@@ -17,6 +17,8 @@ typedef struct ledger {
     struct ledger *planned;
 } ledger;
 
+uint64_t ledger_left(const ledger *budget);
+
 /* PERCH_EBUDGET, naming `what` and both sizes, if the bytes do not fit. */
 perch_status ledger_charge(ledger *budget, uint64_t bytes, const char *what, perch_error *err);
 

@@ -132,6 +132,7 @@ if(TARGET perch_mpi)
   perch_test(cli/real_ranks USES test_graphs perch LABELS slow)
 endif()
 
+add_subdirectory(budget)
 add_subdirectory(faults)
 add_subdirectory(fuzz)
 perch_test(released/released USES test_graphs perch)

@@ -66,7 +66,8 @@ static perch_status add_term_cost(estimate *sum, int64_t layer, const layer_shap
     if (each->heads || (way == BY_GRAPH && layer > 0))
         sum->inflows[each->type] = MAX(sum->inflows[each->type], width);
     mode_cost *total = &sum->cost;
-    total->fixed_bytes += cost.tape_bytes;
+    total->fixed_bytes += buffer_footprint(cost.tape_bytes);
+    total->tape_bytes += buffer_footprint(cost.tape_bytes);
     total->work_bytes = MAX(total->work_bytes, cost.work_bytes);
     total->least_work_bytes = MAX(total->least_work_bytes, cost.least_work_bytes);
     if (way == PROJECTED || layer > 0)

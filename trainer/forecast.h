@@ -9,6 +9,7 @@ typedef struct mode_cost {
     train_mode mode;
     int32_t ranks;
     uint64_t fixed_bytes;
+    uint64_t tape_bytes; /* the part of those that is in the graph's tapes, in whole pages */
     uint64_t work_bytes; /* for peers' rows or chunks */
     uint64_t least_work_bytes;
     uint64_t least_gpu_bytes; /* 0: it aggregates on the CPU */

@@ -1,7 +1,11 @@
 #include "trainer/whole.h"
 
+#include "base/number.h"
 #include "trainer/classes.h"
 #include "trainer/fit.h"
+#include "trainer/forecast.h"
+
+#include <perch/loader.h>
 
 bool needs_whole_graph(const trainer *self)
 {
@@ -71,15 +75,56 @@ static perch_status open_graph(trainer *self, perch_graph_options options, perch
     return PERCH_OK;
 }
 
+/* What budget.host has left once the job's loader has its buffers; -1 if they do not fit. */
+static perch_status find_room_beside_loader(trainer *self, int64_t *out, perch_error *err)
+{
+    const perch_loader_options idle = {.size = sizeof idle, .on_request = true};
+    perch_loader *loader = NULL;
+    json_t *report = NULL;
+    perch_status status = perch_loader_open(self->runtime, &idle, &loader, err);
+    if (status == PERCH_OK)
+        status = whole_report(self, &report, err);
+    *out = report ? json_integer_at(report, "budget_left") : -1;
+    json_decref(report);
+    perch_loader_close(loader);
+    return status == PERCH_EBUDGET ? PERCH_OK : status;
+}
+
+/* An evaluation allocates only when it comes, which is after an epoch of work. */
+static perch_status open_for_evaluation(trainer *self, perch_graph_options options,
+                                        perch_error *err)
+{
+    enum { BUFFERS_PER_SLOT = 4 };
+    mode_cost cost;
+    int64_t left;
+    TRY(open_graph(self, options, err));
+    TRY(cost_of(self, MINIBATCH, self->peers.count, false, &cost, err));
+    TRY(find_room_beside_loader(self, &left, err));
+    const int32_t slots = MIN(options.prefetch + 1, self->peers.count - 1);
+    const uint64_t needed = cost.tape_bytes + cost.work_bytes +
+                            (uint64_t)(1 + BUFFERS_PER_SLOT * slots) * buffer_footprint(1);
+    int64_t shortfall = (int64_t)needed - left;
+    TRY(peers_reduce(&self->peers, &shortfall, 1, PERCH_I64, PERCH_COMBINE_MAX, err));
+    if (shortfall > 0)
+        return fail(err, PERCH_EBUDGET,
+                    "beside the graph's lists, budget.host has no room for both the loader's "
+                    "buffers and %s more",
+                    bytes_text(needed).text);
+    return PERCH_OK;
+}
+
 perch_status whole_open(trainer *self, perch_error *err)
 {
     perch_graph_options options =
         whole_options(&self->settings, self->settings.mode, self->runtime);
     if (!trains_whole(&self->settings)) {
-        TRY_AT(open_graph(self, options, err), err,
+        TRY_AT(open_for_evaluation(self, options, err), err,
                "exact evaluation, which train.evaluation=sampled would spare");
         return PERCH_OK;
     }
+    /* The runtime's own count has the files that it maps, which these modes do not keep resident.
+     */
+    options.is_counted = true;
     TRY(check_fit(self, &options.chunk_bytes, err));
     TRY(open_graph(self, options, err));
     return find_training_roots(self, err);

@@ -31,6 +31,10 @@ typedef struct perch_graph_options {
      * chunks. What the budgets have left bounds it too; 0 is no other bound. */
     uint64_t chunk_bytes;
     const perch_device *device; /* that folds: one of the runtime's GPUs; NULL: the CPU */
+
+    /* Nothing on the host is charged to `budget.host`, nor bounded by it. This is for a caller that
+     * has counted it already, with perch_graph_forecast, together with rows of its own. */
+    bool is_counted;
 } perch_graph_options;
 
 /* Reads all of the dataset's lists that this rank needs, whatever the job samples. `options` may be
@@ -121,7 +125,7 @@ PERCH_API perch_status perch_graph_backward(perch_graph *graph, const perch_aggr
 
 /* Reports as JSON this rank's `nodes`, `edges`, `remote_rows` and `bytes`, the `seconds` spent on
  * `opening`, `ordering` and `waiting`, and running counts of `columns` aggregated, `layout_changes`
- * and `chunks`. Free `*json` with perch_free. */
+ * and `chunks`, and the runtime's `budget_left` on the host. Free `*json` with perch_free. */
 PERCH_API perch_status perch_graph_report(const perch_graph *graph, char **json, perch_error *err);
 
 /* The most that any one rank would have. Traffic is exact for a part to each rank, or by columns,

@@ -49,7 +49,7 @@ static perch_status take_options(perch_graph *graph, const perch_graph_options *
 {
     perch_runtime *runtime = graph->runtime;
     graph->options = *options;
-    graph->budget = &runtime->context.budget;
+    graph->budget = options->is_counted ? NULL : &runtime->context.budget;
     if (options->division != PERCH_WHOLE) {
         graph->rank = perch_runtime_rank(runtime);
         graph->ranks = perch_runtime_ranks(runtime);
@@ -106,7 +106,8 @@ static uint64_t room_for_chunks(const perch_graph *graph)
     uint64_t reverses = 0;
     for (size_t i = 0; i < graph->relation_count; i++)
         reverses += reverse_footprint(&graph->relations[i].shards[0]);
-    const uint64_t on_host = size_sub(graph->budget->limit, graph->budget->used + reverses);
+    const uint64_t on_host =
+        graph->budget ? size_sub(ledger_left(graph->budget), reverses) : UINT64_MAX;
     if (!graph->device)
         return on_host;
     const ledger *on_gpu = &graph->device->budget;
@@ -245,10 +246,11 @@ perch_status perch_graph_report(const perch_graph *graph, char **json, perch_err
                  graph->slots[i].gradient.capacity + graph->slots[i].score_gradient.capacity;
     const struct graph_totals *totals = &graph->totals;
     return json_finish(
-        json_pack("{sI sI sI sI s{sf sf sf} sI sI sI}", "nodes", nodes, "edges", edges,
+        json_pack("{sI sI sI sI s{sf sf sf} sI sI sI sI}", "nodes", nodes, "edges", edges,
                   "remote_rows", remote_rows, "bytes", (json_int_t)bytes, "seconds", "opening",
                   totals->opening, "ordering", totals->ordering, "waiting", totals->waiting,
                   "columns", (json_int_t)totals->columns, "layout_changes",
-                  (json_int_t)totals->layout_changes, "chunks", (json_int_t)totals->chunks),
+                  (json_int_t)totals->layout_changes, "chunks", (json_int_t)totals->chunks,
+                  "budget_left", (json_int_t)ledger_left(&graph->runtime->context.budget)),
         json, err);
 }

@@ -82,7 +82,7 @@ static perch_status prepare(trial *run, perch_error *err)
 {
     const trial_order *order = run->order;
     const catalog *data = order->data;
-    const uint64_t room = size_sub(order->budget->limit, atomic_load(&order->budget->used));
+    const uint64_t room = ledger_left(order->budget);
     batch_bounds most;
     bounds_of_job(data, &most);
     uint64_t list_bytes = 0;
