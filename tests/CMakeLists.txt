@@ -1,8 +1,8 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-add_library(test_support STATIC support/check.c)
-target_link_libraries(test_support PUBLIC perch_base PkgConfig::CMOCKA)
+add_library(test_support STATIC support/check.c support/seal.c)
+target_link_libraries(test_support PUBLIC perch_base PkgConfig::CMOCKA PkgConfig::PERCH_XXHASH)
 target_compile_definitions(test_support PUBLIC PERCH_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 # These call the public API, and leave it to the test to link the shared library or the layers.
