@@ -4,6 +4,7 @@
 #include "base/checked.h"
 #include "base/names.h"
 #include "base/number.h"
+#include "base/shell.h"
 
 #include <stdio.h>
 
@@ -127,6 +128,45 @@ perch_status flag_pair(invocation *call, const char *name, char separator, int64
         return misuse(call, err, "%s must be two whole numbers such as 1%c4, not '%s'", name,
                       separator, text);
     return PERCH_OK;
+}
+
+static bool offers_flag(const char *line, size_t length, const char *name)
+{
+    const char *at = memmem(line, length, name, strlen(name));
+    return at && at[-1] == ' ' && strchr(" =\n", at[strlen(name)]);
+}
+
+/* The user's own command, less the flags that the line gives anew. */
+static void print_mended_command(const invocation *call, const char *line, size_t length)
+{
+    const bool operand_is_dashed = call->operand && call->operand[0] == '-';
+    fprintf(stderr, "    perch %s", call->chosen->name);
+    if (call->operand && !operand_is_dashed)
+        write_shell_word(stderr, call->operand);
+    for (const given_flag *each = call->flags; each < call->flags + call->flag_count; each++)
+        if (!offers_flag(line, length, each->which->name))
+            write_shell_flag(stderr, each->which->alias ? each->which->alias : each->which->name,
+                             each->which->value ? each->value : NULL);
+    const size_t indent = strspn(line, " ");
+    fprintf(stderr, " %.*s", (int)(length - indent), line + indent);
+    if (operand_is_dashed) {
+        write_shell_word(stderr, "--");
+        write_shell_word(stderr, call->operand);
+    }
+}
+
+void print_failure(const invocation *call, const char *message)
+{
+    fputs("perch: ", stderr);
+    for (const char *line = message; line;) {
+        const size_t length = strcspn(line, "\n");
+        if (starts_with(line, OFFERED_FLAGS))
+            print_mended_command(call, line, length);
+        else
+            fwrite(line, 1, length, stderr);
+        fputc('\n', stderr);
+        line = line[length] ? line + length + 1 : NULL;
+    }
 }
 
 /* Adds a word after a space, or nothing for NULL. */

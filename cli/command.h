@@ -6,7 +6,7 @@
 
 #include <perch/perch.h>
 
-enum { MAX_FLAGS = 24 };
+enum { MAX_FLAGS = 32 };
 
 typedef struct flag {
     const char *name;  /* "--output" */
@@ -71,6 +71,9 @@ written_form form_of_flag(const flag *which);
 /* Parses what follows the command's name. `call->flags` must have room for every word. */
 perch_status parse_arguments(invocation *call, int count, char **words, perch_error *err);
 void print_command_help(const command *chosen);
+
+/* Prints a failure's message. Each line of it that offers flags becomes a whole command. */
+void print_failure(const invocation *call, const char *message);
 
 /* A flag's value, "" if it takes none, or NULL if it was not given. */
 const char *flag_value(const invocation *call, const char *name);

@@ -84,7 +84,7 @@ static perch_status print_report(const invocation *call, const json_t *report, p
 static int tell_failure(const invocation *call, const ending *end)
 {
     if (!end->is_told_by_another)
-        fprintf(stderr, "perch: %s\n", end->error.message);
+        print_failure(call, end->error.message);
     if (!end->is_told_by_another && end->misused)
         fprintf(stderr, "`perch %s --help` shows the usage.\n", call->chosen->name);
     return end->misused ? EXIT_USAGE : EXIT_FAILURE;

@@ -3,6 +3,7 @@
 
 #include "base/checked.h"
 #include "base/names.h"
+#include "base/shell.h"
 #include "trainer/train.h"
 
 #include <stdio.h>
@@ -51,20 +52,6 @@ static void print_outcome(const json_t *report)
     print_ranks(report);
     if (*json_text_at(report, "predictions"))
         printf("  predictions     %s\n", json_text_at(report, "predictions"));
-}
-
-static void write_shell_word(FILE *stream, const char *word)
-{
-    static const char plain[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
-                                "0123456789%+,-./:=@_";
-    const char *quote = word[strspn(word, plain)] ? "'" : "";
-    fprintf(stream, " %s", quote);
-    for (; *word; word++)
-        if (*word == '\'')
-            fputs("'\\''", stream);
-        else
-            fputc(*word, stream);
-    fputs(quote, stream);
 }
 
 /* This command as a shell would take it, for the caller to free; NULL if memory has run out. */
