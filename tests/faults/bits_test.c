@@ -238,8 +238,7 @@ static perch_status partition(uint64_t *digest)
 {
     char *json = NULL;
     const perch_partition_options options = {sizeof options, dataset, "made", 2, "stream"};
-    const perch_status status =
-        dataset == datasets[0] ? perch_partition(&options, NULL, &json, ERR) : PERCH_EINVAL;
+    const perch_status status = perch_partition(&options, NULL, &json, ERR);
     return take_output(status, json, "made/perch.yaml", digest);
 }
 
@@ -265,6 +264,12 @@ static perch_status use(size_t which, uint64_t *digest)
                                    loaders[which / COUNT_OF(policies)], digest);
 }
 
+/* Parts are not partitioned again. */
+static size_t count_uses(void)
+{
+    return dataset == datasets[0] ? USES : USES - 1;
+}
+
 static uint64_t sound[USES];
 static int refused;
 static int unharmed;
@@ -272,7 +277,7 @@ static int unharmed;
 /* In a sample, the policies take turns. */
 static void assert_harmless(const char *path)
 {
-    for (size_t which = 0; which < USES; which++) {
+    for (size_t which = 0; which < count_uses(); which++) {
         uint64_t digest;
         if (which < JOBS && !tries_all() && (which + flips) % COUNT_OF(policies))
             continue;
@@ -290,7 +295,7 @@ TEST(no_flip_changes_what_is_served)
     flips = 0;
     for (size_t i = 0; i < COUNT_OF(datasets); i++) {
         take_copy(datasets[i]);
-        for (size_t which = 0; which < USES - i; which++) /* parts are not partitioned again */
+        for (size_t which = 0; which < count_uses(); which++)
             assert_ok(use(which, &sound[which]));
         flip_each(IS_SANITIZED ? 1009 : 401, assert_harmless);
     }
