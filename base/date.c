@@ -1,171 +1,109 @@
 #include "base/date.h"
 
+#include <stdlib.h>
 #include <string.h>
+#include <strings.h>
+#include <time.h>
 
-typedef struct civil_date {
-    int year;
-    int month;
-    int day;
-} civil_date;
+#define DIGITS "0123456789"
 
-/* Takes up to `most` digits, and returns how many there were. */
-static int take_number(const char **at, int most, int *out)
+enum { YEAR_DIGITS = 4, FRACTION_DIGITS = 9, SECONDS_PER_DAY = 24 * 3600 };
+
+/* Each list of strptime's formats ends with NULL. Nobody puts the month first between points. */
+static const char *const year_first[] = {"%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", NULL};
+static const char *const month_then_day[] = {"%m/%d/%Y", "%m-%d-%Y", NULL};
+static const char *const day_then_month[] = {"%d/%m/%Y", "%d-%m-%Y", NULL};
+static const char *const year_last[] = {"%d.%m.%Y", "%d %b %Y",  "%d-%b-%Y", "%d/%b/%Y",
+                                        "%d.%b.%Y", "%b %d, %Y", "%b %d %Y", NULL};
+static const char *const clocks[] = {"%H:%M:%S", "%H:%M", "%I:%M:%S %p", "%I:%M %p", NULL};
+
+/* Returns what follows the first format that fits, or NULL. */
+static const char *after_any(const char *text, const char *const *formats, struct tm *parts)
 {
-    int count = 0;
-    for (*out = 0; count < most && **at >= '0' && **at <= '9'; count++)
-        *out = *out * 10 + (*(*at)++ - '0');
-    return count;
+    const char *rest = NULL;
+    while (*formats && !rest)
+        rest = strptime(text, *formats++, parts);
+    return rest;
 }
 
-static bool take_char(const char **at, const char *choices)
+/* %Y takes fewer digits too, which would make "May 2024" the 20th of May in the year 24. */
+static bool ends_with_year(const char *end, const struct tm *date)
 {
-    for (; *choices; choices++)
-        if (**at == *choices) {
-            ++*at;
-            return true;
+    const char *year = end - YEAR_DIGITS;
+    return strspn(year, DIGITS) == YEAR_DIGITS && !strchr(DIGITS, year[-1]) &&
+           strtol(year, NULL, 10) == date->tm_year + 1900;
+}
+
+static const char *after_date(const char *text, bool day_first, struct tm *date, moment *out)
+{
+    if (strspn(text, DIGITS) == YEAR_DIGITS)
+        return after_any(text, year_first, date);
+    const char *rest = after_any(text, day_first ? day_then_month : month_then_day, date);
+    out->needs_order = rest;
+    out->reversible = rest && date->tm_mday <= 12 && date->tm_mday != date->tm_mon + 1;
+    if (!rest)
+        rest = after_any(text, year_last, date);
+    return rest && ends_with_year(rest, date) ? rest : NULL;
+}
+
+/* strptime knows no fractions of a second, so one is cut out of the clock. */
+static bool cut_fraction(char *clock, moment *out)
+{
+    char *mark = clock + strspn(clock, DIGITS ":");
+    if (*mark != '.' && *mark != ',')
+        return true;
+    const size_t digits = strspn(mark + 1, DIGITS);
+    if (digits == 0 || digits > FRACTION_DIGITS || mark - clock < (int)strlen("1:00:00"))
+        return false;
+    char padded[] = "000000000";
+    out->nanoseconds = strtol(memcpy(padded, mark + 1, digits), NULL, 10);
+    memmove(mark, mark + 1 + digits, strlen(mark + digits));
+    return true;
+}
+
+/* %Z would pass over any word, and so take "EST" for UTC. */
+static bool is_zone(const char *text, struct tm *clock)
+{
+    text += *text == ' ';
+    if (strncasecmp(text, "UTC", 3) == 0 || strncasecmp(text, "GMT", 3) == 0)
+        text += 3;
+    if (*text && strcasecmp(text, "Z") != 0)
+        text = strptime(text, "%z", clock);
+    else
+        text = "";
+    return text && !*text && labs(clock->tm_gmtoff) < SECONDS_PER_DAY;
+}
+
+static bool add_clock(const char *text, moment *out)
+{
+    char copy[64];
+    if (!memccpy(copy, text, '\0', sizeof copy) || !cut_fraction(copy, out))
+        return false;
+    for (const char *const *format = clocks; *format; format++) {
+        struct tm clock = {0};
+        const char *rest = strptime(copy, *format, &clock);
+        if (rest && is_zone(rest, &clock)) {
+            out->seconds +=
+                (clock.tm_hour * 60 + clock.tm_min) * 60 + clock.tm_sec - clock.tm_gmtoff;
+            return clock.tm_sec < 60;
         }
-    return false;
-}
-
-/* Takes the first `length` letters of a lower-case word, in either case. */
-static bool take_letters(const char **at, const char *word, size_t length)
-{
-    for (size_t i = 0; i < length; i++)
-        if (((*at)[i] | 0x20) != word[i])
-            return false;
-    *at += length;
-    return true;
-}
-
-static bool take_month_name(const char **at, int *month)
-{
-    static const char *const names[] = {"january",   "february", "march",    "april",
-                                        "may",       "june",     "july",     "august",
-                                        "september", "october",  "november", "december"};
-    for (*month = 1; *month <= 12; ++*month) {
-        const char *name = names[*month - 1];
-        if (take_letters(at, name, strlen(name)) || take_letters(at, name, 3))
-            return true;
     }
     return false;
-}
-
-/* What follows "31" or "1" in a date that ends with its year. */
-static bool take_rest_by_day(const char **at, int first, bool day_first, civil_date *date,
-                             moment *out)
-{
-    const char mark = **at;
-    int second;
-    if (!take_char(at, "-/. "))
-        return false;
-    date->day = first;
-    if (!take_month_name(at, &date->month)) {
-        if (mark == ' ' || take_number(at, 2, &second) == 0)
-            return false;
-        out->needs_order = mark != '.'; /* nobody puts the month first between points */
-        out->reversible = out->needs_order && first != second && first <= 12 && second <= 12;
-        const bool swapped = out->needs_order && !day_first;
-        *date = (civil_date){.month = swapped ? first : second, .day = swapped ? second : first};
-    }
-    return *(*at)++ == mark && take_number(at, 4, &date->year) == 4;
-}
-
-static bool take_date(const char **at, bool day_first, civil_date *date, moment *out)
-{
-    int first;
-    const int digits = take_number(at, 4, &first);
-    if (digits == 4) {
-        const char mark = **at;
-        date->year = first;
-        return take_char(at, "-/.") && take_number(at, 2, &date->month) > 0 && *(*at)++ == mark &&
-               take_number(at, 2, &date->day) > 0;
-    }
-    if (digits > 0)
-        return take_rest_by_day(at, first, day_first, date, out);
-    if (!take_month_name(at, &date->month) || !take_char(at, " ") ||
-        take_number(at, 2, &date->day) == 0)
-        return false;
-    take_char(at, ",");
-    return take_char(at, " ") && take_number(at, 4, &date->year) == 4;
-}
-
-static bool days_since_1970(civil_date date, int64_t *out)
-{
-    static const int before[] = {0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365};
-    enum { DAYS_TO_1970 = 719162 }; /* from the first day of the year 1 */
-    if (date.year < 1 || date.month < 1 || date.month > 12 || date.day < 1)
-        return false;
-    const bool leap = date.year % 4 == 0 && (date.year % 100 != 0 || date.year % 400 == 0);
-    if (date.day > before[date.month] - before[date.month - 1] + (leap && date.month == 2))
-        return false;
-    const int years = date.year - 1;
-    *out = years * 365 + years / 4 - years / 100 + years / 400 + before[date.month - 1] +
-           (leap && date.month > 2) + date.day - 1 - DAYS_TO_1970;
-    return true;
-}
-
-static bool take_fraction(const char **at, moment *out)
-{
-    int fraction;
-    int digits = take_number(at, 9, &fraction);
-    if (digits == 0)
-        return false;
-    for (out->nanoseconds = fraction; digits < 9; digits++)
-        out->nanoseconds *= 10;
-    return true;
-}
-
-static bool take_clock(const char **at, moment *out)
-{
-    int hour;
-    int minute;
-    int second = 0;
-    if (take_number(at, 2, &hour) == 0 || !take_char(at, ":") || take_number(at, 2, &minute) != 2)
-        return false;
-    if (take_char(at, ":") &&
-        (take_number(at, 2, &second) != 2 || (take_char(at, ".,") && !take_fraction(at, out))))
-        return false;
-    take_char(at, " ");
-    const bool afternoon = take_letters(at, "pm", 2);
-    if (afternoon || take_letters(at, "am", 2)) {
-        if (hour < 1 || hour > 12)
-            return false;
-        hour = hour % 12 + (afternoon ? 12 : 0);
-        take_char(at, " ");
-    }
-    out->seconds += hour * 3600 + minute * 60 + second;
-    return hour < 24 && minute < 60 && second < 60;
-}
-
-static bool take_zone(const char **at, moment *out)
-{
-    if (take_char(at, "Zz"))
-        return true;
-    if (!take_letters(at, "utc", 3))
-        take_letters(at, "gmt", 3);
-    const int sign = **at == '-' ? -1 : 1;
-    if (!take_char(at, "+-"))
-        return true;
-    int hours;
-    int minutes;
-    if (take_number(at, 2, &hours) != 2)
-        return false;
-    const bool has_colon = take_char(at, ":");
-    const int digits = take_number(at, 2, &minutes);
-    out->seconds -= sign * (hours * 3600 + minutes * 60);
-    return (digits == 2 || (digits == 0 && !has_colon)) && hours < 24 && minutes < 60;
 }
 
 bool parse_date(const char *text, bool day_first, moment *out)
 {
-    civil_date date = {0};
-    int64_t days;
+    struct tm date = {0};
     *out = (moment){0};
-    if (!take_date(&text, day_first, &date, out) || !days_since_1970(date, &days))
+    const char *rest = after_date(text, day_first, &date, out);
+    if (!rest)
         return false;
-    out->seconds = days * 24 * 3600;
-    if (!*text)
+    const int day = date.tm_mday;
+    out->seconds = timegm(&date);
+    if (date.tm_mday != day || date.tm_year < 1 - 1900) /* it makes 30 February a day of March */
+        return false;
+    if (!*rest)
         return true;
-    take_char(&text, ",");
-    return take_char(&text, "Tt ") && take_clock(&text, out) && take_zone(&text, out) && !*text;
+    rest += *rest == ',';
+    return *rest && strchr("Tt ", *rest) && add_clock(rest + 1, out);
 }

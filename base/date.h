@@ -1,4 +1,5 @@
-/* Dates as people write them, whatever the process's locale and time zone. */
+/* Dates as people write them, whatever the process's time zone. The caller is in the plain locale.
+ */
 #ifndef PERCH_BASE_DATE_H
 #define PERCH_BASE_DATE_H
 

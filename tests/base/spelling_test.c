@@ -70,9 +70,19 @@ TEST(a_moment_may_be_spelled_in_many_ways)
     assert_true(found.seconds == 1 && found.nanoseconds == 250000000);
     assert_true(parse_date("1/2/1970", false, &found) && found.reversible);
     assert_int_equal(found.seconds, 24 * 3600);
-    const char *const wrong[] = {"2023-02-29",      "2024-13-01", "2024-01-01T25:00",
-                                 "31/1/2024",       "1/2/24",     "2024-01/02",
-                                 "2024-01-01 noon", "2024",       "1/2"};
+    const char *const wrong[] = {"2023-02-29",
+                                 "2024-13-01",
+                                 "2024-01-01T25:00",
+                                 "31/1/2024",
+                                 "1/2/24",
+                                 "2024-01/02",
+                                 "2024-01-01 noon",
+                                 "2024",
+                                 "1/2",
+                                 "May 2024",
+                                 "2024-01-01 12:00 EST",
+                                 "2024-01-01 12:00.5",
+                                 "2024-01-01 13:00 PM"};
     for (size_t i = 0; i < COUNT_OF(wrong); i++)
         assert_false(parse_date(wrong[i], false, &found));
 }
