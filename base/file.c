@@ -7,12 +7,15 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <iconv.h>
-#include <limits.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+enum { UNIQUE_DIGITS = 16 };
 
 bool path_exists(const char *path)
 {
@@ -94,24 +97,32 @@ perch_status file_write_at(int fd, const void *data, size_t bytes, uint64_t offs
     return PERCH_OK;
 }
 
-static perch_status from_utf16(arena *pool, const char *path, char **text, size_t *length,
-                               perch_error *err)
+size_t text_mark(const char *start, const char **encoding)
 {
-    size_t room = 2 * *length;
-    char *converted = arena_alloc(pool, room + 1, 1);
-    if (!converted)
-        return fail_memory(err, path);
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    static const char *const marks[][2] = {
+        {"\xff\xfe", "UTF-16LE"}, {"\xfe\xff", "UTF-16BE"}, {"\xef\xbb\xbf", NULL}, {"", NULL}};
+    size_t i = 0;
+    while (!starts_with(start, marks[i][0]))
+        i++;
+    *encoding = marks[i][1];
+    return strlen(marks[i][0]);
+}
+
+perch_status text_decode(const char *path, const char *encoding, bool is_last, char *raw,
+                         size_t *raw_length, char *out, size_t *length, perch_error *err)
+{
+    iconv_t converter = iconv_open("UTF-8", encoding);
     if ((intptr_t)converter == -1)
-        return fail_errno(err, "%s: cannot convert from UTF-16", path);
-    char *end = converted;
-    const size_t result = iconv(converter, text, length, &end, &room);
+        return fail_errno(err, "%s: cannot convert from %s", path, encoding);
+    char *rest = raw;
+    char *end = out;
+    const bool is_fine =
+        iconv(converter, &rest, raw_length, &end, &(size_t){2 * *raw_length}) != (size_t)-1 ||
+        (errno == EINVAL && !is_last);
     iconv_close(converter);
-    if (result == (size_t)-1)
-        return fail(err, PERCH_EFORMAT, "%s: starts as UTF-16 but is not", path);
-    *text = converted;
-    *length = (size_t)(end - converted);
-    return PERCH_OK;
+    memmove(raw, rest, *raw_length);
+    *length = (size_t)(end - out);
+    return is_fine ? PERCH_OK : fail(err, PERCH_EFORMAT, "%s: starts as UTF-16 but is not", path);
 }
 
 static perch_status read_stream(arena *pool, FILE *stream, const char *path, size_t limit,
@@ -147,12 +158,17 @@ perch_status file_read_text(arena *pool, const char *path, size_t limit, char **
     const perch_status status = read_stream(pool, stream, path, limit, &data, &length, err);
     fclose(stream);
     TRY(status);
-    if (memcmp(data, "\xff\xfe", 2) == 0 || memcmp(data, "\xfe\xff", 2) == 0)
-        TRY(from_utf16(pool, path, &data, &length, err));
-    if (strlen(data) != length)
+    const char *encoding;
+    const size_t mark = text_mark(data, &encoding);
+    size_t raw_length = length -= mark;
+    *text = encoding ? arena_alloc(pool, length + 1, 2) : data + mark;
+    if (!*text)
+        return fail_memory(err, path);
+    if (encoding)
+        TRY(text_decode(path, encoding, true, data + mark, &raw_length, *text, &length, err));
+    if (strlen(*text) != length)
         return fail(err, PERCH_EFORMAT, "%s: not a text file (byte %zu is zero)", path,
-                    strlen(data));
-    *text = data + (strncmp(data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
+                    strlen(*text));
     return PERCH_OK;
 }
 
@@ -216,30 +232,61 @@ perch_status folder_make(const char *path, perch_error *err)
     return PERCH_OK;
 }
 
-/* Closing alone would leave the lock with any child that was forked meanwhile. */
-static void close_partial(FILE *stream)
+perch_status path_unique(const char *prefix, char out[PATH_MAX], perch_error *err)
 {
-    fflush(stream);
-    flock(fileno(stream), LOCK_UN);
-    fclose(stream);
+    uint64_t number;
+    if (getrandom(&number, sizeof number, 0) != sizeof number)
+        return fail_errno(err, "cannot draw a name for %s", prefix);
+    if (snprintf(out, PATH_MAX, "%s%0*" PRIx64, prefix, UNIQUE_DIGITS, number) >= PATH_MAX)
+        return fail(err, PERCH_EINVAL, "the path %s is too long", prefix);
+    return PERCH_OK;
 }
 
-/* One name for all writers, so that what a killed one left is reused. They take turns by its lock,
- * and one that waited finds that the file it opened has been renamed, and starts again. */
-static FILE *open_partial(const char *partial)
+/* A writer's lock dies with it, so a partial file that can be locked is one that was left. */
+static void remove_if_left(int folder, const char *name)
 {
+    const int fd = openat(folder, name, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+    if (fd < 0)
+        return;
+    if (flock(fd, LOCK_EX | LOCK_NB) == 0) {
+        unlinkat(folder, name, 0);
+        flock(fd, LOCK_UN);
+    }
+    close(fd);
+}
+
+static void remove_left_partials(const char *prefix)
+{
+    arena pool = {0};
+    const char *name = strrchr(prefix, '/') ? strrchr(prefix, '/') + 1 : prefix;
+    const char *parent = path_folder(&pool, prefix);
+    DIR *folder = parent ? opendir(parent) : NULL;
+    for (const struct dirent *entry; folder && (entry = readdir(folder));)
+        if (starts_with(entry->d_name, name) &&
+            strlen(entry->d_name) == strlen(name) + UNIQUE_DIGITS)
+            remove_if_left(dirfd(folder), entry->d_name);
+    if (folder)
+        closedir(folder);
+    arena_free(&pool);
+}
+
+/* Each writer has a file of its own, so none can spoil another's, even where locks do nothing. It
+ * starts again if another took its file for a leftover before it had the lock. */
+static perch_status open_partial(const char *path, char partial[PATH_MAX], FILE **out,
+                                 perch_error *err)
+{
+    char prefix[PATH_MAX];
+    snprintf(prefix, sizeof prefix, "%s.partial-", path);
+    remove_left_partials(prefix);
     for (;;) {
-        FILE *stream = fopen(partial, "ae");
-        struct stat opened;
-        struct stat named;
-        if (!stream)
-            return NULL;
-        flock(fileno(stream),
-              LOCK_EX); /* where there are no locks, there is nothing better to do */
-        if (fstat(fileno(stream), &opened) != 0 ||
-            (stat(partial, &named) == 0 && named.st_ino == opened.st_ino))
-            return stream;
-        close_partial(stream);
+        TRY(path_unique(prefix, partial, err));
+        *out = fopen(partial, "wxe");
+        if (!*out)
+            return fail_errno(err, "cannot write %s", path);
+        flock(fileno(*out), LOCK_EX);
+        if (path_exists(partial))
+            return PERCH_OK;
+        fclose(*out);
     }
 }
 
@@ -249,19 +296,15 @@ perch_status file_replace(const char *path, file_writer write, const void *conte
     struct stat existing;
     if (stat(path, &existing) == 0 && !S_ISREG(existing.st_mode))
         return fail(err, PERCH_EIO, "cannot write %s: it is not a regular file", path);
-    char partial[PATH_MAX + 32];
-    snprintf(partial, sizeof partial, "%s.partial", path);
-    FILE *stream = open_partial(partial);
-    if (!stream)
-        return fail_errno(err, "cannot write %s", path);
-    perch_status status = ftruncate(fileno(stream), 0) == 0
-                              ? write(stream, context, err)
-                              : fail_errno(err, "cannot write %s", path);
+    char partial[PATH_MAX];
+    FILE *stream;
+    TRY(open_partial(path, partial, &stream, err));
+    perch_status status = write(stream, context, err);
     if (status == PERCH_OK && (fflush(stream) != 0 || ferror(stream) ||
                                fsync(fileno(stream)) != 0 || rename(partial, path) != 0))
         status = fail_errno(err, "cannot write %s", path);
     if (status != PERCH_OK)
         unlink(partial);
-    close_partial(stream);
+    fclose(stream);
     return status;
 }

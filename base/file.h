@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 
+#include <limits.h>
 #include <stdio.h>
 
 bool path_exists(const char *path);
@@ -16,6 +17,9 @@ char *path_folder(arena *pool, const char *path);
 /* The absolute path, without links, of something that exists. */
 perch_status path_resolve(arena *pool, const char *path, const char **out, perch_error *err);
 
+/* `prefix` and then random digits: a path that no other process has, on this host or another. */
+perch_status path_unique(const char *prefix, char out[PATH_MAX], perch_error *err);
+
 /* Opens a regular file for reading. `bytes` may be NULL. */
 perch_status file_open(const char *path, int *fd, uint64_t *bytes, perch_error *err);
 
@@ -24,6 +28,15 @@ perch_status file_read_at(int fd, void *out, size_t bytes, uint64_t offset, cons
                           perch_error *err);
 perch_status file_write_at(int fd, const void *data, size_t bytes, uint64_t offset,
                            const char *name, perch_error *err);
+
+/* The length of the byte-order mark at the start of a terminated text, or 0. Gives the encoding
+ * that it declares, or NULL for UTF-8. */
+size_t text_mark(const char *start, const char **encoding);
+
+/* Converts to UTF-8 in `out`, which has room for twice `*raw_length`. Unless this is the last of a
+ * file, part of a character may be left at the start of `raw`. */
+perch_status text_decode(const char *path, const char *encoding, bool is_last, char *raw,
+                         size_t *raw_length, char *out, size_t *length, perch_error *err);
 
 /* Reads a text file or pipe of at most `limit` bytes as UTF-8 with a terminator. Drops a byte-order
  * mark, converts UTF-16, and refuses what is not text. */

@@ -127,6 +127,19 @@ TEST(a_failed_replacement_leaves_the_old_file_and_nothing_else)
     arena_free(&pool);
 }
 
+static perch_status write_all(FILE *stream, const void *text, perch_error *err)
+{
+    return fputs(text, stream) < 0 ? fail_errno(err, "cannot write") : PERCH_OK;
+}
+
+TEST(what_a_killed_replacement_left_is_removed_by_the_next)
+{
+    const char *left = write_text("swept/file.partial-0123456789abcdef", "half");
+    const char *other = write_text("swept/file.partial-results", "mine");
+    assert_ok(file_replace("swept/file", write_all, "whole", ERR));
+    assert_true(!path_exists(left) && path_exists(other));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -137,6 +150,7 @@ int main(void)
         cmocka_unit_test(a_merge_key_adds_what_a_map_lacks),
         cmocka_unit_test(text_files_may_have_any_usual_encoding),
         cmocka_unit_test(a_failed_replacement_leaves_the_old_file_and_nothing_else),
+        cmocka_unit_test(what_a_killed_replacement_left_is_removed_by_the_next),
     };
     return run_tests_in_scratch(tests);
 }

@@ -28,23 +28,15 @@ static perch_status read_bytes(text_stream *stream, void *out, size_t wanted, si
                            (uint64_t)gztell(stream->file), err);
 }
 
-/* Two bytes of UTF-16 become at most three, so half of `room` is read. */
-static perch_status read_utf16(text_stream *stream, char *out, size_t room, size_t *got,
-                               perch_error *err)
+static perch_status read_decoded(text_stream *stream, char *out, size_t room, size_t *got,
+                                 perch_error *err)
 {
-    TRY(buffer_reserve(&stream->raw, stream->raw_length + room / 2, "text", err));
+    TRY(buffer_reserve(&stream->raw, room / 2, "text", err));
     char *raw = stream->raw.data;
-    size_t unread;
-    TRY(read_bytes(stream, raw + stream->raw_length, room / 2, &unread, err));
-    unread += stream->raw_length;
-    char *end = out;
-    const bool stopped = iconv(stream->converter, &raw, &unread, &end, &room) == (size_t)-1;
-    if (stopped && (errno != EINVAL || stream->exhausted)) /* EINVAL: within a character */
-        return fail(err, PERCH_EFORMAT, "%s: starts as UTF-16 but is not", stream->path);
-    memmove(stream->raw.data, raw, unread);
-    stream->raw_length = unread;
-    *got = (size_t)(end - out);
-    return PERCH_OK;
+    TRY(read_bytes(stream, raw + stream->raw_length, room / 2 - stream->raw_length, got, err));
+    stream->raw_length += *got;
+    return text_decode(stream->path, stream->encoding, stream->exhausted, raw, &stream->raw_length,
+                       out, got, err);
 }
 
 static perch_status read_more(text_stream *stream, size_t wanted, perch_error *err)
@@ -52,7 +44,7 @@ static perch_status read_more(text_stream *stream, size_t wanted, perch_error *e
     TRY(buffer_reserve(&stream->text, stream->length + wanted + 1 + TEXT_PADDING, "text", err));
     char *text = stream->text.data;
     size_t got = 0;
-    TRY((stream->is_utf16 ? read_utf16(stream, text + stream->length, wanted, &got, err)
+    TRY((stream->encoding ? read_decoded(stream, text + stream->length, wanted, &got, err)
                           : read_bytes(stream, text + stream->length, wanted, &got, err)));
     if (memchr(text + stream->length, '\0', got))
         return fail(err, PERCH_EFORMAT,
@@ -75,20 +67,15 @@ perch_status stream_fill(text_stream *stream, size_t bytes, perch_error *err)
 
 static perch_status skip_byte_order_mark(text_stream *stream, perch_error *err)
 {
-    char start[3] = {0};
+    char start[4] = {0};
     size_t got;
-    TRY(read_bytes(stream, start, sizeof start, &got, err));
-    stream->exhausted = false;
-    if (memcmp(start, "\xef\xbb\xbf", 3) == 0)
-        return PERCH_OK;
+    TRY(read_bytes(stream, start, sizeof start - 1, &got, err));
+    const size_t mark = text_mark(start, &stream->encoding);
     if (gzrewind(stream->file) != 0)
         return fail_errno(err, "cannot read %s", stream->path);
-    if (memcmp(start, "\xff\xfe", 2) != 0 && memcmp(start, "\xfe\xff", 2) != 0)
-        return PERCH_OK;
-    stream->converter = iconv_open("UTF-8", "UTF-16");
-    stream->is_utf16 = (intptr_t)stream->converter != -1;
-    return stream->is_utf16 ? PERCH_OK
-                            : fail_errno(err, "%s: cannot convert from UTF-16", stream->path);
+    TRY(read_bytes(stream, start, mark, &got, err));
+    stream->exhausted = false;
+    return PERCH_OK;
 }
 
 perch_status stream_open(text_stream *stream, const char *path, perch_error *err)
@@ -122,8 +109,6 @@ void stream_close(text_stream *stream)
 {
     if (stream->file)
         gzclose(stream->file);
-    if (stream->is_utf16)
-        iconv_close(stream->converter);
     buffer_free(&stream->text);
     buffer_free(&stream->raw);
     *stream = (text_stream){0};

@@ -4,7 +4,6 @@
 
 #include "base/pages.h"
 
-#include <iconv.h>
 #include <zlib.h>
 
 /* Zeros follow the text, so that a reader may look a word past its end. */
@@ -18,9 +17,8 @@ typedef struct text_stream {
     bool exhausted; /* the file has no more, and `text` is empty or ends with a line end */
 
     gzFile file;
-    bool is_utf16;
-    iconv_t converter;
-    buffer raw; /* UTF-16 that is not yet converted */
+    const char *encoding; /* NULL: UTF-8 */
+    buffer raw;           /* what is not yet converted */
     size_t raw_length;
 } text_stream;
 
