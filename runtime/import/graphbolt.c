@@ -105,6 +105,7 @@ static perch_status read_edges(const bolt *work, const doc_node *entry, perch_er
     TRY_AT(source_add_edges(work->source, names[0], names[1], names[2], &edges, err), err, "%s",
            entry->place);
     TRY(read_entry(work, entry, true, &index, err));
+    edges->has_sources_in_a_row = true;
     return edges_set(work->source, edges, &index, err);
 }
 

@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "base/observer.h"
 #include "runtime/import/copy.h"
+#include "runtime/import/splits.h"
 
 #include <inttypes.h>
 
@@ -165,6 +166,11 @@ static perch_status extend_table(const link_pairs *links, found_array *table, pe
             TRY(matrix_read(rows, pair->row, 1, row, err));
         TRY(writer_append(&writer, row, 1, err));
     }
+    if (unknown > 0 && !has_nan && times_of(links->edges) == &table->values)
+        return fail(err, PERCH_EFORMAT,
+                    "%s has no times for %s links that the graph lacks. Give each set of links an "
+                    "array '%s' of that dtype, or give --split none to do without the links",
+                    table->values.path, count_text(unknown).text, table->name);
     if (unknown > 0)
         log_warning(output->observer, "%s has no rows for %s of the withheld links, which get %s",
                     table->values.path, count_text(unknown).text, has_nan ? "NaN" : "zeros");

@@ -134,6 +134,22 @@ const matrix *arrays_table(const array_set *set, const char *name)
     return NULL;
 }
 
+/* Two edges could lie in rows or in columns. PyG's edge_index has them in columns, and so has an
+ * array that was transposed to be saved. */
+static perch_status check_square(const matrix *index, perch_error *err)
+{
+    int64_t ids[2][2];
+    if (index->layout.column_major || strstr(index->path, "edge_index"))
+        return PERCH_OK;
+    TRY(matrix_read_integers(index, 0, 2, ids[0], err));
+    if (ids[0][1] == ids[1][0])
+        return PERCH_OK;
+    return fail(err, PERCH_EFORMAT,
+                "%s is 2 by 2, so its edges could be its rows or its columns; write them as text, "
+                "or save them as edge_index.npy with the sources in the first row",
+                index->path);
+}
+
 perch_status edges_set(const import_source *source, found_type *edges, const matrix *index,
                        perch_error *err)
 {
@@ -145,9 +161,8 @@ perch_status edges_set(const import_source *source, found_type *edges, const mat
                     index->path, shape->rows, shape->width);
     if (shape->dtype == PERCH_BOOL)
         return fail(err, PERCH_EFORMAT, "%s holds booleans, not ids", index->path);
-    if (shape->rows == 2 && shape->width == 2 && !shape->column_major)
-        log_warning(source->output.observer, "%s is 2 by 2: its first row is taken as the sources",
-                    index->path);
+    if (shape->rows == 2 && shape->width == 2 && !edges->has_sources_in_a_row)
+        TRY(check_square(index, err));
     if (shape->rows * shape->width == 0)
         log_warning(source->output.observer, "%s has no edges", index->path);
     edges->pairs = shape->rows == 2 ? matrix_transposed(*index) : *index;

@@ -66,8 +66,9 @@ typedef struct found_type {
 
     struct found_type *from; /* NULL for a type of node */
     struct found_type *to;
-    matrix pairs;           /* [count, 2] */
-    int64_t withheld_count; /* the last so many are links that the graph lacks */
+    matrix pairs;              /* [count, 2] */
+    int64_t withheld_count;    /* the last so many are links that the graph lacks */
+    bool has_sources_in_a_row; /* the format says that its array is [2, count] */
     bool undirected;
 } found_type;
 

@@ -5,6 +5,7 @@
 #include "base/names.h"
 #include "base/number.h"
 #include "base/observer.h"
+#include "base/pages.h"
 #include "kernels/draw.h"
 
 #include <inttypes.h>
@@ -107,23 +108,39 @@ static uint8_t code_of(int64_t rank, const int64_t ranks[2])
     return (uint8_t)((rank >= ranks[0]) + (rank >= ranks[1]));
 }
 
-/* Marks the labelled as SPLIT_TRAIN. With several columns of labels, every node counts as that. */
+/* Beside other columns, a negative number may be a target like any other. */
+static bool is_missing(const npy_header *layout, double label)
+{
+    return isnan(label) || label == -1 ||
+           (label < 0 && !dtype_is_real(layout->dtype) && layout->width == 1);
+}
+
+static perch_status mark_rows(const matrix *labels, int64_t first, int64_t count, buffer *values,
+                              uint8_t *codes, perch_error *err)
+{
+    const npy_header *layout = &labels->layout;
+    const int64_t step = CODES_AT_A_TIME / layout->width + 1;
+    TRY(buffer_reserve(values, (uint64_t)step * matrix_row_bytes(labels), labels->path, err));
+    memset(codes, SPLIT_NONE, (size_t)count);
+    for (int64_t done = 0; done < count; done += step) {
+        const int64_t rows = MIN(step, count - done);
+        TRY(matrix_read(labels, first + done, rows, values->data, err));
+        for (int64_t i = 0; i < rows * layout->width; i++)
+            if (!is_missing(layout, dtype_real_at(layout->dtype, values->data, (size_t)i)))
+                codes[done + i / layout->width] = SPLIT_TRAIN;
+    }
+    return PERCH_OK;
+}
+
+/* Marks as SPLIT_TRAIN the nodes that have a label in some column. */
 static perch_status mark_labelled(const found_type *type, int64_t first, int64_t count,
                                   uint8_t *codes, perch_error *err)
 {
-    const matrix *labels = arrays_table(&type->arrays, "y");
-    const perch_dtype dtype = labels->layout.dtype;
-    memset(codes, SPLIT_TRAIN, (size_t)count);
-    if (labels->layout.width != 1)
-        return PERCH_OK;
-    double values[CODES_AT_A_TIME];
-    TRY(matrix_read(labels, first, count, values, err));
-    for (size_t i = 0; i < (size_t)count; i++) {
-        const double label = dtype_real_at(dtype, values, i);
-        if (isnan(label) || label == -1 || (label < 0 && !dtype_is_real(dtype)))
-            codes[i] = SPLIT_NONE;
-    }
-    return PERCH_OK;
+    buffer values = {0};
+    const perch_status status =
+        mark_rows(arrays_table(&type->arrays, "y"), first, count, &values, codes, err);
+    buffer_free(&values);
+    return status;
 }
 
 static perch_status count_labelled(splitter *work, perch_error *err)

@@ -100,10 +100,29 @@ static int64_t count_repeats(uint64_t *seen, const int64_t *ids, int64_t count)
     return repeats;
 }
 
-static perch_status write_listed(draft *work, const found_type *type, const found_array *split,
+/* A 0 or a 1 for each row is a mask under any name: as ids, it would be two nodes over and over. */
+static perch_status recognise_mask(const found_type *type, found_array *split, perch_error *err)
+{
+    int64_t entries[CODES_AT_A_TIME];
+    if (split->values.layout.rows != type->count || type->count <= 2)
+        return PERCH_OK;
+    for (int64_t first = 0; first < type->count; first += CODES_AT_A_TIME) {
+        const int64_t count = MIN(CODES_AT_A_TIME, type->count - first);
+        TRY(matrix_read_integers(&split->values, first, count, entries, err));
+        for (int64_t i = 0; i < count; i++)
+            if (entries[i] != 0 && entries[i] != 1)
+                return PERCH_OK;
+    }
+    split->use = AS_SPLIT_MASK;
+    return PERCH_OK;
+}
+
+static perch_status write_listed(draft *work, const found_type *type, found_array *split,
                                  buffer *seen, buffer *in_usual, perch_error *err)
 {
     split_file file;
+    if (split->use == AS_SPLIT_IDS)
+        TRY(recognise_mask(type, split, err));
     TRY(start_split(work, type, split->name, &file, err));
     TRY(buffer_reserve(seen, bitset_words(type->count) * sizeof(uint64_t), split->name, err));
     TRY(buffer_reserve(in_usual, bitset_words(type->count) * sizeof(uint64_t), split->name, err));
@@ -120,9 +139,8 @@ static perch_status write_listed(draft *work, const found_type *type, const foun
         TRY(writer_append_ids(&file.writer, entries, count, err));
     }
     if (repeats > 0)
-        log_warning(work->observer,
-                    "%s repeats %" PRId64 " ids, which are kept; if it is a mask, call it %s_mask",
-                    split->values.path, repeats, split->name);
+        log_warning(work->observer, "%s repeats %" PRId64 " ids, which are kept",
+                    split->values.path, repeats);
     if (usual_repeats > repeats)
         log_warning(work->observer, "%s has %" PRId64 " ids that another split has too",
                     split->values.path, usual_repeats - repeats);

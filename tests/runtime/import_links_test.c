@@ -203,6 +203,29 @@ TEST(a_graphbolt_link_is_an_edge_of_the_graph_unless_that_is_history)
     assert_string_equal(values_as_text(EDGE_SPLIT, "test"), "1");
 }
 
+#define TIMES "feature_data: [{domain: edge, name: time, format: numpy, path: times.npy}]\n"
+
+TEST(a_withheld_link_needs_a_time_where_edges_have_one)
+{
+    write_npy("bolt/times.npy", ID_VECTOR(10, 20));
+    write_npy("bolt/later.npy", ID_VECTOR(30));
+    write_bolt(TIMES BOLT("", ""), "0,1\n2,3\n", PAIRS(0, 1), PAIRS(1, 2));
+    assert_fails(IMPORT(.source = "bolt"), PERCH_EFORMAT, "times.npy has no times for 1 links");
+    write_text("bolt/metadata.yaml", TIMES BOLT("", BOLT_DATA("time", "later")));
+    assert_ok(IMPORT(.source = "bolt"));
+    assert_string_equal(values_as_text(EDGE_TABLE, "time"), "10 20 30");
+}
+
+TEST(two_edges_are_refused_unless_something_says_how_they_lie)
+{
+    write_npy("square/edges.npy", PAIRS(0, 1, 2, 0));
+    assert_fails(IMPORT(.source = "square"), PERCH_EFORMAT, "2 by 2", "edge_index.npy");
+    write_text("square/metadata.yaml",
+               "graph: {nodes: [{num: 3}], edges: [{format: numpy, path: edges.npy}]}\n");
+    assert_ok(IMPORT(.source = "square"));
+    assert_string_equal(lists_as_text(NULL), "1:1||0:0|");
+}
+
 /* The graph has the first two of four training links, and perhaps the others. */
 static const char *write_labelled(const char *metadata, bool has_all, perch_array known,
                                   perch_array held)
@@ -270,6 +293,8 @@ int main(void)
         cmocka_unit_test(links_that_a_graph_lacks_get_ids_and_rows_but_no_entries),
         cmocka_unit_test(withheld_links_are_roots_but_are_never_sampled),
         cmocka_unit_test(a_graphbolt_link_is_an_edge_of_the_graph_unless_that_is_history),
+        cmocka_unit_test(a_withheld_link_needs_a_time_where_edges_have_one),
+        cmocka_unit_test(two_edges_are_refused_unless_something_says_how_they_lie),
         cmocka_unit_test(ratings_and_classes_of_links_are_kept),
         cmocka_unit_test(zero_is_a_negative_only_where_nothing_else_fits),
     };

@@ -3,6 +3,7 @@
 
 #include "base/mix.h"
 
+#include <math.h>
 #include <stdio.h>
 
 enum { TRAIN, VALID, TEST_SPLIT, NO_SPLIT };
@@ -66,7 +67,7 @@ TEST(timed_edges_are_split_by_time_and_equal_times_stay_together)
             fprintf(file, formats[form], i % 7, i % 11, times[i]);
         }
         fclose(file);
-        assert_ok(IMPORT(.edges = "timed.csv", .time = "3"));
+        assert_ok(IMPORT(.edges = "timed.csv", .nodes = 11, .time = "3"));
         const int *split = splits_of(EDGE_SPLIT, EDGES);
         double earliest[NO_SPLIT + 1] = {1e300, 1e300, 1e300, 1e300};
         double latest[NO_SPLIT + 1] = {-1e300, -1e300, -1e300, -1e300};
@@ -132,6 +133,24 @@ TEST(a_split_may_be_a_column_a_file_or_a_folder)
                  PERCH_EFORMAT, "s.csv:2", "'tset'");
 }
 
+TEST(a_row_of_several_labels_that_are_all_missing_is_in_no_split)
+{
+    write_npy("multi/y.npy",
+              matrix_of(PERCH_F32, (float[]){1, 0, NAN, NAN, NAN, 1, -1, -1, -2, -3}, 5, 2));
+    assert_ok(IMPORT(.source = "multi", .split = "100/0/0"));
+    assert_string_equal(values_as_text(NODE_SPLIT, "train"), "0 2 4");
+}
+
+TEST(zeros_and_ones_for_every_row_are_a_mask_under_any_name)
+{
+    write_npy("masked/y.npy", ID_VECTOR(0, 1, 0, 1));
+    write_npy("masked/train_idx.npy", ID_VECTOR(0, 0, 1, 1));
+    write_npy("masked/test.npy", ID_VECTOR(1, 0));
+    assert_ok(IMPORT(.source = "masked"));
+    assert_string_equal(values_as_text(NODE_SPLIT, "train"), "2 3");
+    assert_string_equal(values_as_text(NODE_SPLIT, "test"), "1 0");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -139,6 +158,8 @@ int main(void)
         cmocka_unit_test(timed_edges_are_split_by_time_and_equal_times_stay_together),
         cmocka_unit_test(a_pair_its_repeats_and_its_reverse_share_a_random_split),
         cmocka_unit_test(a_split_may_be_a_column_a_file_or_a_folder),
+        cmocka_unit_test(a_row_of_several_labels_that_are_all_missing_is_in_no_split),
+        cmocka_unit_test(zeros_and_ones_for_every_row_are_a_mask_under_any_name),
     };
     return run_tests_in_scratch(tests);
 }
