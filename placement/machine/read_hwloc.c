@@ -184,6 +184,20 @@ static perch_status read_gpu(draft *sketch, const xml_element *object, pci_type 
     return PERCH_OK;
 }
 
+/* The verbs device of a NIC, by which RDMA's ports are known, or else its first interface. Its type
+ * is 3 up to version 2, and a bit from then on. */
+static const xml_element *naming_device(const xml_element *nic)
+{
+    enum { OPENFABRICS = 3, OPENFABRICS_BIT = 1 << 5 };
+    for (const xml_element *child = nic->first_child; child; child = child->next) {
+        uint64_t type;
+        if (is_object(child, "OSDev") && parse_unsigned(xml_value(child, "osdev_type"), &type) &&
+            (type == OPENFABRICS || type & OPENFABRICS_BIT))
+            return child;
+    }
+    return xml_child(nic, "object");
+}
+
 static perch_status read_device(draft *sketch, const xml_element *object, slot at, perch_error *err)
 {
     pci_type type;
@@ -196,7 +210,7 @@ static perch_status read_device(draft *sketch, const xml_element *object, slot a
 
     draft_nic *nic;
     TRY_IN(object, draft_add_nic(sketch, at, &nic, err), err);
-    const xml_element *interface = xml_child(object, "object");
+    const xml_element *interface = naming_device(object);
     if (interface && *xml_value(interface, "name"))
         nic->name = xml_value(interface, "name");
     return PERCH_OK;

@@ -161,6 +161,24 @@ static void assert_refused(const char *text, const char *place, const char *caus
     assert_null(host);
 }
 
+#define HWLOC_NIC(bus, devices)                                                                    \
+    "<object type='PCIDev' pci_busid='0000:" bus ":00.0' pci_type='0207 [15b3:1019]'>" devices     \
+    "</object>"
+#define OS_DEVICE(name, type) "<object type='OSDev' name='" name "' osdev_type='" type "'/>"
+
+TEST(a_nic_has_the_name_of_its_verbs_device)
+{
+    machine *host =
+        machine_from(HWLOC(HWLOC_NIC("01", OS_DEVICE("hsi0", "2") OS_DEVICE("mlx5_0", "3"))
+                               HWLOC_NIC("02", OS_DEVICE("ib1", "16") OS_DEVICE("mlx5_1", "48"))
+                                   HWLOC_NIC("03", OS_DEVICE("eth0", "2")),
+                           ""));
+    assert_string_equal(host->nics[0].name, "mlx5_0");
+    assert_string_equal(host->nics[1].name, "mlx5_1");
+    assert_string_equal(host->nics[2].name, "eth0");
+    machine_free(host);
+}
+
 TEST(bad_descriptions_are_refused_with_their_line)
 {
     static const char *const second_lines[][2] = {
@@ -240,6 +258,7 @@ int main(void)
         cmocka_unit_test(a_table_survives_pasting),
         cmocka_unit_test(nccl_links_gpus_directly),
         cmocka_unit_test(hwloc_nodes_may_lack_memory_or_cpus),
+        cmocka_unit_test(a_nic_has_the_name_of_its_verbs_device),
         cmocka_unit_test(bad_descriptions_are_refused_with_their_line),
         cmocka_unit_test(bad_extensions_are_refused),
         cmocka_unit_test(bad_tables_are_refused_with_their_line),
