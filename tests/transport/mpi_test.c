@@ -12,6 +12,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -198,6 +199,16 @@ static void a_forked_child_is_refused_and_leaves_mpi_alone(void)
     assert_int_equal(status, 0);
 }
 
+static void ranks_of_one_node_open_no_port(void)
+{
+    for (int fd = STDERR_FILENO + 1; fd < 200; fd++) {
+        int listens = 0;
+        getsockopt(fd, SOL_SOCKET, SO_ACCEPTCONN, &listens, &(socklen_t){sizeof listens});
+        assert_false(listens);
+    }
+    assert_null(getenv("OMPI_MCA_btl"));
+}
+
 static int be_rank(const char *scenario)
 {
     setenv("CMOCKA_TEST_ABORT", "1", 1);
@@ -213,6 +224,8 @@ static int be_rank(const char *scenario)
         a_group_is_its_communicators_ranks();
         if (same_text(scenario, "waiting"))
             a_rank_that_waits_sleeps();
+        else
+            ranks_of_one_node_open_no_port();
         a_collective_that_is_given_up_lets_go_of_its_arguments();
     }
     perch_mpi_group_free(&world);

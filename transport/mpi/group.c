@@ -2,6 +2,9 @@
 #include "transport/mpi/collectives.h"
 #include "transport/mpi/rounds.h"
 
+#include "base/checked.h"
+#include "base/names.h"
+
 #include <stdlib.h>
 
 _Static_assert(sizeof(perch_group) == offsetof(perch_group, all_reduce) + sizeof(void *),
@@ -81,12 +84,38 @@ void perch_mpi_group_free(perch_group *group)
     *group = (perch_group){0};
 }
 
+static bool is_all_on_one_node(void)
+{
+    const char *ranks = getenv("OMPI_COMM_WORLD_SIZE");
+    const char *here = getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
+    const char *nodes = getenv("SLURM_STEP_NUM_NODES");
+    if (ranks)
+        return here && same_text(here, ranks);
+    return nodes ? same_text(nodes, "1") : !getenv("PMIX_RANK") && !getenv("PMI_RANK");
+}
+
+/* Open MPI's networks listen on every interface, and believe whoever connects. Ranks of one node
+ * need none of them. Only the environment can say so, and what the user has put there stands. */
+static perch_status start_mpi(perch_error *err)
+{
+    static const char *const no_network[][2] = {
+        {"OMPI_MCA_pml", "ob1"}, {"OMPI_MCA_btl", "self,vader"}, {"OMPI_MCA_osc", "sm"}};
+    bool is_ours[COUNT_OF(no_network)];
+    for (size_t i = 0; i < COUNT_OF(no_network); i++)
+        is_ours[i] = is_all_on_one_node() && !getenv(no_network[i][0]) &&
+                     setenv(no_network[i][0], no_network[i][1], 0) == 0;
+    const int code = MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &(int){0});
+    for (size_t i = 0; i < COUNT_OF(no_network); i++)
+        if (is_ours[i])
+            unsetenv(no_network[i][0]);
+    return check_mpi(code, "MPI_Init_thread", err);
+}
+
 perch_status perch_mpi_group_of_world(perch_group *out, perch_error *err)
 {
     REQUIRE(out, err);
     if (!has_started())
-        TRY(check_mpi(MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &(int){0}),
-                      "MPI_Init_thread", err));
+        TRY(start_mpi(err));
     return perch_mpi_group_create(MPI_COMM_WORLD, out, err);
 }
 

@@ -48,19 +48,22 @@ static perch_status start(mpi_rounds *self, round_pattern pattern, int bytes, pe
 static perch_status await(mpi_rounds *self, const perch_patience *patience, perch_error *err)
 {
     const double began = clock_seconds();
-    for (;;) {
+    /* A peer may finish the round and then fail, so the round is polled once more after bad news.
+     */
+    for (perch_status news = PERCH_OK;;) {
         /* One poll takes the messages in, and it may be the next that finds the round complete. */
         int done = 0;
         for (int polls = 0; polls < 2 && !done; polls++)
             TRY(check_mpi(MPI_Test(&self->request, &done, MPI_STATUS_IGNORE), "MPI_Test", err));
         if (done)
             return PERCH_OK;
+        TRY(news);
         const double waited = clock_seconds() - began;
         if (waited < SECONDS_AWAKE) {
             sched_yield();
             continue;
         }
-        TRY(patience->check(patience->context, err));
+        news = patience->check(patience->context, err);
         const struct timespec nap = timespec_of(MIN(NAP_SHARE * waited, LONGEST_NAP));
         nanosleep(&nap, NULL);
     }
