@@ -88,6 +88,22 @@ typedef struct verdict {
     uint64_t fed;          /* a bit for each GPU that takes batches */
 } verdict;
 
+/* Only a full store can be registered for RDMA, and the census is gone by the time that a device
+ * refuses it. So the report of the plan is made for both outcomes. */
+static perch_status describe_plan(perch_runtime *runtime, const census *counted, const usage *used,
+                                  perch_error *err)
+{
+    site *place = &runtime->context.place;
+    TRY(json_finish(report_plan(counted, used), &runtime->plan_json, err));
+    if (!place->reads_by_rdma)
+        return PERCH_OK;
+    place->reads_by_rdma = false;
+    const perch_status status =
+        json_finish(report_plan(counted, used), &runtime->plan_json_without_rdma, err);
+    place->reads_by_rdma = true;
+    return status;
+}
+
 static perch_status lay_out(perch_runtime *runtime, const plan *chosen, census *counted,
                             verdict *out, const perch_observer *observer, perch_error *err)
 {
@@ -105,7 +121,7 @@ static perch_status lay_out(perch_runtime *runtime, const plan *chosen, census *
     out->buffer_bytes = plan_host_buffer_bytes(chosen, used.gpus_need_help) / context->place.ranks;
     for (size_t i = 0; i < context->place.gpu_count; i++)
         out->fed |= (uint64_t)plan_feeds_gpu(chosen, i) << i;
-    TRY(json_finish(report_plan(counted, &used), &runtime->plan_json, err));
+    TRY(describe_plan(runtime, counted, &used, err));
     return store_lay_out(&runtime->rows, counted, &used, observer, err);
 }
 
@@ -121,15 +137,22 @@ static perch_status decide(perch_runtime *runtime, verdict *out, const perch_obs
     return status;
 }
 
+/* `*text` may be NULL on the host's first rank, and then stays so on all. */
+static perch_status share_text(cluster *peers, char **text, arena *pool, perch_error *err)
+{
+    parcel told;
+    TRY(cluster_tell_host(peers, (parcel){*text, *text ? strlen(*text) : 0}, pool, &told, err));
+    if (!*text && told.bytes && !(*text = strdup(told.data)))
+        return fail_memory(err, "a plan");
+    return PERCH_OK;
+}
+
 static perch_status adopt(perch_runtime *runtime, const verdict *own, arena *pool, perch_error *err)
 {
     planning *context = &runtime->context;
-    const char *json = runtime->plan_json;
+    TRY(share_text(&context->peers, &runtime->plan_json, pool, err));
+    TRY(share_text(&context->peers, &runtime->plan_json_without_rdma, pool, err));
     parcel told;
-    TRY(cluster_tell_host(&context->peers, (parcel){json, json ? strlen(json) : 0}, pool, &told,
-                          err));
-    if (!json && !(runtime->plan_json = strdup(told.data)))
-        return fail_memory(err, "a plan");
     TRY(cluster_tell_host(&context->peers, (parcel){own, sizeof *own}, pool, &told, err));
     const verdict *agreed = told.data;
     runtime->stages = agreed->stages;
@@ -225,6 +248,7 @@ void perch_close(perch_runtime *runtime)
     pthread_mutex_destroy(&runtime->lock);
     free(runtime->counts);
     free(runtime->plan_json);
+    free(runtime->plan_json_without_rdma);
     store_free(&runtime->rows);
     planning_close(&runtime->context);
     free(runtime);
@@ -254,8 +278,11 @@ perch_status perch_runtime_report(const perch_runtime *runtime, char **json, per
     REQUIRE(runtime, err);
     REQUIRE(json, err);
     const planning *context = &runtime->context;
+    const bool fell_back =
+        runtime->plan_json_without_rdma && !cluster_reads_by_rdma(&context->peers);
+    const char *planned = fell_back ? runtime->plan_json_without_rdma : runtime->plan_json;
     json_t *report =
-        json_pack("{so sI ss}", "plan", json_loads(runtime->plan_json, 0, NULL), "threads",
+        json_pack("{so sI ss}", "plan", json_loads(planned, 0, NULL), "threads",
                   (json_int_t)context->seats.threads, "isa", context->data.compute->name);
     json_put(&report, "sampling", catalog_describe(&context->data));
     json_put(&report, "cluster", describe_cluster(runtime));

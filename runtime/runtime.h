@@ -20,6 +20,7 @@ struct perch_runtime {
     size_t fed_count;
     uint64_t others_bytes; /* the buffers of the host's other ranks, which share its budget */
     char *plan_json;
+    char *plan_json_without_rdma; /* NULL unless the plan counts on RDMA */
 
     /* For the loaders' buffers on the host. A batch that outgrows the plan, whose size for it was
      * only an estimate, takes from what the machine has free. */

@@ -10,27 +10,32 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-const char *const peer_route_names[] = {"auto", "shm", "rdma", "ucx", NULL};
+const char *const peer_route_names[] = {"auto", "shm", "rdma", "tcp", "ucx", NULL};
 
 typedef struct introduction {
     uint64_t machine;
     uint8_t token[TOKEN_BYTES];
 } introduction;
 
-/* Ranks are on one machine if they could hand each other memory over a local socket: they have the
- * same kernel, name, network and user. */
-static uint64_t machine_identity(void)
+uint64_t network_identity(void)
 {
-    char text[HOST_NAME_MAX + 64] = {0};
-    gethostname(text, HOST_NAME_MAX);
+    char boot[64] = {0};
     const int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
-    const ssize_t boot_bytes = fd < 0 ? 0 : read(fd, text + HOST_NAME_MAX, 63);
+    const ssize_t boot_bytes = fd < 0 ? 0 : read(fd, boot, sizeof boot);
     if (fd >= 0)
         close(fd);
     struct stat network = {0};
     stat("/proc/self/ns/net", &network);
-    return mix(mix(XXH3_64bits_withSeed(text, sizeof text, (uint64_t)boot_bytes), network.st_ino),
-               geteuid());
+    return mix(XXH3_64bits_withSeed(boot, sizeof boot, (uint64_t)boot_bytes), network.st_ino);
+}
+
+/* Ranks are on one machine if they could hand each other memory over a local socket: they have the
+ * same kernel, network, name and user. */
+static uint64_t machine_identity(void)
+{
+    char name[HOST_NAME_MAX + 1] = {0};
+    gethostname(name, HOST_NAME_MAX);
+    return mix(XXH3_64bits_withSeed(name, sizeof name, network_identity()), geteuid());
 }
 
 perch_status roster_take(const team *ranks, peer_route route, arena *pool, roster *out,
@@ -49,7 +54,7 @@ perch_status roster_take(const team *ranks, peer_route route, arena *pool, roste
     for (int32_t rank = 0; rank < count; rank++) {
         while (all[machines[rank]].machine != all[rank].machine)
             machines[rank]++;
-        hosts[rank] = route == ROUTE_RDMA || route == ROUTE_UCX ? rank : machines[rank];
+        hosts[rank] = route == ROUTE_RDMA || is_by_requests(route) ? rank : machines[rank];
         if (route == ROUTE_SHM && machines[rank] != 0)
             return fail(err, PERCH_EINVAL,
                         "cluster.route is shm, but ranks 0 and %d are on different hosts", rank);

@@ -4,8 +4,14 @@
 
 #include "transport/team.h"
 
-/* How rows travel from a peer. Requests go over a local socket on the first, else over UCX. */
-typedef enum peer_route { ROUTE_AUTO, ROUTE_SHM, ROUTE_RDMA, ROUTE_UCX } peer_route;
+/* How rows travel from a peer: shared, read one-sidedly, or requested by one of two carriers. */
+typedef enum peer_route { ROUTE_AUTO, ROUTE_SHM, ROUTE_RDMA, ROUTE_TCP, ROUTE_UCX } peer_route;
+
+/* As a setting, `ucx` too means TCP unless `cluster.requests` chooses UCX. */
+static inline bool is_by_requests(peer_route way)
+{
+    return way == ROUTE_TCP || way == ROUTE_UCX;
+}
 
 /* As `cluster.route` spells them, and then NULL. */
 extern const char *const peer_route_names[];
@@ -22,6 +28,9 @@ typedef struct roster {
     const int32_t *hosts;
     uint8_t token[TOKEN_BYTES]; /* random, and known only to the ranks */
 } roster;
+
+/* The same for processes that have one kernel and one network namespace. */
+uint64_t network_identity(void);
 
 /* A collective. PERCH_EINVAL if the route is shared memory and the ranks have none. */
 perch_status roster_take(const team *ranks, peer_route route, arena *pool, roster *out,

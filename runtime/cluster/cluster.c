@@ -1,6 +1,8 @@
 #include "runtime/cluster/cluster.h"
 
+#include "base/checked.h"
 #include "base/observer.h"
+#include "runtime/job/keys.h"
 
 /* A collective that fails does so on every rank. */
 static perch_status note_result(cluster *peers, perch_status status)
@@ -11,10 +13,14 @@ static perch_status note_result(cluster *peers, perch_status status)
 
 perch_status cluster_join(cluster *out, const job_settings *job, bool in_group, perch_error *err)
 {
-    *out = (cluster){.ranks = team_of_one(job->timeout_seconds)};
+    *out = (cluster){.ranks = team_of_one(job->timeout_seconds),
+                     .network = {job->interface.text, job->ports.text},
+                     .requests_route = job->requests == REQUESTS_UCX ? ROUTE_UCX : ROUTE_TCP};
     if (in_group && job->group.ranks)
         out->ranks.group = job->group;
     TRY(note_result(out, roster_take(&out->ranks, job->route, &out->pool, &out->all, err)));
+    if (job->route == ROUTE_TCP && job->requests == REQUESTS_UCX)
+        return fail(err, PERCH_EINVAL, "cluster.route is tcp, but cluster.requests is ucx");
     out->seat = roster_seat(&out->all, out->all.hosts, out->all.rank);
     return PERCH_OK;
 }
@@ -70,7 +76,8 @@ perch_status cluster_serve(cluster *peers, request_handler serve, void *context,
     if (cluster_is_alone(peers))
         return PERCH_OK;
     TRY(cluster_meet(peers, err));
-    const exchange_options options = {&peers->all, serve, context, observer};
+    const exchange_options options = {
+        &peers->all, serve, context, observer, peers->network, peers->requests_route == ROUTE_UCX};
     return note_result(peers, exchange_open(&peers->ranks, &options, &peers->requests, err));
 }
 
@@ -81,6 +88,18 @@ perch_status cluster_await_whole(cluster *peers, call *asked, perch_error *err)
         return fail(err, PERCH_EPEER, "rank %d sent %zu bytes where %zu were asked for",
                     asked->peer, asked->reply_bytes, asked->reply_capacity);
     return PERCH_OK;
+}
+
+/* The first key that has been set and that only RDMA heeds, or NULL. */
+static const char *rdma_key_of(const job_settings *job)
+{
+    static const char *const keys[] = {"cluster.nic",           "cluster.gid",
+                                       "cluster.traffic_class", "cluster.service_level",
+                                       "cluster.partition_key", "cluster.relaxed_ordering"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (is_given(job, keys[i]))
+            return keys[i];
+    return NULL;
 }
 
 /* A host without a device is no news; one that has a device and cannot use it is. */
@@ -94,55 +113,68 @@ static perch_status check_reach(const cluster *peers, const job_settings *job,
         peer++;
     if (peer >= peers->all.ranks)
         return PERCH_OK;
-    if (job->route == ROUTE_RDMA || job->nic.text || job->gid >= 0)
-        return fail(err, refusal.status, "%s asks for RDMA, but %s",
-                    job->route == ROUTE_RDMA ? "cluster.route"
-                    : job->nic.text          ? "cluster.nic"
-                                             : "cluster.gid",
-                    refusal.message);
+    const char *asker = job->route == ROUTE_RDMA ? "cluster.route" : rdma_key_of(job);
+    if (asker)
+        return fail(err, refusal.status, "%s asks for RDMA, but %s", asker, refusal.message);
     (verbs_has_device(peers->reads) ? log_warning : log_info)(
-        observer, "rows from rank %d come over UCX, not by RDMA: %s", peer, refusal.message);
+        observer, "rows from rank %d come over %s, not by RDMA: %s", peer,
+        cluster_carrier_name(peers), refusal.message);
     return PERCH_OK;
 }
 
 perch_status cluster_connect(cluster *peers, const job_settings *job, const char *const *nics,
                              size_t nic_count, const perch_observer *observer, perch_error *err)
 {
-    if (cluster_host_count(peers) == 1 || job->route == ROUTE_UCX) {
-        if (job->nic.text || job->gid >= 0)
-            log_warning(observer, "cluster.nic and cluster.gid do not apply: RDMA is not used");
+    const bool is_one_host = cluster_host_count(peers) == 1;
+    if (is_one_host && job->requests == REQUESTS_UCX)
+        log_warning(observer, "cluster.requests does not apply: there is no other host");
+    if ((is_one_host || job->requests == REQUESTS_UCX) && (job->interface.text || job->ports.text))
+        log_warning(observer, "cluster.interface and cluster.ports do not apply: TCP is not used");
+    if (is_one_host || is_by_requests(job->route)) {
+        if (rdma_key_of(job))
+            log_warning(observer, "%s does not apply: RDMA is not used", rdma_key_of(job));
         return PERCH_OK;
     }
-    peers->fell_back =
-        arena_alloc(&peers->pool, (size_t)peers->all.ranks, sizeof *peers->fell_back);
-    if (!peers->fell_back)
-        return fail_memory(err, "the list of ranks");
     TRY(cluster_meet(peers, err));
-    const verbs_options options = {&peers->all, job->nic.text, nics,
-                                   nic_count,   (int)job->gid, observer};
+    const fabric_options fabric = {(uint8_t)job->traffic_class, (uint8_t)job->service_level,
+                                   (uint16_t)MAX(job->partition_key, 0), !job->relaxed_ordering};
+    const verbs_options options = {&peers->all,   job->nic.text, nics,  nic_count,
+                                   (int)job->gid, observer,      fabric};
     TRY(note_result(peers, verbs_open(&peers->ranks, &options, &peers->reads, err)));
     return check_reach(peers, job, observer, err);
 }
 
-perch_status cluster_agree_on_reads(cluster *peers, bool exposed, perch_error *err)
+perch_status cluster_agree_on_reads(cluster *peers, bool can_go_on, perch_error *err)
 {
-    peers->fell_back[peers->all.rank] = !exposed;
-    return cluster_keep_largest(peers, peers->fell_back, (size_t)peers->all.ranks, err);
-}
-
-void cluster_give_up_reads(cluster *peers)
-{
-    for (int32_t peer = 0; peer < peers->all.ranks; peer++)
-        peers->fell_back[peer] = true;
+    int64_t gives_up = !can_go_on;
+    TRY(cluster_keep_largest(peers, &gives_up, 1, err));
+    if (gives_up) {
+        verbs_close(peers->reads);
+        peers->reads = NULL;
+    }
+    return PERCH_OK;
 }
 
 peer_route cluster_route(const cluster *peers, int32_t peer)
 {
     if (roster_shares_host(&peers->all, peer))
         return ROUTE_SHM;
-    if (!peers->reads || peers->fell_back[peer])
-        return ROUTE_UCX;
-    return verbs_reaches(peers->reads, peer, NULL) == PERCH_OK ? ROUTE_RDMA : ROUTE_UCX;
+    return peers->reads && verbs_reaches(peers->reads, peer, NULL) == PERCH_OK
+               ? ROUTE_RDMA
+               : peers->requests_route;
+}
+
+const char *cluster_carrier_name(const cluster *peers)
+{
+    return peers->requests_route == ROUTE_UCX ? "UCX" : "TCP";
+}
+
+bool cluster_reads_by_rdma(const cluster *peers)
+{
+    for (int32_t peer = 0; peer < peers->all.ranks; peer++)
+        if (cluster_route(peers, peer) == ROUTE_RDMA)
+            return true;
+    return false;
 }
 
 json_t *cluster_describe(const cluster *peers)

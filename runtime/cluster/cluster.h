@@ -19,8 +19,9 @@ typedef struct cluster {
     seat_number seat; /* on its host, whose first rank plans for it */
     bool has_failed;  /* and every rank knows */
     exchange *requests;
-    verbs *reads;       /* NULL if no rows are read one-sidedly */
-    int64_t *fell_back; /* by rank: nonzero if its rows come over UCX even if RDMA reaches it */
+    tcp_options network;
+    peer_route requests_route; /* to other hosts */
+    verbs *reads;              /* NULL if no rows are read one-sidedly */
 } cluster;
 
 /* With `in_group`, joins the job's group if it has one. */
@@ -59,11 +60,15 @@ perch_status cluster_await_whole(cluster *peers, call *asked, perch_error *err);
 perch_status cluster_connect(cluster *peers, const job_settings *job, const char *const *nics,
                              size_t nic_count, const perch_observer *observer, perch_error *err);
 
-/* A collective, once connected. Gives up RDMA from each rank whose rows are not `exposed`. */
-perch_status cluster_agree_on_reads(cluster *peers, bool exposed, perch_error *err);
+/* A collective, once connected and with no read under way. Unless every rank `can_go_on`, all give
+ * up RDMA, and what they have locked for it. */
+perch_status cluster_agree_on_reads(cluster *peers, bool can_go_on, perch_error *err);
 
-/* Gives up RDMA from every rank. The others may still read this one's rows by it. */
-void cluster_give_up_reads(cluster *peers);
+/* "TCP" or "UCX". */
+const char *cluster_carrier_name(const cluster *peers);
+
+/* Whether rows come from any peer by RDMA. */
+bool cluster_reads_by_rdma(const cluster *peers);
 
 peer_route cluster_route(const cluster *peers, int32_t peer);
 

@@ -23,8 +23,9 @@ static perch_status fold_array(stored_array *array, void *context, perch_error *
 
 static json_t *describe_rank(const job_settings *job, const perch_dataset *dataset)
 {
-    static const char *const each_ranks_own[] = {"threads", "device", "isa", "cluster.nic",
-                                                 "cluster.gid"};
+    static const char *const each_ranks_own[] = {"threads",      "device",      "isa",
+                                                 "cluster.nic",  "cluster.gid", "cluster.interface",
+                                                 "cluster.ports"};
     json_t *facts = json_pack("{ss si}", "the version of perch", perch_version(),
                               "the version of the draws", DRAWS_VERSION);
     json_merge(&facts, describe_settings(job));

@@ -36,6 +36,7 @@ size_t count_paths(const checkup *visit, const char *pattern);
 
 void check_gpus(checkup *visit);
 void check_rdma(checkup *visit);
+void check_tcp(checkup *visit);
 void check_ucx(checkup *visit);
 void check_mpi_adapter(checkup *visit);
 void check_huge_pages(checkup *visit);

@@ -10,6 +10,7 @@ perch_status perch_doctor(char **json, perch_error *err)
     checkup visit = {"", json_array(), json_array()};
     check_gpus(&visit);
     check_rdma(&visit);
+    check_tcp(&visit);
     check_ucx(&visit);
     check_mpi_adapter(&visit);
     check_huge_pages(&visit);

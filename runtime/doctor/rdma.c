@@ -20,7 +20,7 @@ static const char *const remedies[] = {
     [PORT_UNMANAGED] = "start a subnet manager, such as opensm, on one host or on the switch",
     [PORT_UNADDRESSED] = "give the interface that `rdma link` shows for it an IP address, in this "
                          "process's network namespace",
-    [PORT_FOREIGN] = "perch cannot read through it, and uses UCX; set UCX_NET_DEVICES to the "
+    [PORT_FOREIGN] = "perch cannot read through it, and uses TCP; cluster.interface names the "
                      "fastest interface",
     [PORT_FORBIDDEN] = "let this user read and write /dev/infiniband/uverbs*",
 };
@@ -88,7 +88,7 @@ void judge_ports(checkup *visit, const port_list *list)
                     "the kernel has an RDMA device, but libibverbs finds none");
     else
         add_finding(visit, CHECK, VERDICT_NOTE, NULL,
-                    "there is no RDMA device, so rows from other hosts come by UCX");
+                    "there is no RDMA device, so rows from other hosts come over TCP");
 }
 
 void judge_locked_memory(checkup *visit, uint64_t limit)

@@ -66,6 +66,8 @@ typedef struct open_section {
 
 /* A plain value. What it points to is never changed or freed while its job is retained, so a copy
  * is a snapshot. */
+typedef enum request_carrier { REQUESTS_TCP, REQUESTS_UCX } request_carrier;
+
 typedef struct job_settings {
     placed_text dataset;
     placed_text policy; /* a built-in's name, or a path */
@@ -113,6 +115,13 @@ typedef struct job_settings {
     double timeout_seconds;
     placed_text nic;
     int64_t gid; /* negative: not given */
+    int64_t traffic_class;
+    int64_t service_level;
+    int64_t partition_key; /* negative: not given */
+    bool relaxed_ordering;
+    int requests; /* a request_carrier */
+    placed_text interface;
+    placed_text ports;
     open_section train;
 
     uint64_t given; /* a bit per key that has been set */

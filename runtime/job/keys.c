@@ -7,6 +7,7 @@
 #include "kernels/kernels.h"
 #include "runtime/job/fanout.h"
 #include "transport/roster.h"
+#include "transport/tcp/settings.h"
 
 #include <stdlib.h>
 
@@ -21,6 +22,8 @@ const job_settings default_settings = {
     .exclude_links = true,
     .timeout_seconds = 60,
     .gid = -1,
+    .partition_key = -1,
+    .relaxed_ordering = true,
 };
 
 typedef enum value_kind {
@@ -31,6 +34,8 @@ typedef enum value_kind {
     SEED,
     COUNT,
     INDEX,
+    PKEY,
+    PORTS,
     FLAG,
     CHOICE,
     DEVICE,
@@ -58,6 +63,7 @@ static const char *const time_rules[] = {"before", "until", NULL};
 static const char *const time_strategies[] = {"uniform", "last", NULL};
 static const char *const negative_modes[] = {"binary", "triplet", NULL};
 static const char *const root_rules[] = {"global", "local", NULL};
+static const char *const request_carriers[] = {"tcp", "ucx", NULL};
 
 #define FIELD(member)                                                                              \
     .offset = offsetof(job_settings, member), .size = sizeof default_settings.member
@@ -103,6 +109,13 @@ static const job_key keys[] = {
     {"cluster.timeout", SECONDS, FIELD(timeout_seconds)},
     {"cluster.nic", NAME, FIELD(nic)},
     {"cluster.gid", INDEX, FIELD(gid), .most = UINT8_MAX},
+    {"cluster.traffic_class", INDEX, FIELD(traffic_class), .most = UINT8_MAX},
+    {"cluster.service_level", INDEX, FIELD(service_level), .most = 15},
+    {"cluster.partition_key", PKEY, FIELD(partition_key)},
+    {"cluster.relaxed_ordering", FLAG, FIELD(relaxed_ordering)},
+    {"cluster.requests", CHOICE, FIELD(requests), .choices = request_carriers},
+    {"cluster.interface", NAME, FIELD(interface)},
+    {"cluster.ports", PORTS, FIELD(ports)},
     {"train", OPEN_SECTION, FIELD(train)},
 };
 _Static_assert(COUNT_OF(keys) <= 8 * sizeof default_settings.given, "each key needs a bit");
@@ -159,6 +172,18 @@ static perch_status parse_device(const doc_node *value, job_device *out, perch_e
     return PERCH_OK;
 }
 
+/* Subnet managers write them in hexadecimal. */
+static perch_status parse_pkey(const doc_node *value, int64_t *out, perch_error *err)
+{
+    const char *text = value->kind == DOC_SCALAR ? value->text : "";
+    char *end;
+    const long key = strtol(text, &end, starts_with(text, "0x") ? 16 : 10);
+    if (*end || key < 1 || key > UINT16_MAX)
+        return doc_refuse(value, "a partition key such as 0x8001", err);
+    *out = key;
+    return PERCH_OK;
+}
+
 static perch_status parse_value(const assignment *target, const job_key *key, const doc_node *value,
                                 void *field, perch_error *err)
 {
@@ -172,6 +197,12 @@ static perch_status parse_value(const assignment *target, const job_key *key, co
     case COUNT:
     case INDEX:
         return doc_integer(value, key->kind == COUNT, key->most, field, err);
+    case PKEY:
+        return parse_pkey(value, field, err);
+    case PORTS:
+        if (value->kind == DOC_SCALAR && parse_port_range(value->text, &(port_range){0}))
+            return parse_text(target, key->kind, value, field, err);
+        return doc_refuse(value, PORT_RANGE_FORM, err);
     case FLAG:
         return doc_boolean(value, field, err);
     case CHOICE:
@@ -334,6 +365,7 @@ static json_t *describe_value(const job_key *key, const void *field)
     case COUNT:
         return *(const int64_t *)field ? json_integer(*(const int64_t *)field) : json_null();
     case INDEX:
+    case PKEY:
         return *(const int64_t *)field < 0 ? json_null() : json_integer(*(const int64_t *)field);
     case FLAG:
         return json_boolean(*(const bool *)field);

@@ -54,7 +54,7 @@ static perch_status join_claims(const roster *all, const parcel *claims, machine
         if (claims[rank].bytes != claims[all->rank].bytes)
             return fail(err, PERCH_EUNSUPPORTED,
                         "ranks %d and %d may use different NUMA nodes, and so cannot share their "
-                        "stores; give them one cpuset, or set cluster.route to ucx",
+                        "stores; give them one cpuset, or set cluster.route to tcp",
                         all->rank, rank);
         *host_threads += (int64_t)claim->threads;
         for (size_t node = 0; node < host->node_count; node++)

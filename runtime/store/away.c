@@ -29,7 +29,8 @@ struct away_reader {
     const allotment *parts;
     buffer requests;
     buffer staging;
-    landing *ground;
+    landing *ground; /* NULL: it requests every row */
+    bool has_tried_locking;
 
     /* The job's rows, sorted by channel: where each goes, and its id or its place in an export. */
     buffer targets;
@@ -81,6 +82,24 @@ perch_status away_try_locking(const catalog *data, size_t readers, perch_error *
     return status;
 }
 
+/* The job opened with room for one loader's buffers. Readers beyond the limit request their rows,
+ * unless the route is forced. */
+static perch_status lock_staging(away_reader *self, perch_error *err)
+{
+    const catalog *data = self->rows->data;
+    bool is_needed = false;
+    for (size_t source = 0; source < data->count; source++)
+        is_needed |= self->rows->homes[source].exports != NULL;
+    if (!is_needed || self->has_tried_locking)
+        return PERCH_OK;
+    const bool is_forced = data->job.route == ROUTE_RDMA;
+    const perch_status status =
+        landing_open(data->peers->reads, self->staging.data, PIECES * piece_bytes(data),
+                     &self->ground, is_forced ? err : NULL);
+    self->has_tried_locking = status == PERCH_OK || !is_forced;
+    return is_forced ? status : PERCH_OK;
+}
+
 perch_status away_reader_reserve(away_reader **reader, const store *rows, uint64_t slots,
                                  ledger *budget, perch_error *err)
 {
@@ -94,11 +113,7 @@ perch_status away_reader_reserve(away_reader **reader, const store *rows, uint64
     }
     away_reader *self = *reader;
     TRY(plan_buffers(self, rows->data, slots, &(uint64_t){0}, err));
-    for (size_t source = 0; !self->ground && source < rows->data->count; source++)
-        if (rows->homes[source].exports)
-            TRY(landing_open(self->parts->peers->reads, self->staging.data,
-                             PIECES * piece_bytes(rows->data), &self->ground, err));
-    return PERCH_OK;
+    return lock_staging(self, err);
 }
 
 void away_reader_destroy(away_reader *reader)
@@ -132,7 +147,7 @@ static void sort_by_channel(away_reader *self)
 {
     const away_job *job = &self->job;
     const uint8_t *owners = source_spread(self->rows->data, job->source)->index->owners;
-    const export_list *exports = self->rows->homes[job->source].exports;
+    const export_list *exports = self->ground ? self->rows->homes[job->source].exports : NULL;
     const size_t channels = self->parts->count * CHANNELS_PER_PART;
     int64_t name;
     memset(self->ends, 0, channels * sizeof *self->ends);

@@ -134,20 +134,30 @@ static perch_status take_all_adverts(trade *work, const parcel *all, perch_error
     for (size_t i = 0; i < parts->count; i++)
         if (cluster_route(work->peers, parts->servers[i]) == ROUTE_RDMA)
             TRY(take_adverts(work, i, all[parts->servers[i]], err));
-    /* Readers lock buffers of their own later, when it is too late to do without. */
+    /* Readers lock buffers of their own later, when it is too late to tell anyone. */
     for (size_t source = 0; source < work->rows->data->count; source++)
         if (work->rows->homes[source].exports)
             return away_try_locking(work->rows->data, work->readers, err);
     return PERCH_OK;
 }
 
-/* Memory that cannot be locked rules out one-sided reads of it, but not the job. */
-static perch_status do_without(const trade *work, perch_status status, const perch_error *cause,
-                               const perch_observer *observer, perch_error *err)
+/* A collective. Memory that the device refuses rules out one-sided reads, but not the job. All
+ * ranks do without them then, since they would wait for the slowest anyway. */
+static perch_status go_on_or_fall_back(const trade *work, perch_status status,
+                                       const perch_error *cause, const perch_observer *observer,
+                                       perch_error *err)
 {
-    if (status != PERCH_ENOMEM || work->rows->data->job.route == ROUTE_RDMA)
-        return status == PERCH_OK ? PERCH_OK : error_forward(err, cause);
-    log_warning(observer, "%s; rows go over UCX instead", cause->message);
+    const bool is_refusal = status == PERCH_ENOMEM || status == PERCH_EUNSUPPORTED;
+    if (status != PERCH_OK && (!is_refusal || work->rows->data->job.route == ROUTE_RDMA))
+        return error_forward(err, cause);
+    TRY(cluster_agree_on_reads(work->peers, status == PERCH_OK, err));
+    if (work->peers->reads)
+        return PERCH_OK;
+    log_warning(observer, "%s; rows go over %s instead",
+                is_refusal ? cause->message : "another rank cannot register its memory for RDMA",
+                cluster_carrier_name(work->peers));
+    for (size_t source = 0; source < work->rows->data->count; source++)
+        work->rows->homes[source].exports = NULL;
     return PERCH_OK;
 }
 
@@ -155,19 +165,14 @@ static perch_status trade_all(trade *work, const perch_observer *observer, perch
 {
     perch_error cause;
     const parcel *all;
-    const perch_status exposing =
-        verbs_has_device(work->peers->reads) ? expose_tables(work, &cause) : PERCH_OK;
-    TRY(do_without(work, exposing, &cause, observer, err));
-    TRY(cluster_agree_on_reads(work->peers, exposing == PERCH_OK, err));
+    const bool is_read = cluster_reads_by_rdma(work->peers);
+    TRY(go_on_or_fall_back(work, is_read ? expose_tables(work, &cause) : PERCH_OK, &cause, observer,
+                           err));
+    if (!work->peers->reads)
+        return PERCH_OK;
     TRY(cluster_gather(work->peers, (parcel){work->own, work->own_count * sizeof(advert)},
                        &work->pool, &all, err));
-    const perch_status status = take_all_adverts(work, all, &cause);
-    if (status == PERCH_OK)
-        return PERCH_OK;
-    for (size_t source = 0; source < work->rows->data->count; source++)
-        work->rows->homes[source].exports = NULL;
-    cluster_give_up_reads(work->peers);
-    return do_without(work, status, &cause, observer, err);
+    return go_on_or_fall_back(work, take_all_adverts(work, all, &cause), &cause, observer, err);
 }
 
 perch_status store_trade_exports(store *rows, size_t readers, const perch_observer *observer,

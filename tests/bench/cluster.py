@@ -26,7 +26,6 @@ MPIRUN = """
     mpirun --allow-run-as-root --oversubscribe --bind-to none --mca mpi_yield_when_idle 1
     --mca btl_tcp_if_include lo --mca oob_tcp_if_include lo
 """.split()
-LOOPBACK_TCP = {"UCX_TLS": "tcp", "UCX_NET_DEVICES": "lo"}
 
 SOCKET_TARGET = 0.7
 PARTS = 4
@@ -64,7 +63,7 @@ def goal_text(goal: str, met: bool) -> str:
 class Cluster(Bench):
     def __init__(self, args: argparse.Namespace, scratch: Path) -> None:
         super().__init__(args)
-        self.environment |= LOOPBACK_TCP | {"PERCH_CACHE": str(scratch / "cache")}
+        self.environment |= {"PERCH_CACHE": str(scratch / "cache")}
         self.program = args.build / "bin" / "perch"
         self.scratch = scratch
 
@@ -107,7 +106,7 @@ def speedup(ours: list[Figures], theirs: Figures) -> float:
 def loading(cluster: Cluster) -> list[Row]:
     """Features and labels for each rank's own training nodes, with a thread to a rank."""
     parts = cluster.parts("arxiv", LOAD_RANKS)
-    common = ("cluster.route=ucx", "cluster.roots=local", "threads=1")
+    common = ("cluster.route=tcp", "cluster.roots=local", "threads=1")
     policies = {"no remote cache": ("policy=host",), "default policy": ()}
 
     def run_perch() -> dict[str, Figures]:
@@ -140,16 +139,16 @@ def loading(cluster: Cluster) -> list[Row]:
     return [*rows, Row("the size of those batches", our_size, f"{their_size} (PyG)")]
 
 
-def rows_over_ucx(cluster: Cluster) -> list[Row]:
+def rows_over_tcp(cluster: Cluster) -> list[Row]:
     """Each run of the program alternates between the two, and gives its medians."""
     program = cluster.args.build / "tests" / "row_rate"
     runs = [cluster.run(program) for _ in range(cluster.args.rounds)]
     ours, theirs = (
         f"{median(run[way]['bytes_per_second'] for run in runs) / 1e9:.2f} GB/s"
-        for way in ("ucx", "plain")
+        for way in ("tcp", "plain")
     )
     ratios = [run["ratio"] for run in runs]
-    name = "400-byte rows over UCX on TCP"
+    name = "400-byte rows over TCP"
     return [ratio_row(name, ours, f"{theirs} (a plain socket)", ratios, SOCKET_TARGET)]
 
 
@@ -185,7 +184,7 @@ def remote_cache(cluster: Cluster) -> list[Row]:
         missed = totals @ [host["share"]["remote"] for host in hosts]
         ours = 1 - missed / remote_total
         best = sum(counts[: len(owners) * percent // 100].sum() for counts in remote) / remote_total
-        live = cluster.load(parts, PARTS, *job, "cluster.route=ucx")["share"]["remote"]
+        live = cluster.load(parts, PARTS, *job, "cluster.route=tcp")["share"]["remote"]
         rows.append(
             Row(
                 f"remote reads of `products` that a {percent}% cache serves, `{policy}`",
@@ -200,7 +199,7 @@ def remote_cache(cluster: Cluster) -> list[Row]:
 
 def stores(cluster: Cluster) -> list[Row]:
     whole = cluster.load(cluster.args.work / "products", 1, "policy=host")["ranks"][0]
-    settings = ("policy=partition_cache", "policy_options.cache=0", "cluster.route=ucx")
+    settings = ("policy=partition_cache", "policy_options.cache=0", "cluster.route=tcp")
     ranks = cluster.load(cluster.parts("products", PARTS), PARTS, *settings)["ranks"]
     ours, theirs = max(rank["store_bytes"] for rank in ranks), whole["store_bytes"]
     return [
@@ -229,7 +228,7 @@ def idling(cluster: Cluster) -> list[Row]:
 
 MEASUREMENTS: dict[str, Callable[[Cluster], list[Row]]] = {
     "loading": loading,
-    "rows": rows_over_ucx,
+    "rows": rows_over_tcp,
     "cache": remote_cache,
     "stores": stores,
     "idle": idling,

@@ -89,13 +89,13 @@ class FullGraph(Cluster):
         return report["ranks"][0] | {"seconds": median(e["seconds"] for e in report["epochs"][1:])}
 
     def footprint(self, model: Model, mode: str, ranks: int) -> tuple[list[Figures], Figures]:
-        """Each rank's report, and the plan's forecast. Over UCX, ranks share no memory."""
+        """Each rank's report, and the plan's forecast. Over TCP, ranks share no memory."""
         print(f"  {model.name}, {mode} on {ranks}", file=sys.stderr, flush=True)
         dataset = self.parts("arxiv", ranks) if mode == "sar" else self.args.work / "arxiv"
         job = job_of(model, mode, MEMORY_EPOCHS, batch_norm=True) + self.on_cpu
         launcher = []
         if ranks > 1:
-            launcher, job = [*MPIRUN, "-n", ranks], (*job, "cluster.route=ucx")
+            launcher, job = [*MPIRUN, "-n", ranks], (*job, "cluster.route=tcp")
         plan = self.tool("plan", dataset, f"--ranks={ranks}", settings=job)
         forecasts = {(each["mode"], each["ranks"]): each for each in plan["training"]["modes"]}
         flags = [f"--set={setting}" for setting in job]

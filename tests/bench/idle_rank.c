@@ -32,14 +32,14 @@ static void meet(perch_runtime *runtime)
     assert_ok(perch_all_reduce(runtime, &(double){0}, 1, PERCH_F64, PERCH_COMBINE_SUM, ERR));
 }
 
-static perch_runtime *open_over_ucx(const perch_group *group, const char *dataset)
+static perch_runtime *open_over_tcp(const perch_group *group, const char *dataset)
 {
     perch_job *job;
     perch_runtime *runtime;
     assert_ok(perch_job_create(&job, ERR));
     assert_ok(perch_job_set(job, "dataset", dataset, ERR));
     assert_ok(perch_job_set(job, "policy", "host", ERR));
-    assert_ok(perch_job_set(job, "cluster.route", "ucx", ERR));
+    assert_ok(perch_job_set(job, "cluster.route", "tcp", ERR));
     assert_ok(perch_job_set_group(job, group, ERR));
     assert_ok(perch_open(job, NULL, NULL, &runtime, ERR));
     perch_job_free(job);
@@ -51,7 +51,7 @@ int main(int argc, char **argv)
     perch_group group;
     assert_int_equal(argc, 2);
     assert_ok(perch_mpi_group_of_world(&group, ERR));
-    perch_runtime *runtime = open_over_ucx(&group, argv[1]);
+    perch_runtime *runtime = open_over_tcp(&group, argv[1]);
     const unsigned lateness = group.rank == IDLE_RANK ? 0 : SECONDS;
     meet(runtime);
 

@@ -15,7 +15,7 @@
 
 enum { TABLE_ROWS = 500000, ROW_BYTES = 400, ROWS = 100000, BATCH_ROWS = 512, IN_FLIGHT = 4 };
 enum { ROUNDS = 31, LONE_CALLS = 500, CLIENT = 0, SERVER = 1 };
-enum { PLAIN, UCX, LOCAL, WAYS };
+enum { PLAIN, TCP, LOCAL, WAYS };
 
 typedef struct bench {
     buffer table; /* each row starts with its id */
@@ -125,7 +125,7 @@ static double median(double *seconds)
 
 static void measure(bench *self)
 {
-    static const char *const names[WAYS] = {"plain", "ucx", "local"};
+    static const char *const names[WAYS] = {"plain", "tcp", "local"};
     double bulk[WAYS][ROUNDS];
     double lone[WAYS][ROUNDS];
     for (size_t round = 0; round < ROUNDS; round++)
@@ -133,7 +133,7 @@ static void measure(bench *self)
             bulk[way][round] = fetch(self, way, ROWS, BATCH_ROWS, IN_FLIGHT);
             lone[way][round] = fetch(self, way, LONE_CALLS, 1, 1) / LONE_CALLS;
         }
-    printf("{\"ratio\": %.3f", median(bulk[PLAIN]) / median(bulk[UCX]));
+    printf("{\"ratio\": %.3f", median(bulk[PLAIN]) / median(bulk[TCP]));
     for (size_t way = 0; way < WAYS; way++)
         printf(",\n \"%s\": {\"bytes_per_second\": %.0f, \"seconds_per_lone_call\": %.7f}",
                names[way], ROWS * ROW_BYTES / median(bulk[way]), median(lone[way]));
@@ -158,8 +158,8 @@ static void take_part(const perch_group *group, void *context)
     arena pool = {0};
     roster all[WAYS];
     connect_plainly(self, &ranks);
-    for (size_t way = UCX; way < WAYS; way++) {
-        assert_ok(roster_take(&ranks, way == UCX ? ROUTE_UCX : ROUTE_SHM, &pool, &all[way], ERR));
+    for (size_t way = TCP; way < WAYS; way++) {
+        assert_ok(roster_take(&ranks, way == TCP ? ROUTE_TCP : ROUTE_SHM, &pool, &all[way], ERR));
         assert_ok(exchange_open(&ranks, &(exchange_options){&all[way], serve, self},
                                 &self->lines[way], ERR));
     }
@@ -168,7 +168,7 @@ static void take_part(const perch_group *group, void *context)
     else
         measure(self);
     close(self->socket);
-    exchange_close(self->lines[UCX]);
+    exchange_close(self->lines[TCP]);
     exchange_close(self->lines[LOCAL]);
     arena_free(&pool);
 }
@@ -176,8 +176,6 @@ static void take_part(const perch_group *group, void *context)
 int main(void)
 {
     static bench self;
-    setenv("UCX_TLS", "tcp", 1);
-    setenv("UCX_NET_DEVICES", "lo", 1);
     run_ranks(2, take_part, &self);
     return 0;
 }

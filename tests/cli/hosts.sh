@@ -28,7 +28,7 @@ plug_in() {
     ip link add "$2$1" up master "$2" type veth peer name "$3" netns "host$1"
     ip -n "host$1" addr add "$4.$(($1 + 1))/24" dev "$3"
     ip -n "host$1" link set "$3" up
-    # UCX passes over a device whose link the kernel has yet to report.
+    # Open MPI passes over a device whose link the kernel has yet to report.
     until ip -n "host$1" link show "$3" | grep -q 'state UP'; do sleep 0.02; done
 }
 
@@ -51,7 +51,7 @@ cut_when_told() {
 [[ -z ${CUT:-} ]] || cut_when_told &
 
 mkdir -p data
-WORK=$PWD UCX_TLS=tcp UCX_NET_DEVICES=eth1 exec timeout 120 mpirun --allow-run-as-root \
+WORK=$PWD UCX_NET_DEVICES=eth1 exec timeout 120 mpirun --allow-run-as-root \
     --bind-to none -H "$addresses" -n "$hosts" --mca plm_rsh_agent "$BASH $0 --agent" \
     --mca plm_rsh_no_tree_spawn 1 --mca rtc ^hwloc --mca pml ob1 --mca mpi_yield_when_idle 1 \
     --mca oob_tcp_if_include $launcher_net.0/24 --mca btl_tcp_if_include $ranks_net.0/24 "$@"

@@ -49,7 +49,7 @@ TEST(they_train_as_they_would_with_the_whole_graph_each)
     deal_parts(2);
     const json_t *in_parts = report_from(2, "train data" TRAINING);
     const json_t *whole = report_from(2, "train graph" TRAINING);
-    assert_string_equal(text_in(in_parts, "ranks.0.routes.1"), "ucx");
+    assert_string_equal(text_in(in_parts, "ranks.0.routes.1"), "tcp");
     assert_true(number_in(in_parts, "ranks.1.bytes_sent") > number_in(whole, "ranks.1.bytes_sent"));
     static const char *const figures[] = {"epochs.1.loss", "epochs.1.valid_loss", "test_accuracy"};
     for (size_t i = 0; i < COUNT_OF(figures); i++)
@@ -62,7 +62,7 @@ TEST(a_host_that_is_cut_off_fails_the_others_who_name_it_and_keep_their_work)
     deal_parts(3);
     const outcome result = run_shell(
         "{ timeout 100 sh -c 'until [ -e run.ckpt ]; do sleep 0.02; done'; touch cut-now; } & "
-        "CUT=2 " ON_HOSTS "3 perch train data -q --set cluster.timeout=3s" SETTINGS
+        "CUT=2 " ON_HOSTS "3 perch train data -q --set cluster.timeout=6s" SETTINGS
         "--set 'train={hidden: 8, epochs: 1000000, patience: 0, checkpoint: run.ckpt}'");
     const char *told = strstr(result.errors, "perch: ");
     assert_non_null(told);

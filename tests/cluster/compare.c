@@ -88,6 +88,7 @@ static void compare_job(const perch_group *group, const comparison *all, size_t 
         assert_string_equal(text_in(report_of(runtime), text_of("cluster.routes.%d", peer)),
                             peer == rank                    ? "self"
                             : same_text(all->route, "auto") ? "shm"
+                            : same_text(all->route, "ucx")  ? "tcp"
                                                             : all->route);
     perch_loader_close(loader);
     perch_close(runtime);

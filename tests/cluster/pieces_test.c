@@ -17,7 +17,7 @@
 
 enum { NODES = 2000, WIDTH = 64, REQUESTS = 100, THREADS = 4, MOST_STEPS = 16 };
 
-static const char *const routes[] = {"shm", "ucx"};
+static const char *const routes[] = {"shm", "tcp", "ucx, requests: ucx"};
 static test_graph graph;
 
 static int make_parts(void **state)
@@ -220,7 +220,7 @@ static void fork_a_child(const perch_group *group, void *route)
         assert_fails(perch_all_reduce(runtime, &(double){0}, 1, PERCH_F64, PERCH_COMBINE_SUM, ERR),
                      PERCH_EFORKED, "fork");
         perch_close(runtime);
-        if (same_text(route, "ucx")) {
+        if (starts_with(route, "ucx")) {
             char *findings;
             assert_ok(perch_doctor(&findings, ERR));
             assert_contains(findings, "forked while UCX was running");
@@ -243,7 +243,7 @@ TEST(a_rank_s_child_is_refused_and_the_ranks_carry_on)
 static void leave_holding_a_batch(const perch_group *group, void *context)
 {
     atomic_bool *second_is_done = context;
-    perch_runtime *runtime = open_on(group, job_over("ucx", "policy: file"), NULL);
+    perch_runtime *runtime = open_on(group, job_over("tcp", "policy: file"), NULL);
     perch_batch *held = sample_roots(runtime, ID_VECTOR(1, 2, 3), (perch_key){0});
     const uint64_t digest = digest_of(held);
     if (group->rank == 1) {
@@ -268,7 +268,7 @@ static void wait_on_a_stopped_peer(const perch_group *group, void *context)
     _Atomic pid_t *second = context;
     if (group->rank == 1)
         *second = getpid();
-    perch_runtime *runtime = open_on(group, job_over("ucx", "policy: file"), NULL);
+    perch_runtime *runtime = open_on(group, job_over("tcp", "policy: file"), NULL);
     assert_ok(perch_all_reduce(runtime, &(int64_t){0}, 1, PERCH_I64, PERCH_COMBINE_SUM, ERR));
     if (group->rank == 0) {
         perch_loader *loader;

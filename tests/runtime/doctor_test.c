@@ -157,11 +157,12 @@ TEST(the_command_reports_every_check)
 {
     const outcome result = run_shell("UCX_TLS=tcp UCX_NET_DEVICES=lo perch doctor");
     assert_int_equal(result.status, 0);
-    assert_contains(result.out, " cuda ", " rdma ", " locked_memory ", "ok       ucx ", " mpi ",
-                    " huge_pages ", " cpuset ");
+    assert_contains(result.out, " cuda ", " rdma ", " locked_memory ", " tcp ", "ok       ucx ",
+                    " mpi ", " huge_pages ", " cpuset ");
     assert_true(starts_with(command_finds("", "mpi"),
                             path_exists(LIBRARY_FOLDER "/libperch_mpi.so.0") ? "ok" : "note"));
     assert_contains(command_finds("UCX_NET_DEVICES=absent0", "ucx"), "warning", "is absent0");
+    assert_contains(command_finds("UCX_TCP_PORT_RANGE=9-1", "ucx"), "warning", "is '9-1'");
 }
 
 TEST(the_command_runs_without_its_optional_libraries)

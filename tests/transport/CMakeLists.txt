@@ -11,6 +11,7 @@ target_link_libraries(test_exchange_rig PUBLIC test_support perch_transport)
 perch_test(transport/exchange USES test_exchange_rig test_ranks LABELS threaded)
 perch_test(transport/exchange_failure USES test_exchange_rig test_ranks LABELS threaded)
 perch_test(transport/exchange_guard USES test_exchange_rig test_ranks LABELS threaded)
+perch_test(transport/exchange_strangers USES test_exchange_rig test_ranks LABELS threaded)
 perch_test(transport/exchange_hosts USES test_exchange_rig test_ranks)
 perch_test(transport/exchange_manners USES test_exchange_rig test_ranks)
 target_link_options(test_transport_exchange_manners PRIVATE

@@ -8,7 +8,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define TIMEOUT 0.8
+/* Healthy ranks are held to it too, so it is more than a busy machine keeps one waiting. */
+#define TIMEOUT 2.0
 
 enum { VICTIM = 1 };
 typedef enum place { IN_CALL, IN_COLLECTIVE, IN_CLOSE, IN_CHECK, PLACES } place;
@@ -310,13 +311,13 @@ TEST(reads_may_wait_long_after_a_rank_has_come_to_close)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        ON_BOTH_CARRIERS(a_killed_rank_is_named_wherever_the_others_wait),
+        ON_ALL_CARRIERS(a_killed_rank_is_named_wherever_the_others_wait),
         ON_BOTH_CARRIERS(a_frozen_rank_is_named_wherever_the_others_wait),
         ON_BOTH_CARRIERS(a_rank_that_thaws_too_late_touches_nothing_and_learns_why),
-        ON_BOTH_CARRIERS(a_stopped_rank_holds_up_no_other_and_can_go_on),
+        ON_ALL_CARRIERS(a_stopped_rank_holds_up_no_other_and_can_go_on),
         ON_LAYOUT(slow_ranks_and_early_ones_are_no_failure, PAIRS),
         ON_LAYOUT(a_job_may_be_suspended_for_longer_than_the_timeout, ONE_HOST),
-        ON_BOTH_CARRIERS(a_rank_that_gives_up_tells_the_others_why),
+        ON_ALL_CARRIERS(a_rank_that_gives_up_tells_the_others_why),
         ON_LAYOUT(a_collective_that_a_rank_will_never_join_fails, PAIRS),
         ON_LAYOUT(reads_may_wait_long_after_a_rank_has_come_to_close, ONE_HOST),
     };

@@ -12,6 +12,7 @@
 
 /* Rank 1 sends them to rank 0, which meanwhile awaits the reply to its first call. */
 enum { TARGET = 0, SENDER = 1, FIRST_CALL = 1, REPLY_BYTES = 64, MOST_BAD = 64 };
+enum { OVERSIZED = UCX_PIECE_BYTES + 1 }; /* for a piece of any carrier */
 
 typedef struct message {
     frame head;
@@ -70,13 +71,13 @@ static size_t list_bad_messages(const roster *all, message *bad)
     ADD(message_of(all, FRAME_REPLY, 0, REPLY_BYTES + 1), 0);
     ADD(refusal, it->head.call++);
     /* Longer than a piece of the carrier. */
-    ADD(message_of(all, FRAME_REQUEST, 0, UCX_PIECE_BYTES + 1), 0);
+    ADD(message_of(all, FRAME_REQUEST, 0, OVERSIZED), 0);
     for (size_t i = first_well_formed; i < count; i++)
         bad[i].is_well_formed = true;
     return count;
 }
 
-static const char zeros[UCX_PIECE_BYTES + 1];
+static const char zeros[OVERSIZED];
 
 static int find_own_socket(void)
 {
@@ -107,6 +108,23 @@ static void send_on_socket(const message *bad, size_t count)
     }
 }
 
+/* A few bytes at a time, so that frames and texts arrive in parts. */
+static void dribble(const rig *self, const void *data, size_t bytes)
+{
+    const int fd = self->line->carriers[NETWORK]->connections[TARGET].socket;
+    for (size_t sent = 0; sent < bytes; sent += 37, nap(1e-4))
+        assert_true(send(fd, (const char *)data + sent, MIN(37, bytes - sent), MSG_NOSIGNAL) > 0);
+}
+
+static void send_on_stream(const rig *self, const message *bad, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (bad[i].is_well_formed && bad[i].body_bytes < OVERSIZED) {
+            dribble(self, &bad[i].head, sizeof bad[i].head);
+            dribble(self, zeros, bad[i].body_bytes);
+        }
+}
+
 static void complete(ucp_worker_h worker, void *request)
 {
     if (!UCS_PTR_IS_PTR(request))
@@ -131,7 +149,7 @@ static void send_active(ucp_worker_h worker, ucp_ep_h to, const message *it, uin
 static void send_over_ucx(const roster *all, parcel address, const message *bad, size_t count)
 {
     ucx_station stranger = {0};
-    assert_ok(ucx_start(&stranger, ERR));
+    assert_ok(ucx_start(&stranger, true, ERR));
     const ucp_ep_params_t wanted = {
         .field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE,
         .address = address.data,
@@ -150,8 +168,10 @@ static void pester(rig *self, parcel address)
 {
     message bad[MOST_BAD];
     const size_t count = list_bad_messages(&self->all, bad);
-    if (address.bytes)
+    if (self->uses_ucx)
         send_over_ucx(&self->all, address, bad, count);
+    else if (self->line->carriers[NETWORK])
+        send_on_stream(self, bad, count);
     else
         send_on_socket(bad, count);
     assert_ok(ask_for(self, TARGET, (order){1, 1000}));
@@ -161,16 +181,16 @@ static void weather_bad_messages(const perch_group *group, void *context)
 {
     rig self;
     rig_open(&self, group, LAYOUT(context), AMPLE_SECONDS);
-    const carrier *network = self.line->carriers[NETWORK];
     const parcel *addresses;
     self.is_held = self.rank == SENDER;
-    assert_ok(team_gather_parcels(&self.ranks, network ? network->address : (parcel){0}, &self.pool,
-                                  &addresses, ERR));
+    assert_ok(team_gather_parcels(
+        &self.ranks, self.uses_ucx ? self.line->carriers[NETWORK]->address : (parcel){0},
+        &self.pool, &addresses, ERR));
     if (self.rank == TARGET) {
         const size_t descriptors = count_entries("/proc/self/fd");
         assert_ok(ask_for(&self, SENDER, (order){2, REPLY_BYTES}));
         assert_int_equal(self.served, 1);
-        assert_true(network || count_entries("/proc/self/fd") == descriptors);
+        assert_true(self.uses_ucx || count_entries("/proc/self/fd") == descriptors);
         assert_int_equal(self.line->first_leaver, NO_RANK);
     } else {
         while (self.served == 0)
@@ -188,10 +208,36 @@ TEST(bad_messages_are_dropped_and_the_rank_serves_on)
     run_ranks(2, weather_bad_messages, *state);
 }
 
+static void end_the_stream(const perch_group *group, void *context)
+{
+    const bool *is_garbled = context;
+    const char *reason =
+        "a reason that is long enough to arrive in two or three parts, yet is read whole";
+    rig self;
+    rig_open(&self, group, OWN_HOSTS, AMPLE_SECONDS);
+    message last = message_of(&self.all, FRAME_FAILURE, SENDER, strlen(reason));
+    last.head.token[0] ^= *is_garbled;
+    if (self.rank == SENDER)
+        dribble(&self, &last.head, sizeof last.head);
+    if (self.rank == SENDER && !*is_garbled)
+        dribble(&self, reason, strlen(reason));
+    while (exchange_check(self.line, NULL) == PERCH_OK)
+        nap(0.001);
+    assert_fails(exchange_check(self.line, ERR), PERCH_EPEER,
+                 *is_garbled ? "the connection to it is lost" : reason);
+    rig_close(&self);
+}
+
+TEST(a_stream_gives_texts_whole_and_ends_at_a_bad_frame)
+{
+    run_ranks(2, end_the_stream, &(bool){false});
+    run_ranks(2, end_the_stream, &(bool){true});
+}
+
 static void open_with_wrong_token(const perch_group *group, void *context)
 {
     rig self;
-    rig_prepare(&self, group, LAYOUT(context), 0.5);
+    rig_prepare(&self, group, LAYOUT(context), AMPLE_SECONDS);
     self.all.token[3] ^= self.rank == 1;
     assert_fails(rig_try_open(&self), PERCH_EPEER,
                  LAYOUT(context) == ONE_HOST ? "rank 1 did not connect with the run's token"
@@ -248,7 +294,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(parsing_turns_down_all_that_is_malformed),
         cmocka_unit_test(whatever_parses_is_within_bounds),
-        ON_BOTH_CARRIERS(bad_messages_are_dropped_and_the_rank_serves_on),
+        ON_ALL_CARRIERS(bad_messages_are_dropped_and_the_rank_serves_on),
+        cmocka_unit_test(a_stream_gives_texts_whole_and_ends_at_a_bad_frame),
         ON_BOTH_CARRIERS(a_rank_without_the_token_cannot_join),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

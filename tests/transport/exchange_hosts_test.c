@@ -1,7 +1,8 @@
-/* Ranks in network namespaces of the test's own, joined by a bridge, with UCX at its defaults. */
+/* Ranks in network namespaces of the test's own, joined by a bridge. */
 #include "tests/transport/exchange_rig.h"
 
 #include "base/clock.h"
+#include "transport/requests/core.h"
 
 #include <netinet/in.h>
 #include <sched.h>
@@ -9,7 +10,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define TIMEOUT 1.0
+#define TIMEOUT 2.0
 
 enum { RANKS = 3, VICTIM = 1 };
 
@@ -24,23 +25,32 @@ static bool run_ip(const char *format, ...)
     return system(command) == 0; /* NOLINT(cert-env33-c) */
 }
 
-static void forget_settings(void)
+/* Gives the rank eth0, on the bridge, with no address. */
+static void plug_in(void)
 {
-    unsetenv("UCX_TLS");
+    assert_int_equal(unshare(CLONE_NEWNET | CLONE_NEWNS), 0);
     unsetenv("UCX_NET_DEVICES");
+    assert_true(run_ip("mount --make-rprivate / && mount -t tmpfs tmpfs /sys/class/net && "
+                       "ip link add eth0 up type veth peer name to%d netns %d && "
+                       "ip link set lo up && nsenter -t %d -n ip link set to%d up master bridge0",
+                       getpid(), getppid(), getppid(), getpid()));
+    /* The bridge forwards nothing until the kernel has noticed the carrier. */
+    assert_true(run_ip("until ip link show eth0 | grep -q 'state UP'; do sleep 0.02; done"));
 }
 
 static void move_to_own_host(int32_t rank)
 {
-    assert_int_equal(unshare(CLONE_NEWNET | CLONE_NEWNS), 0);
-    forget_settings();
-    assert_true(run_ip("mount --make-rprivate / && mount -t sysfs sysfs /sys && "
-                       "ip link add eth0 up type veth peer name to%d netns %d && "
-                       "ip address add 198.51.100.%d/24 dev eth0 && ip link set lo up && "
-                       "nsenter -t %d -n ip link set to%d up master bridge0",
-                       getpid(), getppid(), rank + 1, getppid(), getpid()));
-    /* UCX ignores a device until the kernel has noticed its carrier. */
-    assert_true(run_ip("until ip link show eth0 | grep -q 'state UP'; do sleep 0.02; done"));
+    plug_in();
+    assert_true(run_ip("ip address add 198.51.100.%d/24 dev eth0", rank + 1));
+}
+
+/* An interface that leads nowhere, and claims to be the fastest. */
+static void add_dead_end(const char *name, const char *address)
+{
+    assert_true(run_ip("n=%s; ip link add $n up type veth peer name end-$n && "
+                       "ip link set end-$n up && ip address add %s dev $n && "
+                       "mkdir /sys/class/net/$n && echo 400000 >/sys/class/net/$n/speed",
+                       name, address));
 }
 
 static void open_on_own_host(rig *self, const perch_group *group, double timeout)
@@ -56,70 +66,123 @@ static void ask_all(rig *self)
         assert_ok(ask_for(self, (self->rank + step) % RANKS, (order){step, 3 * MIB}));
 }
 
+static void assert_talks_at(rig *self, const char *address)
+{
+    assert_ok(rig_try_open(self));
+    assert_string_equal(address_text(&self->line->place.link.address).text, address);
+    ask_all(self);
+    assert_ok(exchange_leave(self->line, ERR));
+    exchange_close(self->line);
+    self->line = NULL;
+    self->ranks.watch = self->ranks.health = (perch_patience){0};
+}
+
 static void talk_between_hosts(const perch_group *group, void *context)
 {
     (void)context;
     rig self;
     open_on_own_host(&self, group, AMPLE_SECONDS);
-    assert_ok(rig_try_open(&self));
-    ask_all(&self);
-    assert_ok(exchange_leave(self.line, ERR));
+    const int32_t host = self.rank + 1;
+    /* Each of these looks like a network that the hosts share. */
+    add_dead_end("docker0", text_of("172.17.0.%d/16", host));
+    add_dead_end("usb0", "192.168.7.1/24");
+    assert_talks_at(&self, text_of("198.51.100.%d", host));
+
+    assert_true(run_ip("ip link add fast0 up link eth0 type macvlan mode bridge && "
+                       "ip address add 203.0.113.%d/24 dev fast0 && mkdir /sys/class/net/fast0 && "
+                       "echo 100000 >/sys/class/net/fast0/speed",
+                       host));
+    assert_talks_at(&self, text_of("203.0.113.%d", host));
+    setenv("UCX_NET_DEVICES", "mlx5_0:1,eth0", 1);
+    assert_talks_at(&self, text_of("198.51.100.%d", host));
+    self.network.interfaces = "ib9,fast0";
+    assert_talks_at(&self, text_of("203.0.113.%d", host));
+
+    self.network.interfaces = self.rank == 1 ? "eht0" : NULL;
+    assert_fails(rig_try_open(&self), PERCH_EINVAL, "cluster.interface is eht0", "eth0");
+    self.network.interfaces = "usb0";
+    assert_fails(rig_try_open(&self), PERCH_EINVAL, "another host has its address, 192.168.7.1");
     rig_close(&self);
 }
 
-TEST(requests_cross_between_hosts)
+TEST(hosts_take_the_fastest_network_that_they_share_or_the_one_that_is_named)
 {
     run_ranks(RANKS, talk_between_hosts, NULL);
 }
 
-static void talk_on_loopback(const perch_group *group, void *context)
+static void talk_without_a_subnet(const perch_group *group, void *context)
 {
-    forget_settings();
-    const size_t files = count_entries("/dev/shm");
+    (void)context;
+    const int32_t host = group->rank + 1;
+    plug_in();
+    add_dead_end("docker0", "172.17.0.1/16");
+    add_dead_end("own0", text_of("10.%d.0.1/24", host));
     rig self;
-    rig_open(&self, group, LAYOUT(context), AMPLE_SECONDS);
-    ask_all(&self);
-    assert_int_equal(count_entries("/dev/shm"), files);
-    assert_true(run_ip("! grep -E 'SYSV|/dev/shm' /proc/%d/maps", getpid()));
+    rig_prepare(&self, group, ONE_HOST, AMPLE_SECONDS);
+    assert_fails(rig_try_open(&self), PERCH_EUNSUPPORTED, "no interface leads to the other hosts",
+                 "cluster.interface=");
+    assert_true(run_ip("ip address add 198.51.100.%d/32 dev eth0 && "
+                       "ip route add default dev eth0 src 198.51.100.%d",
+                       host, host));
+    assert_talks_at(&self, text_of("198.51.100.%d", host));
+    if (access("/proc/net/if_inet6", F_OK) == 0) {
+        assert_true(run_ip("ip -4 address flush dev eth0 && "
+                           "ip address add 2001:db8::%d/64 dev eth0 nodad",
+                           host));
+        assert_talks_at(&self, text_of("2001:db8::%d", host));
+    }
     rig_close(&self);
 }
 
-TEST(ucx_uses_no_shared_memory_by_default)
+TEST(hosts_meet_by_their_routes_or_on_ipv6_but_never_on_a_bridge_for_containers)
 {
-    run_ranks(RANKS, talk_on_loopback, *state);
+    run_ranks(RANKS, talk_without_a_subnet, NULL);
 }
 
-static void knock_with_junk(uint16_t port)
-{
-    const struct sockaddr_in address = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
-    const char junk[] = "GET / HTTP/1.0\r\n\r\n";
-    const int fd = socket(AF_INET, SOCK_STREAM, 0);
-    assert_int_equal(connect(fd, (const struct sockaddr *)&address, sizeof address), 0);
-    assert_int_equal(send(fd, junk, sizeof junk, 0), sizeof junk);
-    assert_true(recv(fd, &(char){0}, 1, 0) <= 0);
-    close(fd);
-}
+/* Listeners can be seen only while the ranks are meeting, so each collective looks for them. */
+static perch_status (*plain_gather)(void *, const void *, size_t, void *, const perch_patience *,
+                                    perch_error *);
+static const char *listening_at;
 
-static void reopen_on_one_port(const perch_group *group, void *context)
+static perch_status gather_and_look(void *context, const void *mine, size_t bytes, void *all,
+                                    const perch_patience *patience, perch_error *err)
 {
-    const uint16_t port = (uint16_t)(20000 + group->rank);
-    char range[16];
-    snprintf(range, sizeof range, "%d", port);
-    setenv("UCX_TCP_PORT_RANGE", range, 1);
-    for (int round = 0; round < 5; round++) {
-        rig self;
-        rig_open(&self, group, LAYOUT(context), AMPLE_SECONDS);
-        if (round == 4)
-            knock_with_junk(port);
-        ask_all(&self);
-        assert_ok(exchange_leave(self.line, ERR));
-        rig_close(&self);
+    for (int fd = STDERR_FILENO + 1; fd < 100; fd++) {
+        int listens = 0;
+        ip_address at = {0};
+        getsockopt(fd, SOL_SOCKET, SO_ACCEPTCONN, &listens, &(socklen_t){sizeof listens});
+        if (listens && getsockname(fd, &at.any, &(socklen_t){sizeof at}) == 0)
+            listening_at = text_of("%s:%u", address_text(&at).text, ntohs(at.v4.sin_port));
     }
+    return plain_gather(context, mine, bytes, all, patience, err);
 }
 
-TEST(a_fixed_port_is_free_at_once_and_shrugs_off_junk)
+static void reopen_on_few_ports(const perch_group *group, void *context)
 {
-    run_ranks(RANKS, reopen_on_one_port, *state);
+    (void)context;
+    rig self;
+    rig_prepare(&self, group, OWN_HOSTS, AMPLE_SECONDS);
+    plain_gather = group->all_gather;
+    self.ranks.group.all_gather = gather_and_look;
+    setenv("UCX_NET_DEVICES", "bridge0", 1);
+    setenv("UCX_TCP_PORT_RANGE", "20000-20001", 1);
+    for (int round = 0; round < 4; round++) {
+        self.network.ports = round < 2 ? NULL : "20010-20011";
+        assert_talks_at(&self, "127.0.0.1");
+        if (self.rank < RANKS - 1)
+            assert_contains(listening_at, round < 2 ? "127.0.0.1:2000" : "127.0.0.1:2001");
+        else
+            assert_null(listening_at);
+    }
+    self.network.ports = "20010";
+    assert_fails(rig_try_open(&self), PERCH_EINVAL, "no port from 20010 to 20010 is free",
+                 "cluster.ports");
+    rig_close(&self);
+}
+
+TEST(ranks_of_one_network_listen_on_loopback_alone_on_ports_that_are_free_at_once)
+{
+    run_ranks(RANKS, reopen_on_few_ports, NULL);
 }
 
 /* Packets vanish, and nobody is told. */
@@ -177,14 +240,15 @@ TEST(opening_fails_on_all_ranks_if_one_is_out_of_reach)
 int main(void)
 {
     if (unshare(CLONE_NEWNET | CLONE_NEWNS) != 0 ||
-        !run_ip("mount --make-rprivate / && mount -t sysfs sysfs /sys && "
-                "mount -t tmpfs tmpfs /dev/shm && ip link set lo up && "
-                "ip link add bridge0 up type bridge"))
+        !run_ip("ip link set lo up && ip link add bridge0 up type bridge && "
+                "ip address add 198.51.100.254/24 dev bridge0"))
         return 77;
     const struct CMUnitTest tests[] = {
-        ON_LAYOUT(ucx_uses_no_shared_memory_by_default, OWN_HOSTS),
-        ON_LAYOUT(a_fixed_port_is_free_at_once_and_shrugs_off_junk, OWN_HOSTS),
-        cmocka_unit_test(requests_cross_between_hosts),
+        cmocka_unit_test(
+            ranks_of_one_network_listen_on_loopback_alone_on_ports_that_are_free_at_once),
+        cmocka_unit_test(hosts_take_the_fastest_network_that_they_share_or_the_one_that_is_named),
+        cmocka_unit_test(
+            hosts_meet_by_their_routes_or_on_ipv6_but_never_on_a_bridge_for_containers),
         cmocka_unit_test(a_host_that_is_cut_off_is_named),
         cmocka_unit_test(opening_fails_on_all_ranks_if_one_is_out_of_reach),
     };

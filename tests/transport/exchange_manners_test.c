@@ -62,24 +62,27 @@ static size_t count_sockets(int option, int value)
     return count;
 }
 
-static void stay_off_the_network(const perch_group *group, void *context)
+static size_t count_internet_sockets(void)
 {
-    (void)context;
-    const size_t internet = count_sockets(SO_DOMAIN, AF_INET) + count_sockets(SO_DOMAIN, AF_INET6);
+    return count_sockets(SO_DOMAIN, AF_INET) + count_sockets(SO_DOMAIN, AF_INET6);
+}
+
+static void keep_no_port(const perch_group *group, void *context)
+{
+    const size_t internet = count_internet_sockets();
     const size_t listening = count_sockets(SO_ACCEPTCONN, 1);
     rig self;
-    rig_open(&self, group, ONE_HOST, AMPLE_SECONDS);
-    assert_ok(ask_for(&self, 1 - self.rank, (order){1, 100}));
-    assert_int_equal(count_lines("/proc/self/maps", "/libuc"), 0);
-    assert_int_equal(count_sockets(SO_DOMAIN, AF_INET) + count_sockets(SO_DOMAIN, AF_INET6),
-                     internet);
+    rig_open(&self, group, LAYOUT(context), AMPLE_SECONDS);
     assert_int_equal(count_sockets(SO_ACCEPTCONN, 1), listening);
+    assert_int_equal(count_internet_sockets() - internet, LAYOUT(context) == ONE_HOST ? 0 : 2);
+    assert_ok(ask_for(&self, (self.rank + 1) % group->ranks, (order){1, 100}));
+    assert_int_equal(count_lines("/proc/self/maps", "/libuc"), 0);
     rig_close(&self);
 }
 
-TEST(one_host_needs_no_ucx_and_no_port)
+TEST(nothing_listens_once_the_ranks_have_met)
 {
-    run_ranks(2, stay_off_the_network, NULL);
+    run_ranks(3, keep_no_port, *state);
 }
 
 typedef struct surroundings {
@@ -176,7 +179,8 @@ static void ask_steadily(const perch_group *group, void *context)
     for (uint64_t i = 0; i < 500; i++)
         assert_ok(ask_for(&self, 1 - self.rank, (order){i, 100 * KIB}));
     assert_ok(exchange_leave(self.line, ERR));
-    assert_in_range(allocations - before, 1, 30);
+    assert_true(before > 0); /* or nothing is being counted */
+    assert_in_range(allocations - before, 0, 30);
     rig_close(&self);
 }
 
@@ -211,11 +215,11 @@ static void open_without_ucx(const perch_group *group, void *context)
     hides_ucx = group->rank == 2;
     rig self;
     rig_prepare(&self, group, PAIRS, AMPLE_SECONDS);
-    assert_fails(rig_try_open(&self), PERCH_EUNSUPPORTED, "requests between hosts need UCX",
-                 "libucp.so.0");
+    self.uses_ucx = true;
+    assert_fails(rig_try_open(&self), PERCH_EUNSUPPORTED, "did not load", "libucp.so.0");
     hides_ucx = false;
-    if (group->rank == 1)
-        setenv("UCX_TLS", "no_such_transport", 1);
+    if (group->rank == 1) /* its default has no TCP, and so nothing that runs on loopback */
+        unsetenv("UCX_TLS");
     assert_fails(rig_try_open(&self), PERCH_EIO, "UCX cannot start", "UCX_TLS");
     assert_int_equal(count_entries("/proc/self/fd"), descriptors);
     rig_close(&self);
@@ -229,9 +233,9 @@ TEST(all_ranks_are_told_if_one_lacks_ucx)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(one_host_needs_no_ucx_and_no_port),
-        ON_BOTH_CARRIERS(signals_libc_the_environment_and_the_output_are_left_alone),
-        ON_BOTH_CARRIERS(closing_gives_everything_back),
+        ON_BOTH_CARRIERS(nothing_listens_once_the_ranks_have_met),
+        ON_ALL_CARRIERS(signals_libc_the_environment_and_the_output_are_left_alone),
+        ON_ALL_CARRIERS(closing_gives_everything_back),
         ON_BOTH_CARRIERS(calls_allocate_nothing_once_under_way),
         ON_LAYOUT(ranks_sleep_when_idle_and_while_they_wait_to_close, PAIRS),
         cmocka_unit_test(all_ranks_are_told_if_one_lacks_ucx),

@@ -60,9 +60,10 @@ static perch_status serve(void *context, size_t thread, const void *request, siz
 
 void rig_prepare(rig *self, const perch_group *group, layout hosts, double timeout)
 {
-    *self = (rig){group->rank, {*group, AMPLE_SECONDS}};
-    assert_ok(roster_take(&self->ranks, hosts == OWN_HOSTS ? ROUTE_UCX : ROUTE_AUTO, &self->pool,
-                          &self->all, ERR));
+    *self = (rig){group->rank, {*group, AMPLE_SECONDS}, .uses_ucx = hosts == OVER_UCX};
+    assert_ok(roster_take(&self->ranks,
+                          hosts == OWN_HOSTS || hosts == OVER_UCX ? ROUTE_TCP : ROUTE_AUTO,
+                          &self->pool, &self->all, ERR));
     self->ranks.timeout = timeout;
     for (int32_t rank = 0; rank < group->ranks; rank++)
         self->hosts[rank] = rank / 2 * 2;
@@ -79,10 +80,12 @@ static perch_status be_patient(void *context, perch_error *err)
 
 perch_status rig_try_open(rig *self)
 {
-    /* Loading UCX on a busy machine may take longer than a test's short timeout. */
+    /* On a busy machine a rank may start later than a test's short timeout allows. */
     self->ranks.watch = (perch_patience){NULL, be_patient};
-    return exchange_open(&self->ranks, &(exchange_options){&self->all, serve, self}, &self->line,
-                         ERR);
+    return exchange_open(
+        &self->ranks,
+        &(exchange_options){&self->all, serve, self, NULL, self->network, self->uses_ucx},
+        &self->line, ERR);
 }
 
 void rig_open(rig *self, const perch_group *group, layout hosts, double timeout)

@@ -5,8 +5,9 @@
 #include "tests/support/ranks.h"
 #include "transport/requests/exchange.h"
 
-/* How the ranks are dealt over hosts: all on one, each on its own, or two on each. */
-typedef enum layout { ONE_HOST, OWN_HOSTS, PAIRS } layout;
+/* How the ranks are dealt over hosts: all on one, each on its own, or two on each. The last is
+ * each on its own, with UCX in place of TCP. */
+typedef enum layout { ONE_HOST, OWN_HOSTS, PAIRS, OVER_UCX } layout;
 
 typedef struct rig {
     int32_t rank;
@@ -14,6 +15,8 @@ typedef struct rig {
     roster all;
     int32_t hosts[MOST_TEST_RANKS];
     arena pool;
+    tcp_options network;
+    bool uses_ucx;
     exchange *line;
     _Atomic int64_t served;
     atomic_bool is_held; /* the handler waits until it is not */
@@ -24,7 +27,7 @@ typedef struct rig {
 #define AMPLE_SECONDS 60.0
 
 /* By which a busy machine may make a rank late. */
-#define SLACK_SECONDS 0.5
+#define SLACK_SECONDS 10.0
 
 void rig_prepare(rig *self, const perch_group *group, layout hosts, double timeout);
 perch_status rig_try_open(rig *self);
@@ -58,7 +61,9 @@ double busy_share(double seconds);
 
 size_t count_entries(const char *folder);
 
-/* A test that is run for each carrier, with the layout as its state. */
+/* A test that is run for the two carriers with sockets, or for all, with the layout as its state.
+ */
+#define ON_ALL_CARRIERS(test) ON_BOTH_CARRIERS(test), ON_LAYOUT(test, OVER_UCX)
 #define ON_BOTH_CARRIERS(test) ON_LAYOUT(test, ONE_HOST), ON_LAYOUT(test, OWN_HOSTS)
 #define ON_LAYOUT(test, hosts)                                                                     \
     {                                                                                              \

@@ -223,9 +223,9 @@ TEST(a_lone_rank_starts_nothing)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        ON_BOTH_CARRIERS(every_size_arrives_whole),
+        ON_ALL_CARRIERS(every_size_arrives_whole),
         ON_LAYOUT(every_size_arrives_whole, PAIRS),
-        ON_BOTH_CARRIERS(ranks_that_flood_one_another_do_not_deadlock),
+        ON_ALL_CARRIERS(ranks_that_flood_one_another_do_not_deadlock),
         ON_BOTH_CARRIERS(many_threads_ask_at_once),
         ON_BOTH_CARRIERS(a_call_that_fails_spoils_no_other),
         ON_LAYOUT(descriptors_pass_within_a_host_until_withdrawn, PAIRS),

@@ -92,6 +92,26 @@ TEST(a_port_that_cannot_be_used_is_explained)
                  "no RDMA device");
 }
 
+static int pkey_index(const rdma_port *port, uint16_t wanted)
+{
+    uint16_t index;
+    assert_ok(pkey_choose(port, wanted, &index, ERR));
+    return index;
+}
+
+TEST(the_partition_is_the_named_one_or_else_the_first_with_full_membership)
+{
+    const uint16_t table[] = {0x7fff, 0x8000, 0x0002, 0x800b, 0x8002, 0};
+    rdma_port port = {.name = "mlx5_0:1", .pkeys = table, .pkey_count = COUNT_OF(table)};
+    assert_int_equal(pkey_index(&port, 0), 3);
+    assert_int_equal(pkey_index(&port, 0x0002), 4);
+    assert_int_equal(pkey_index(&port, 0xffff), 0);
+    assert_fails(pkey_choose(&port, 0x8001, &(uint16_t){0}, ERR), PERCH_EINVAL,
+                 "cluster.partition_key is 0x8001", "0x7fff, 0x0002, 0x800b, 0x8002");
+    port.pkey_count = 3;
+    assert_int_equal(pkey_index(&port, 0), 0);
+}
+
 static void open_without_device(const perch_group *group, void *context)
 {
     const char *why = context;
@@ -133,6 +153,7 @@ int main(void)
         cmocka_unit_test(ipv4_comes_before_ipv6_unless_it_is_self_assigned),
         cmocka_unit_test(the_port_is_the_named_one_or_else_the_nearest_or_else_the_first_active),
         cmocka_unit_test(a_port_that_cannot_be_used_is_explained),
+        cmocka_unit_test(the_partition_is_the_named_one_or_else_the_first_with_full_membership),
         cmocka_unit_test(ranks_with_no_device_open_and_say_why_they_reach_nobody),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -26,13 +26,14 @@ static void be_healthy(const perch_group *group, void *context)
         "ok: rxe0:1 is active on Ethernet; perch chooses GID 1 (RoCE v2, 192.0.2.1); \n");
     assert_int_equal(number_in(report, "ports.0.gid"), 1);
     assert_int_equal(number_in(report, "ports.0.mtu"), 4096);
-    assert_contains(findings_of(findings, "ucx"), "ok: UCX starts; UCX_TLS is tcp");
+    assert_contains(findings_of(findings, "tcp"), "ok: other hosts can be served on wire");
+    assert_contains(findings_of(findings, "ucx"), "ok: UCX starts");
     assert_contains(findings_of(findings, "locked_memory"), "ok: ");
     assert_contains(findings_of(findings, "cpuset"), "ok: ");
     assert_contains(findings_of(findings, "cuda"), "note: ");
 }
 
-TEST(the_device_its_gid_and_ucx_are_found)
+TEST(the_device_its_gid_and_its_interface_are_found)
 {
     run_ranks(1, be_healthy, NULL);
 }
@@ -61,7 +62,7 @@ TEST(a_low_limit_and_a_binding_to_one_core_are_warned_of)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_device_its_gid_and_ucx_are_found),
+        cmocka_unit_test(the_device_its_gid_and_its_interface_are_found),
         cmocka_unit_test(a_low_limit_and_a_binding_to_one_core_are_warned_of),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,9 +1,10 @@
-/* A carrier moves pieces between this rank and some of its peers: whole, in order, and without ever
- * blocking. It is used by one thread at a time. */
+/* A carrier moves pieces between this rank and some of its peers: in order, and without ever
+ * blocking. It may divide one that is longer than a text. It is used by one thread at a time. */
 #ifndef PERCH_TRANSPORT_CARRIER_H
 #define PERCH_TRANSPORT_CARRIER_H
 
 #include "transport/requests/wire.h"
+#include "transport/tcp/endpoint.h"
 
 enum { NO_DESCRIPTOR = -1 };
 
@@ -13,19 +14,27 @@ typedef struct piece {
     int descriptor; /* that travels with it, and is only lent */
 } piece;
 
-/* These are called only from within `receive`, and do not call the carrier. */
+/* These are called only from within `connect` and `receive`, and do not call the carrier. */
 typedef struct recipient {
     void *context;
     void (*deliver)(void *context, const piece *arrived); /* its frame has been parsed */
     void (*hang_up)(void *context, int32_t peer);
 } recipient;
 
+typedef struct connection {
+    int socket;
+    bool is_open;
+    bool is_full;
+} connection;
+
 typedef struct carrier {
     const struct carrier_ops *ops;
     const roster *all;
     recipient to;
-    parcel address; /* what the peers need to connect */
-    int events;     /* readable when there is reason to call `receive` */
+    const tcp_endpoint *place; /* where it may listen, if it is TCP's */
+    connection *connections;   /* by rank, if it has sockets of its own */
+    parcel address;            /* what the peers need to connect */
+    int events;                /* readable when there is reason to call `receive` */
 } carrier;
 
 typedef struct carrier_ops {
@@ -45,11 +54,11 @@ typedef struct carrier_ops {
     /* Does a little of the work. True: it must be called again before `events` can be trusted. */
     bool (*receive)(carrier *base);
 
-    /* Also follows an `open` that failed. `is_all_said`: no peer still needs what was sent. */
-    void (*close)(carrier *base, bool is_all_said);
+    /* Also follows an `open` that failed. */
+    void (*close)(carrier *base);
 } carrier_ops;
 
-/* For the peers of this host, and for the others. */
-extern const carrier_ops local_carrier, ucx_carrier;
+/* For the peers of this host, and two for the others. */
+extern const carrier_ops local_carrier, tcp_carrier, ucx_carrier;
 
 #endif

@@ -61,6 +61,7 @@ struct exchange {
     pthread_mutex_t lock;
     pthread_cond_t peers_changed; /* a rank's state did, or the exchange failed */
     peer_state *peers;            /* by rank */
+    tcp_endpoint place;           /* zeroed unless TCP is used */
     carrier *carriers[CARRIERS];  /* NULL: no peer is reached that way */
 
     /* Replies are piled apart, so that only a few buffers grow to their size. */
@@ -86,7 +87,6 @@ struct exchange {
     atomic_bool is_checked; /* since that tick */
     bool is_greeting;
     bool is_leaving;
-    bool is_all_said; /* every peer knows why */
     _Atomic int32_t first_leaver;
     double deserted_at; /* when a collective first saw it; only collectives touch this */
     int32_t suspect;    /* the first to hang up unbidden */

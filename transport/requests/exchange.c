@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static const carrier_ops *const carrier_kinds[CARRIERS] = {&local_carrier, &ucx_carrier};
+#define UNREACHED "the ranks cannot all reach one another"
 
 static exchange *exchange_new(const exchange_options *options, double timeout)
 {
@@ -39,7 +39,7 @@ static void exchange_free(exchange *self)
     stop_threads(self);
     for (size_t i = 0; i < CARRIERS; i++) {
         if (self->carriers[i])
-            carrier_kinds[i]->close(self->carriers[i], self->is_all_said);
+            self->carriers[i]->ops->close(self->carriers[i]);
         free(self->carriers[i]);
     }
     free_letters(self);
@@ -52,11 +52,13 @@ static void exchange_free(exchange *self)
 
 static perch_status open_carrier(exchange *self, size_t kind, perch_error *err)
 {
-    const carrier_ops *ops = carrier_kinds[kind];
+    const carrier_ops *far = self->options.uses_ucx ? &ucx_carrier : &tcp_carrier;
+    const carrier_ops *ops = kind == LOCAL ? &local_carrier : far;
     carrier *way = self->carriers[kind] = calloc(1, ops->size);
     if (!way)
         return fail_memory(err, "the connections to other ranks");
-    *way = (carrier){ops, self->options.all, recipient_of(self), .events = NO_DESCRIPTOR};
+    *way = (carrier){ops, self->options.all, recipient_of(self), &self->place,
+                     .events = NO_DESCRIPTOR};
     return ops->open(way, err);
 }
 
@@ -102,8 +104,8 @@ static perch_status connect_carrier(exchange *self, const team *ranks, carrier *
 static perch_status start_serving(exchange *self, perch_error *err)
 {
     for (size_t i = 0; i < CARRIERS; i++)
-        if (self->carriers[i] && carrier_kinds[i]->accept)
-            TRY(carrier_kinds[i]->accept(self->carriers[i], err));
+        if (self->carriers[i] && self->carriers[i]->ops->accept)
+            TRY(self->carriers[i]->ops->accept(self->carriers[i], err));
     return start_threads(self, err);
 }
 
@@ -112,8 +114,35 @@ static perch_status check_health(void *context, perch_error *err)
     return exchange_check(context, err);
 }
 
+static int32_t count_far_peers(const roster *all)
+{
+    return all->ranks - roster_seat(all, all->hosts, all->rank).count;
+}
+
+static perch_status reach_peers(exchange *self, const team *watched, perch_error *err)
+{
+    /* A rank whose greeting fails tells the others, and stays out of the barrier. */
+    perch_status status = greet_peers(self, err);
+    if (status == PERCH_OK)
+        status = team_barrier(watched, err);
+    const interface *link = &self->place.link;
+    if (self->carriers[NETWORK] && self->options.uses_ucx)
+        error_prefix(err, status, UNREACHED " over UCX (without cluster.requests, they use TCP)");
+    else if (self->carriers[NETWORK])
+        error_prefix(err, status,
+                     UNREACHED
+                     " (this one is at %s, on %s; cluster.interface and "
+                     "cluster.ports choose another network, or ports that a firewall lets in)",
+                     address_text(&link->address).text, link->name);
+    else
+        error_prefix(err, status, UNREACHED);
+    return status;
+}
+
 static perch_status join(exchange *self, team *ranks, perch_error *err)
 {
+    if (count_far_peers(self->options.all) && !self->options.uses_ucx)
+        TRY(endpoint_choose(ranks, self->options.all, self->options.network, &self->place, err));
     TRY(team_agree(ranks, open_carriers(self, err), err));
     team watched = *ranks;
     watched.watch = (perch_patience){self, watch_collective};
@@ -121,9 +150,7 @@ static perch_status join(exchange *self, team *ranks, perch_error *err)
         for (size_t i = 0; i < CARRIERS; i++)
             TRY(connect_carrier(self, ranks, self->carriers[i], err));
         TRY(team_agree(ranks, start_serving(self, err), err));
-        /* A rank whose greeting fails tells the others, and stays out of the barrier. */
-        TRY_AT(greet_peers(self, err), err, "the ranks cannot all reach one another");
-        TRY_AT(team_barrier(&watched, err), err, "the ranks cannot all reach one another");
+        TRY(reach_peers(self, &watched, err));
     }
     ranks->watch = watched.watch;
     ranks->health = (perch_patience){self, check_health};
@@ -133,11 +160,12 @@ static perch_status join(exchange *self, team *ranks, perch_error *err)
 static void describe(const exchange *self, const perch_observer *observer)
 {
     const roster *all = self->options.all;
-    const int32_t near = roster_seat(all, all->hosts, all->rank).count;
+    const int32_t far = count_far_peers(all);
     if (all->ranks > 1)
         log_info(observer,
-                 "requests go to %d of the other ranks over local sockets, and %d over UCX",
-                 near - 1, all->ranks - near);
+                 "requests go to %d of the other ranks over local sockets, and %d over %s%s%s",
+                 all->ranks - far - 1, far, self->options.uses_ucx ? "UCX" : "TCP",
+                 *self->place.link.name ? " on " : "", self->place.link.name);
 }
 
 perch_status exchange_open(team *ranks, const exchange_options *options, exchange **out,

@@ -1,12 +1,13 @@
-/* Requests between ranks: over a local socket within a host, and as UCX active messages beyond.
+/* Requests between ranks: over a local socket within a host, and over TCP or UCX beyond.
  *
  * Threads of the exchange serve them, asleep when there are none, so no rank waits for another's
- * main thread. A request without the run's token, or one that is malformed, is dropped. */
+ * main thread. A request without the run's token, or one that is malformed, is never served. */
 #ifndef PERCH_TRANSPORT_EXCHANGE_H
 #define PERCH_TRANSPORT_EXCHANGE_H
 
 #include "base/pages.h"
 #include "transport/roster.h"
+#include "transport/tcp/settings.h"
 
 #include <semaphore.h>
 
@@ -26,12 +27,14 @@ typedef struct exchange_options {
     request_handler serve;
     void *context;
     const perch_observer *observer;
+    tcp_options network;
+    bool uses_ucx; /* between hosts, in place of TCP */
 } exchange_options;
 
 /* A collective, which fails on every rank or on none. It sets the team's `health` and `watch`, so
  * the team must not be used after the exchange is closed. Both are exchange_check, and the watch
- * also fails a collective that a rank has left to close. UCX is loaded only if there are several
- * hosts. */
+ * also fails a collective that a rank has left to close. TCP's port is opened only if there are
+ * several hosts, and is closed again by the time that this returns. */
 perch_status exchange_open(team *ranks, const exchange_options *options, exchange **out,
                            perch_error *err);
 

@@ -2,14 +2,13 @@
  *
  * The sockets keep the bounds of packets, so a bad one spoils nothing after it. Their names are
  * abstract, so nothing outlives the process, and nobody listens once the peers have connected. */
-#include "transport/requests/carrier.h"
+#include "transport/requests/connections.h"
 
 #include "base/checked.h"
 
 #include <inttypes.h>
 #include <stdalign.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/random.h>
@@ -19,17 +18,10 @@
 
 enum { PIECE_BYTES = 64 << 10, SOCKET_BYTES = 1 << 20, PIECES_A_TURN = 4 };
 
-typedef struct connection {
-    int socket;
-    bool is_open;
-    bool is_full;
-} connection;
-
 typedef struct local {
     carrier base;
     int listener;
     struct sockaddr_un name;
-    connection *connections; /* by rank */
     char body[PIECE_BYTES];
 } local;
 
@@ -55,12 +47,7 @@ static perch_status local_open(carrier *base, perch_error *err)
     self->listener = new_socket();
     if (self->listener < 0)
         return fail_errno(err, "cannot make a socket for the ranks of this host");
-    base->events = epoll_create1(EPOLL_CLOEXEC);
-    if (base->events < 0)
-        return fail_errno(err, "cannot watch the ranks of this host");
-    self->connections = calloc((size_t)base->all->ranks, sizeof *self->connections);
-    if (!self->connections)
-        return fail_memory(err, "the ranks of this host");
+    TRY(connections_open(base, err));
     uint64_t random[2];
     if (getrandom(random, sizeof random, 0) != sizeof random)
         return fail_errno(err, "cannot draw a name for a socket");
@@ -74,21 +61,11 @@ static perch_status local_open(carrier *base, perch_error *err)
     return PERCH_OK;
 }
 
-static int watch_socket(const local *self, int operation, int32_t peer)
-{
-    const connection *link = &self->connections[peer];
-    struct epoll_event wanted = {EPOLLIN | (link->is_full ? EPOLLOUT : 0), {.u32 = (uint32_t)peer}};
-    return epoll_ctl(self->base.events, operation, link->socket, &wanted);
-}
-
 static perch_status adopt(local *self, int32_t peer, int socket, perch_error *err)
 {
-    self->connections[peer] = (connection){socket, true};
     /* The kernel grants what its limit allows, and even its default holds a piece. */
     setsockopt(socket, SOL_SOCKET, SO_SNDBUF, &(int){SOCKET_BYTES}, sizeof(int));
-    if (watch_socket(self, EPOLL_CTL_ADD, peer) != 0)
-        return fail_errno(err, "cannot watch the socket to rank %d", peer);
-    return PERCH_OK;
+    return connection_adopt(&self->base, peer, socket, err);
 }
 
 /* The higher rank calls, and says who it is. Neither step waits for the lower one. */
@@ -113,7 +90,8 @@ static perch_status local_connect(carrier *base, int32_t peer, parcel address, p
 static bool is_awaited(const local *self, int32_t peer)
 {
     const roster *all = self->base.all;
-    return peer > all->rank && roster_shares_host(all, peer) && !self->connections[peer].is_open;
+    return peer > all->rank && roster_shares_host(all, peer) &&
+           !self->base.connections[peer].is_open;
 }
 
 static perch_status admit(local *self, int socket, perch_error *err)
@@ -156,8 +134,7 @@ static void attach(struct msghdr *packet, descriptor_room *room, int descriptor)
 
 static bool local_send(carrier *base, int32_t peer, const piece *next)
 {
-    local *self = (local *)base;
-    connection *link = &self->connections[peer];
+    const connection *link = &base->connections[peer];
     if (!link->is_open || link->is_full)
         return !link->is_open;
     struct iovec parts[] = {{(void *)&next->head, sizeof next->head},
@@ -166,16 +143,8 @@ static bool local_send(carrier *base, int32_t peer, const piece *next)
     descriptor_room room = {0};
     if (next->descriptor != NO_DESCRIPTOR)
         attach(&packet, &room, next->descriptor);
-    if (sendmsg(link->socket, &packet, MSG_NOSIGNAL) >= 0)
-        return true;
-    if (errno == EAGAIN || errno == ENOBUFS || errno == ENOMEM) {
-        link->is_full = true;
-        watch_socket(self, EPOLL_CTL_MOD, peer);
-        return false;
-    }
-    /* The peer's last words may be unread, so it is left to the reader to find the end. */
-    shutdown(link->socket, SHUT_RDWR);
-    return true;
+    return sendmsg(link->socket, &packet, MSG_NOSIGNAL) >= 0 ||
+           connection_refused_piece(base, peer);
 }
 
 /* The first of a packet's descriptors. The padding of their room holds a second. */
@@ -198,7 +167,7 @@ static bool read_packet(local *self, int32_t peer)
     struct iovec parts[] = {{&arrived.head, sizeof arrived.head}, {self->body, sizeof self->body}};
     descriptor_room room;
     struct msghdr packet = {NULL, 0, parts, COUNT_OF(parts), &room, sizeof room};
-    const ssize_t bytes = recvmsg(self->connections[peer].socket, &packet, MSG_CMSG_CLOEXEC);
+    const ssize_t bytes = recvmsg(self->base.connections[peer].socket, &packet, MSG_CMSG_CLOEXEC);
     if (bytes < 0)
         return errno == ECONNRESET; /* which comes before the packets that are left */
     arrived.descriptor = detach(&packet);
@@ -214,20 +183,13 @@ static bool read_packet(local *self, int32_t peer)
 
 static void attend(local *self, int32_t peer, uint32_t events)
 {
-    connection *link = &self->connections[peer];
-    if (events & EPOLLOUT) {
-        link->is_full = false;
-        watch_socket(self, EPOLL_CTL_MOD, peer);
-    }
+    if (events & EPOLLOUT)
+        connection_set_full(&self->base, peer, false);
     for (int turn = 0; turn < PIECES_A_TURN; turn++)
         if (!read_packet(self, peer)) {
             /* Reading cannot tell an empty packet from the end. */
-            if (events & EPOLLHUP) {
-                watch_socket(self, EPOLL_CTL_DEL, peer);
-                close(link->socket);
-                link->is_open = false;
-                self->base.to.hang_up(self->base.to.context, peer);
-            }
+            if (events & EPOLLHUP)
+                connection_lose(&self->base, peer);
             return;
         }
 }
@@ -241,18 +203,12 @@ static bool local_receive(carrier *base)
     return false;
 }
 
-static void local_close(carrier *base, bool is_all_said)
+static void local_close(carrier *base)
 {
-    (void)is_all_said;
-    local *self = (local *)base;
-    for (int32_t peer = 0; self->connections && peer < base->all->ranks; peer++)
-        if (self->connections[peer].is_open)
-            close(self->connections[peer].socket);
-    free(self->connections);
+    const local *self = (local *)base;
     if (self->listener >= 0)
         close(self->listener);
-    if (base->events >= 0)
-        close(base->events);
+    connections_close(base);
 }
 
 const carrier_ops local_carrier = {

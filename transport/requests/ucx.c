@@ -1,10 +1,12 @@
-/* The carrier between hosts: each piece is one eager active message, with its frame as the header.
- */
+/* The carrier between hosts on an RDMA fabric: each piece is one eager active message, with its
+ * frame as the header.
+ *
+ * UCX sets up a connection for whoever asks, and parses what comes before the token can be checked.
+ * So it is used only where a job chooses it. */
 #include "transport/requests/carrier.h"
 
 #include "base/clock.h"
 #include "transport/requests/ucx_library.h"
-#include "transport/requests/ucx_sockets.h"
 
 #include <stdlib.h>
 
@@ -15,6 +17,7 @@ typedef struct endpoint {
     ucp_ep_h handle;
     void *sending; /* the request of a piece that UCX still reads */
     bool is_broken;
+    bool is_wired; /* something has come from the peer */
 } endpoint;
 
 typedef struct network {
@@ -29,12 +32,15 @@ typedef struct network {
 static ucs_status_t on_message(void *context, const void *head, size_t head_bytes, void *body,
                                size_t body_bytes, const ucp_am_recv_param_t *how)
 {
-    const carrier *base = context;
+    network *self = context;
+    const carrier *base = &self->base;
     piece arrived = {.body = body, .descriptor = NO_DESCRIPTOR};
     if (!(how->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) && body_bytes <= UCX_PIECE_BYTES &&
         frame_parse(base->all, head, head_bytes, body_bytes, &arrived.head) &&
-        !roster_shares_host(base->all, arrived.head.sender))
+        !roster_shares_host(base->all, arrived.head.sender)) {
+        self->endpoints[arrived.head.sender].is_wired = true;
         base->to.deliver(base->to.context, &arrived);
+    }
     return UCS_OK;
 }
 
@@ -57,7 +63,7 @@ static perch_status network_open(carrier *base, perch_error *err)
     self->endpoints = calloc((size_t)base->all->ranks, sizeof *self->endpoints);
     if (!self->endpoints)
         return fail_memory(err, "the ranks of other hosts");
-    TRY(ucx_start(&self->station, err));
+    TRY(ucx_start(&self->station, true, err));
     ucp_worker_h worker = self->station.worker;
     const ucp_am_handler_param_t handler = {
         .field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_FLAGS |
@@ -161,18 +167,32 @@ static void disconnect(network *self, endpoint *link, double deadline)
         ucx.ucp_request_free(link->sending);
 }
 
-static void network_close(carrier *base, bool is_all_said)
+static bool is_stuck_connecting(const network *self)
 {
-    network *self = (network *)base;
-    if (is_all_said)
-        reset_sockets_on_close(base->events);
+    for (int32_t peer = 0; self->endpoints && peer < self->base.all->ranks; peer++)
+        if (self->endpoints[peer].handle && !self->endpoints[peer].is_wired)
+            return true;
+    return false;
+}
+
+static void shut_down(network *self)
+{
     const double deadline = clock_seconds() + LONGEST_CLOSING_SECONDS;
-    for (int32_t peer = 0; self->endpoints && peer < base->all->ranks; peer++)
+    for (int32_t peer = 0; self->endpoints && peer < self->base.all->ranks; peer++)
         if (self->endpoints[peer].handle)
             disconnect(self, &self->endpoints[peer], deadline);
     if (self->address)
         ucx.ucp_worker_release_address(self->station.worker, self->address);
     ucx_stop(&self->station);
+}
+
+/* UCX aborts the process if an endpoint is closed while its set-up is unanswered. Such a worker is
+ * left as it is, and calls nothing of ours, since it is never progressed again. */
+static void network_close(carrier *base)
+{
+    network *self = (network *)base;
+    if (!is_stuck_connecting(self))
+        shut_down(self);
     free(self->endpoints);
 }
 

@@ -30,14 +30,9 @@ static const struct {
     {"UCX_VFS_ENABLE", "n"},
     {"UCX_LOG_LEVEL", "fatal"},
     {"UCX_LOG_FILE", "stderr"},
-    /* Networks only: shared memory and GPUs are not UCX's job here, and connecting through
-     * InfiniBand's datagrams hangs on Soft-RoCE. */
-    {"UCX_TLS", "rc_mlx5,rc_verbs,tcp"},
-    /* A host that cannot be reached must not hold up the thread that connects. */
-    {"UCX_TCP_CONN_NB", "y"},
-    /* UCX_PIECE_BYTES and the headers. */
-    {"UCX_TCP_TX_SEG_SIZE", "257k"},
-    {"UCX_TCP_RX_SEG_SIZE", "257k"},
+    /* Reliable connections, and the datagrams that set them up, which this alias includes. Never
+     * TCP, on which UCX writes to any address for whoever connects. */
+    {"UCX_TLS", "rc"},
 };
 
 static perch_status load(perch_error *err)
@@ -51,9 +46,7 @@ static perch_status load(perch_error *err)
         return PERCH_OK;
     void *library = dlopen("libucp.so.0", RTLD_NOW | RTLD_LOCAL);
     if (!library)
-        return fail(err, PERCH_EUNSUPPORTED,
-                    "requests between hosts need UCX (Debian's libucx0), which did not load: %s",
-                    dlerror());
+        return fail(err, PERCH_EUNSUPPORTED, "UCX (Debian's libucx0) did not load: %s", dlerror());
     const char *missing = find_symbols(library, functions, COUNT_OF(functions));
     if (missing)
         return fail(err, PERCH_EUNSUPPORTED, "this UCX is too old: it lacks %s", missing);
@@ -85,17 +78,19 @@ static perch_status make_context(ucp_context_h *out, perch_error *err)
     return ucx_check(code, "start", err);
 }
 
-static perch_status start(ucx_station *station, perch_error *err)
+static perch_status start(ucx_station *station, bool with_worker, perch_error *err)
 {
     TRY(load(err));
     TRY(make_context(&station->context, err));
+    if (!with_worker)
+        return PERCH_OK;
     const ucp_worker_params_t wanted = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
                                         .thread_mode = UCS_THREAD_MODE_SERIALIZED};
     return ucx_check(ucx.ucp_worker_create(station->context, &wanted, &station->worker),
                      "open the network", err);
 }
 
-static perch_status start_with_defaults(ucx_station *station, perch_error *err)
+static perch_status start_with_defaults(ucx_station *station, bool with_worker, perch_error *err)
 {
     perch_status status = PERCH_OK;
     bool is_ours[COUNT_OF(defaults)];
@@ -105,14 +100,14 @@ static perch_status start_with_defaults(ucx_station *station, perch_error *err)
             status = fail_memory(err, "the settings of UCX");
     }
     if (status == PERCH_OK)
-        status = start(station, err);
+        status = start(station, with_worker, err);
     for (size_t i = 0; i < COUNT_OF(defaults); i++)
         if (is_ours[i])
             unsetenv(defaults[i].name);
     return status;
 }
 
-perch_status ucx_start(ucx_station *station, perch_error *err)
+perch_status ucx_start(ucx_station *station, bool with_worker, perch_error *err)
 {
     TRY(fork_guard_enter(&running, err));
     station->is_counted = true;
@@ -123,7 +118,7 @@ perch_status ucx_start(ucx_station *station, perch_error *err)
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_mutex_lock(&starting);
-    const perch_status status = start_with_defaults(station, err);
+    const perch_status status = start_with_defaults(station, with_worker, err);
     pthread_mutex_unlock(&starting);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     fork_guard_leave(&loading_libraries);

@@ -35,7 +35,6 @@ extern struct ucx_functions {
 #undef DECLARE
 } ucx;
 
-/* A piece of this size crosses TCP as one segment, which UCX hands over without assembling it. */
 enum { UCX_PIECE_BYTES = 256 << 10, UCX_MESSAGE_ID = 0 };
 
 /* A worker for active messages that can be slept on, for one thread at a time. */
@@ -46,8 +45,8 @@ typedef struct ucx_station {
 } ucx_station;
 
 /* `station` starts zeroed, and is to be stopped even if this fails. The environment is changed
- * while it runs, so no other thread may be using that. */
-perch_status ucx_start(ucx_station *station, perch_error *err);
+ * while it runs, so no other thread may be using that. Without a worker, nothing can connect. */
+perch_status ucx_start(ucx_station *station, bool with_worker, perch_error *err);
 void ucx_stop(ucx_station *station);
 
 /* Fails with "UCX cannot WHAT" unless `code` is UCS_OK. */

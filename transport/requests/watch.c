@@ -234,7 +234,6 @@ static void linger(exchange *self)
         while (!knows_why_we_go(self, peer))
             if (pthread_cond_timedwait(&self->peers_changed, &self->lock, &until) != 0)
                 return;
-    self->is_all_said = true;
 }
 
 perch_status exchange_leave(exchange *self, perch_error *err)

@@ -6,8 +6,7 @@
 
 _Static_assert(sizeof(frame) == 64, "a frame has no padding to leak");
 
-/* It takes as long wherever the first difference is, so timing it tells nothing of the token. */
-static bool same_token(const uint8_t *a, const uint8_t *b)
+bool same_secret(const uint8_t *a, const uint8_t *b)
 {
     volatile uint8_t difference = 0;
     for (size_t i = 0; i < TOKEN_BYTES; i++)
@@ -48,7 +47,7 @@ bool frame_parse(const roster *all, const void *head, size_t head_bytes, size_t 
     const bool from_peer = read.sender >= 0 && read.sender < all->ranks && read.sender != all->rank;
     const bool fits = read.bytes == body_bytes && read.offset <= read.total &&
                       read.bytes <= read.total - read.offset && (read.bytes > 0 || read.total == 0);
-    if (!same_token(read.token, all->token) || !from_peer || !fits ||
+    if (!same_secret(read.token, all->token) || !from_peer || !fits ||
         !suits_kind(&read, all->ranks))
         return false;
     *out = read;

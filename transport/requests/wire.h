@@ -31,6 +31,9 @@ typedef struct frame {
     uint64_t bytes;  /* of this piece */
 } frame;
 
+/* Compares TOKEN_BYTES. It takes as long wherever they differ, so timing it tells nothing. */
+bool same_secret(const uint8_t *a, const uint8_t *b);
+
 /* Whether `head`, which may be any bytes at any address, is a frame that another rank of `all`
  * could have put before a piece of `body_bytes`. If so, it is copied to `out`. */
 bool frame_parse(const roster *all, const void *head, size_t head_bytes, size_t body_bytes,

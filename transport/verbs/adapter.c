@@ -53,15 +53,18 @@ static perch_status open_port(adapter *nic, const rdma_port *port, const verbs_o
                               perch_error *err)
 {
     port_address *address = &nic->address;
-    *address =
-        (port_address){.is_ethernet = port->is_ethernet,
-                       .needs_gid = port->is_ethernet || port->needs_gid || options->gid >= 0,
-                       .lid = port->lid,
-                       .mtu = port->mtu,
-                       .largest_message = port->largest_message};
+    nic->fabric = options->fabric;
+    /* A traffic class is carried only by the header that has the GIDs. */
+    const bool wants_gid = options->gid >= 0 || nic->fabric.traffic_class;
+    *address = (port_address){.is_ethernet = port->is_ethernet,
+                              .needs_gid = port->is_ethernet || port->needs_gid || wants_gid,
+                              .lid = port->lid,
+                              .mtu = port->mtu,
+                              .largest_message = port->largest_message};
     snprintf(address->name, sizeof address->name, "%s", port->name);
     TRY_AT(gid_choose(port->gids, port->gid_count, options->gid, &address->gid, err), err, "%s",
            port->name);
+    TRY(pkey_choose(port, nic->fabric.partition_key, &nic->pkey_index, err));
     guard_against_fork(options->observer);
     TRY(open_device(nic, port->device, err));
     nic->port = port->number;
@@ -118,6 +121,10 @@ perch_status adapter_register(const adapter *nic, const void *data, uint64_t byt
                     bytes_text(nic->limits.max_mr_size).text);
     const uint64_t lead = (uintptr_t)data % (uint64_t)sysconf(_SC_PAGESIZE);
     const uint64_t whole_pages = buffer_footprint(size_add(lead, bytes));
-    *out = ibv.reg_mr(nic->domain, (void *)data, bytes, access);
+    /* Rows are looked at only once their read has completed, so they may land in any order. The
+     * flag is one that a kernel or a device may pass over. */
+    if (!nic->fabric.is_strictly_ordered)
+        access |= IBV_ACCESS_RELAXED_ORDERING;
+    *out = ibv.reg_mr(nic->domain, (void *)data, bytes, (uintptr_t)data, (unsigned)access);
     return *out ? PERCH_OK : refuse_locking(errno, whole_pages, what, err);
 }

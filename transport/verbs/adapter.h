@@ -24,6 +24,8 @@ typedef struct adapter {
     struct ibv_comp_channel *channel; /* never blocks */
     struct ibv_device_attr limits;
     uint8_t port;
+    uint16_t pkey_index;
+    fabric_options fabric;
     port_address address;
 } adapter;
 

@@ -10,7 +10,7 @@
 #include <infiniband/verbs.h>
 
 /* Each is a member's name and a symbol. Where the header also has a macro of that name, as for
- * ibv_reg_mr and ibv_query_port, this is the function behind it. */
+ * ibv_query_port, this is the function behind it. */
 #define VERBS_FUNCTIONS(X)                                                                         \
     X(ack_cq_events, ibv_ack_cq_events)                                                            \
     X(alloc_pd, ibv_alloc_pd)                                                                      \
@@ -33,7 +33,8 @@
     X(query_device, ibv_query_device)                                                              \
     X(query_gid_ex, _ibv_query_gid_ex)                                                             \
     X(query_port, ibv_query_port)                                                                  \
-    X(reg_mr, ibv_reg_mr)                                                                          \
+    X(query_pkey, ibv_query_pkey)                                                                  \
+    X(reg_mr, ibv_reg_mr_iova2)                                                                    \
     X(wc_status_str, ibv_wc_status_str)
 
 typedef struct verbs_library {

@@ -3,7 +3,12 @@
 #include "base/names.h"
 #include "transport/verbs/library.h"
 
+#include <endian.h>
+#include <stdio.h>
+
 #define WHAT "the list of RDMA ports"
+
+enum { FULL_MEMBER = 0x8000, PARTITION = FULL_MEMBER - 1 };
 
 const char *port_state_text(port_state state)
 {
@@ -45,6 +50,21 @@ static perch_status read_gids(struct ibv_context *context, int length, arena *po
     return PERCH_OK;
 }
 
+static perch_status read_pkeys(struct ibv_context *context, int length, arena *pool,
+                               rdma_port *port, perch_error *err)
+{
+    uint16_t *table = arena_alloc(pool, (size_t)length, sizeof *table);
+    if (!table)
+        return fail_memory(err, WHAT);
+    for (int index = 0; index < length; index++) {
+        __be16 key;
+        table[index] = ibv.query_pkey(context, port->number, index, &key) == 0 ? be16toh(key) : 0;
+    }
+    port->pkeys = table;
+    port->pkey_count = (size_t)length;
+    return PERCH_OK;
+}
+
 static port_state state_of(const struct ibv_port_attr *facts, size_t gid_count)
 {
     if (facts->state == IBV_PORT_INIT || facts->state == IBV_PORT_ARMED)
@@ -67,6 +87,7 @@ static perch_status describe_port(struct ibv_context *context, arena *pool, rdma
     port->mtu = 128U << facts.active_mtu;
     port->largest_message = facts.max_msg_sz;
     TRY(read_gids(context, facts.gid_tbl_len, pool, port, err));
+    TRY(read_pkeys(context, facts.pkey_tbl_len, pool, port, err));
     port->state = context->device->transport_type == IBV_TRANSPORT_IB
                       ? state_of(&facts, port->gid_count)
                       : PORT_FOREIGN;
@@ -162,4 +183,29 @@ perch_status ports_choose(const port_list *list, const char *nic, const char *co
         return fail(err, PERCH_EUNSUPPORTED, "there is no RDMA device");
     return fail(err, PERCH_EUNSUPPORTED, "no RDMA port can be used: %s %s", port->name,
                 port_state_text(port->state));
+}
+
+static perch_status refuse_pkey(const rdma_port *port, uint16_t wanted, perch_error *err)
+{
+    char offered[400] = "none";
+    size_t used = 0;
+    for (size_t i = 0; i < port->pkey_count && used < sizeof offered; i++)
+        if (port->pkeys[i] & PARTITION)
+            used += snprintf(offered + used, sizeof offered - used, "%s0x%04x", used ? ", " : "",
+                             port->pkeys[i]);
+    return fail(err, PERCH_EINVAL, "cluster.partition_key is 0x%04x, but %s has only: %s", wanted,
+                port->name, offered);
+}
+
+perch_status pkey_choose(const rdma_port *port, uint16_t wanted, uint16_t *index, perch_error *err)
+{
+    const uint16_t *best = NULL;
+    for (const uint16_t *key = port->pkeys; key < port->pkeys + port->pkey_count; key++)
+        if (*key & PARTITION && (!wanted || !((*key ^ wanted) & PARTITION)) &&
+            (!best || (*key & FULL_MEMBER) > (*best & FULL_MEMBER)))
+            best = key;
+    if (!best && wanted)
+        return refuse_pkey(port, wanted, err);
+    *index = best ? (uint16_t)(best - port->pkeys) : 0;
+    return PERCH_OK;
 }

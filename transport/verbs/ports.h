@@ -28,6 +28,8 @@ typedef struct rdma_port {
     uint32_t largest_message;
     const gid_entry *gids;
     size_t gid_count;
+    const uint16_t *pkeys; /* the whole table of partition keys */
+    size_t pkey_count;
 } rdma_port;
 
 typedef struct port_list {
@@ -43,5 +45,10 @@ perch_status ports_survey(arena *pool, port_list *out, perch_error *err);
  * port's. */
 perch_status ports_choose(const port_list *list, const char *nic, const char *const *nearest,
                           size_t nearest_count, const rdma_port **out, perch_error *err);
+
+/* The index of the partition key `wanted`, whose top bit, of full membership, is left aside; or
+ * else PERCH_EINVAL. Given 0, the first of which the port is a full member, since two limited
+ * members cannot talk; or else the first. */
+perch_status pkey_choose(const rdma_port *port, uint16_t wanted, uint16_t *index, perch_error *err);
 
 #endif

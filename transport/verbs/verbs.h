@@ -6,6 +6,14 @@
 
 typedef struct verbs verbs;
 
+/* What a fabric may ask of its traffic. All zeros is what most do. */
+typedef struct fabric_options {
+    uint8_t traffic_class;
+    uint8_t service_level;
+    uint16_t partition_key;   /* 0 to choose */
+    bool is_strictly_ordered; /* on PCIe, which otherwise may reorder the NIC's accesses */
+} fabric_options;
+
 typedef struct verbs_options {
     const roster *all;          /* must outlive it */
     const char *nic;            /* `cluster.nic`, as "mlx5_0" or "mlx5_0:1"; or NULL, and then: */
@@ -14,13 +22,14 @@ typedef struct verbs_options {
     size_t nearest_count;
     int gid; /* `cluster.gid`, or -1 to choose */
     const perch_observer *observer;
+    fabric_options fabric;
 } verbs_options;
 
 /* A collective, which connects every two ranks of different hosts that can read one another. That a
- * rank has no device, or cannot reach some peer, is no failure: see verbs_reaches. A `nic` or
- * `gid` that some rank cannot use fails them all. The team must outlive the result, whose waits
- * also heed the team's `health`, from any thread. In a forked child, calls give PERCH_EFORKED, and
- * closing leaves the parent's connections alone. */
+ * rank has no device, or cannot reach some peer, is no failure: see verbs_reaches. A `nic`, `gid`
+ * or partition key that some rank cannot use fails them all. The team must outlive the result,
+ * whose waits also heed the team's `health`, from any thread. In a forked child, calls give
+ * PERCH_EFORKED, and closing leaves the parent's connections alone. */
 perch_status verbs_open(const team *ranks, const verbs_options *options, verbs **out,
                         perch_error *err);
 

@@ -88,13 +88,15 @@ perch_status wire_create(wire *line, perch_error *err)
 static struct ibv_ah_attr path_to(const adapter *nic, const port_address *theirs)
 {
     const port_address *ours = &nic->address;
-    struct ibv_ah_attr path = {.dlid = theirs->lid, .port_num = nic->port};
+    struct ibv_ah_attr path = {
+        .dlid = theirs->lid, .sl = nic->fabric.service_level, .port_num = nic->port};
     path.is_global = ours->needs_gid || theirs->needs_gid ||
                      memcmp(ours->gid.address, theirs->gid.address, 8) != 0;
     if (path.is_global) {
         memcpy(path.grh.dgid.raw, theirs->gid.address, sizeof path.grh.dgid.raw);
         path.grh.sgid_index = (uint8_t)ours->gid.index;
         path.grh.hop_limit = HOP_LIMIT;
+        path.grh.traffic_class = nic->fabric.traffic_class;
     }
     return path;
 }
@@ -146,6 +148,7 @@ perch_status wire_connect(wire *line, const port_address *port, const wire_end *
         (uint32_t)MIN(MOST_CHAIN_BYTES, MIN(ours->largest_message, port->largest_message));
     struct ibv_qp_attr settings = {
         .port_num = nic->port,
+        .pkey_index = nic->pkey_index,
         .qp_access_flags = IBV_ACCESS_REMOTE_READ,
         .ah_attr = path_to(nic, port),
         .path_mtu = mtu_of(MIN(ours->mtu, port->mtu)),

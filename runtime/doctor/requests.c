@@ -1,0 +1,69 @@
+/* What could carry requests between hosts. Nothing listens. */
+#include "runtime/doctor/checkup.h"
+
+#include "transport/requests/ucx_library.h"
+#include "transport/tcp/interfaces.h"
+
+#include <stdlib.h>
+
+static void list_names(checkup *visit, interface_list found, arena *pool)
+{
+    /* Addresses are left out, so that hosts which are set up alike have the same finding. */
+    const char *names = "";
+    for (size_t i = 0; names && i < found.count; i++)
+        if (!*names || !names_interface((tcp_setting){names}, found.items[i].name))
+            names = arena_printf(pool, "%s%s%s", names, i ? ", " : "", found.items[i].name);
+    if (found.count)
+        add_finding(visit, "tcp", VERDICT_OK, NULL, "other hosts can be served on %s",
+                    names ? names : found.items->name);
+    else
+        add_finding(visit, "tcp", VERDICT_NOTE,
+                    "to run on several hosts, bring one up, or name one with cluster.interface",
+                    "no interface is up, but for loopback and containers' bridges");
+}
+
+void check_tcp(checkup *visit)
+{
+    arena pool = {0};
+    interface_list found;
+    perch_error why;
+    if (interfaces_list((tcp_setting){0}, &pool, &found, &why) == PERCH_OK)
+        list_names(visit, found, &pool);
+    else
+        add_finding(visit, "tcp", VERDICT_WARNING, NULL, "%s", why.message);
+    arena_free(&pool);
+}
+
+/* TCP heeds these two as well. */
+static perch_status check_variables(perch_error *err)
+{
+    const tcp_setting interfaces = interfaces_setting(NULL);
+    TRY(ports_of(ports_setting(NULL), &(port_range){0}, err));
+    arena pool = {0};
+    const perch_status status =
+        interfaces.text ? interfaces_list(interfaces, &pool, &(interface_list){0}, err) : PERCH_OK;
+    arena_free(&pool);
+    return status;
+}
+
+void check_ucx(checkup *visit)
+{
+    perch_error why;
+    if (check_variables(&why) != PERCH_OK) {
+        add_finding(visit, "ucx", VERDICT_WARNING,
+                    "correct or unset it, or set cluster.interface and cluster.ports", "%s",
+                    why.message);
+        return;
+    }
+    ucx_station station = {0};
+    const perch_status status = ucx_start(&station, false, &why);
+    ucx_stop(&station);
+    const char *transports = getenv("UCX_TLS");
+    if (status == PERCH_OK)
+        add_finding(visit, "ucx", VERDICT_OK, NULL, "UCX starts; UCX_TLS is %s",
+                    transports ? transports : "unset");
+    else
+        add_finding(visit, "ucx", VERDICT_NOTE,
+                    status == PERCH_EUNSUPPORTED ? "to use it, install libucx0" : NULL,
+                    "%s; only `cluster.requests: ucx` needs it", why.message);
+}
