@@ -1,15 +1,15 @@
-/* A dataset being written. It grows in a hidden folder beside its destination and is renamed into
- * place when whole, so a failure or a crash leaves nothing that looks like a dataset. */
+/* A dataset being written. It grows in a hidden folder and is put in place when whole, so a failure
+ * or a crash leaves nothing that looks like a dataset. */
 #ifndef PERCH_RUNTIME_DRAFT_H
 #define PERCH_RUNTIME_DRAFT_H
 
 #include "runtime/dataset/relation.h"
+#include "runtime/dataset/staging.h"
 
 typedef struct draft {
     perch_dataset *dataset; /* its description so far, and an arena for the writer's use */
     const perch_observer *observer;
-    const char *destination;
-    const char *folder; /* NULL until it is ours, and again once it is renamed */
+    staging place;
     int *fds;
     size_t fd_count;
 } draft;
@@ -47,7 +47,7 @@ perch_status draft_finish_array(draft *work, const array_writer *writer, stored_
 /* Has relation_add write into the draft. */
 array_home draft_home(draft *work);
 
-/* Writes the manifest and renames the folder. */
+/* Writes the manifest and puts the dataset in place. */
 perch_status draft_commit(draft *work, perch_error *err);
 
 /* Removes whatever was not committed. */

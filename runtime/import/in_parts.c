@@ -22,9 +22,9 @@ static perch_status assemble_whole(import_source *source, import_source *inner, 
     const char *manifest;
     TRY(assemble(inner, err));
     release_arrays(source);
-    TRY(source_join(source, inner->output.folder, MANIFEST_NAME, &manifest, err));
+    TRY(source_join(source, inner->output.place.folder, MANIFEST_NAME, &manifest, err));
     TRY(file_replace(manifest, manifest_write, inner->output.dataset, err));
-    return perch_dataset_open(inner->output.folder, &source->whole, err);
+    return perch_dataset_open(inner->output.place.folder, &source->whole, err);
 }
 
 static perch_status divide(import_source *source, perch_error *err)
@@ -50,7 +50,7 @@ static perch_status divide(import_source *source, perch_error *err)
 perch_status assemble_in_parts(import_source *source, perch_error *err)
 {
     const char *place;
-    TRY(source_join(source, source->output.folder, ".whole", &place, err));
+    TRY(source_join(source, source->output.place.folder, ".whole", &place, err));
     import_source inner = *source;
     perch_status status = draft_begin(&inner.output, place, source->output.observer, err);
     if (status == PERCH_OK)
