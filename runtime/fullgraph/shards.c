@@ -201,7 +201,7 @@ static perch_status load_whole(perch_graph *graph, size_t relation, perch_error 
 
 perch_status shards_make(perch_graph *graph, size_t relation, perch_error *err)
 {
-    const edge_type *edges = &graph_dataset(graph)->edges[relation];
+    const edge_type *edges = graph_lists(graph, relation);
     const int32_t count = graph->options.division == PERCH_BY_NODES ? graph->ranks : 1;
     relation_view *view = &graph->relations[relation];
     *view = (relation_view){edges->name,
