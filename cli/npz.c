@@ -2,6 +2,7 @@
 
 #include "base/arena.h"
 #include "base/npy.h"
+#include "base/output.h"
 
 #include <zip.h>
 
@@ -30,9 +31,20 @@ static bool add_member(zip_t *archive, arena *pool, const perch_batch_entry *ent
            zip_file_set_dostime(archive, (zip_uint64_t)index, 0, FIRST_OF_1980, 0) == 0;
 }
 
+static perch_status is_batch(FILE *stream, const void *path, bool *fits, perch_error *err)
+{
+    (void)stream, (void)err;
+    zip_t *archive = zip_open(path, ZIP_RDONLY, NULL);
+    *fits = archive && zip_name_locate(archive, "num_sampled_nodes.npy", ZIP_FL_NODIR) >= 0;
+    if (archive)
+        zip_discard(archive);
+    return PERCH_OK;
+}
+
 perch_status write_batch_npz(const char *path, const perch_batch *batch, bool typed,
                              perch_error *err)
 {
+    TRY(output_check(path, "a batch", is_batch, path, err));
     zip_t *archive = zip_open(path, ZIP_CREATE | ZIP_TRUNCATE, NULL);
     if (!archive)
         return fail_errno(err, "cannot write %s", path);

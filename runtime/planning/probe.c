@@ -4,8 +4,10 @@
 #include "base/checked.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/names.h"
 #include "base/observer.h"
 #include "base/options.h"
+#include "base/output.h"
 #include "base/pages.h"
 #include "base/plain_locale.h"
 #include "base/workers.h"
@@ -122,9 +124,25 @@ static perch_status write_machine(FILE *stream, const void *host, perch_error *e
     return PERCH_OK;
 }
 
+/* A machine file that was written by hand seldom has the form of write_machine's. */
+static perch_status was_probed(FILE *stream, const void *context, bool *fits, perch_error *err)
+{
+    (void)context, (void)err;
+    char line[1024];
+    *fits = fgets(line, sizeof line, stream) && starts_with(line, "name: ") &&
+            fgets(line, sizeof line, stream) && starts_with(line, "hosts: ");
+    bool has_rates = false;
+    while (*fits && !has_rates && fgets(line, sizeof line, stream))
+        has_rates = same_text(line, "rates:\n");
+    *fits = has_rates;
+    return PERCH_OK;
+}
+
 static perch_status probe_all(machine *host, const perch_probe_options *options,
                               const perch_observer *observer, perch_error *err)
 {
+    if (options->output)
+        TRY(output_check(options->output, "a machine that was probed", was_probed, NULL, err));
     TRY(probe_storage(host, options->storage ? options->storage : ".", observer, err));
     TRY(probe_memory(host, observer, err));
     TRY(probe_cpus(host, observer, err));
