@@ -69,15 +69,15 @@ static int64_t drawn_for(const block *edges, int64_t node)
     return node < edges->destination_count ? offsets[node + 1] - offsets[node] : 0;
 }
 
-/* The whole graph's would show a timed root its future, and a link itself; and they do not bound
- * the edges of a subgraph that is not directional. */
+/* The whole graph's would show a timed root its future, and count held-out edges; and they do not
+ * bound the edges of a subgraph that is not directional. */
 static perch_status find_degrees(block *edges, perch_runtime *runtime, const graph_schema *graph,
                                  const int64_t *nodes, perch_error *err)
 {
     TRY(buffer_reserve(&edges->degrees, (size_t)edges->source_count * sizeof(int64_t),
                        "a batch's edges", err));
     int64_t *degrees = edges->degrees.data;
-    if (graph->by_hop && !graph->timed && !graph->links)
+    if (graph->by_hop && !graph->timed && !graph->links && !graph->holds_out)
         return perch_dataset_degrees(perch_runtime_dataset(runtime), NULL, nodes,
                                      edges->source_count, degrees, err);
     for (int64_t node = 0; node < edges->source_count; node++)

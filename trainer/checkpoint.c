@@ -1,13 +1,14 @@
 #include "trainer/checkpoint.h"
 
 #include "base/file.h"
+#include "base/output.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 #include <xxhash.h>
 
-enum { CHECKPOINT_VERSION = 1 };
+enum { CHECKPOINT_VERSION = 2 };
 static const char MAGIC[8] = {'P', 'E', 'R', 'C', 'H', 'C', 'K', 'P'};
 
 typedef struct preamble {
@@ -26,7 +27,7 @@ typedef struct contents {
 
 static size_t kept_bytes(const model *net)
 {
-    return GRADIENT * net->size * sizeof(float);
+    return (size_t)(model_values(net, GRADIENT) - model_values(net, WEIGHTS)) * sizeof(float);
 }
 
 static uint64_t checksum_of(const char *header, size_t header_bytes, const void *arrays,
@@ -61,6 +62,8 @@ perch_status checkpoint_save(const trainer *self, const progress *reached, perch
                   (json_int_t)reached->next_batch, "best_epoch", (json_int_t)reached->best_epoch,
                   "loss", reached->so_far.loss, "labelled", (json_int_t)reached->so_far.labelled,
                   "correct", (json_int_t)reached->so_far.correct, "seconds", reached->seconds);
+    json_put(&header, "patient_since", json_integer(reached->patient_since));
+    json_put(&header, "keeps_gaps", json_boolean(self->keeps_gaps));
     contents all = {.header = header ? json_dumps(header, JSON_REAL_PRECISION(17)) : NULL,
                     .net = &self->net};
     json_decref(header);
@@ -92,32 +95,6 @@ static perch_status check_identity(json_t *ours, const json_t *theirs, const cha
     return PERCH_OK;
 }
 
-static perch_status adopt(trainer *self, const json_t *header, const void *arrays,
-                          size_t array_bytes, progress *reached, perch_error *err)
-{
-    const char *path = self->settings.checkpoint;
-    /* The first version of the draws gave the same batches to train on. */
-    json_t *identity = json_object_get(header, "identity");
-    if (json_integer_at(identity, "version of the draws") == 1)
-        json_object_set_new(identity, "version of the draws", json_integer(2));
-    TRY(check_identity(self->settings.identity, json_object_get(header, "identity"), path, err));
-    json_t *epochs = json_object_get(header, "epochs");
-    if (array_bytes != kept_bytes(&self->net) || !json_is_array(epochs))
-        return fail(err, PERCH_EFORMAT, "%s holds a model of another shape", path);
-    memcpy(self->net.arrays.data, arrays, array_bytes);
-    self->net.steps = json_integer_at(header, "steps");
-    json_decref(reached->epochs);
-    *reached = (progress){
-        .epochs = json_incref(epochs),
-        .next_batch = json_integer_at(header, "next_batch"),
-        .so_far = {json_number_at(header, "loss"), json_integer_at(header, "labelled"),
-                   json_integer_at(header, "correct")},
-        .seconds = json_number_at(header, "seconds"),
-        .best_epoch = json_integer_at(header, "best_epoch"),
-    };
-    return PERCH_OK;
-}
-
 static perch_status read_checked(int fd, uint64_t bytes, const char *path, buffer *file,
                                  perch_error *err)
 {
@@ -125,10 +102,10 @@ static perch_status read_checked(int fd, uint64_t bytes, const char *path, buffe
     if (file_read_at(fd, &start, sizeof start, 0, path, NULL) != PERCH_OK ||
         memcmp(start.magic, MAGIC, sizeof MAGIC) != 0)
         return fail(err, PERCH_EFORMAT, "%s is not a checkpoint", path);
-    if (start.version != CHECKPOINT_VERSION)
+    if (start.version < 1 || start.version > CHECKPOINT_VERSION)
         return fail(err, PERCH_EUNSUPPORTED,
-                    "%s is a checkpoint of version %llu, and this perch reads version %d", path,
-                    (unsigned long long)start.version, CHECKPOINT_VERSION);
+                    "%s is a checkpoint of version %llu, and this perch reads up to version %d",
+                    path, (unsigned long long)start.version, CHECKPOINT_VERSION);
     const uint64_t body_bytes = bytes - sizeof start;
     if (start.header_bytes > body_bytes || start.array_bytes != body_bytes - start.header_bytes)
         return fail(err, PERCH_EFORMAT, "%s is truncated or damaged: its length is wrong", path);
@@ -146,6 +123,8 @@ static perch_status read_file(const train_settings *settings, buffer *file, uint
 {
     const char *path = settings->checkpoint;
     if (!settings->resume)
+        TRY(output_check_mark(path, "a checkpoint", "PERCHCKP", err));
+    if (!settings->resume)
         return fail(err, PERCH_EINVAL,
                     "%s already exists; set train.resume=true to go on from it, or remove it",
                     path);
@@ -156,31 +135,66 @@ static perch_status read_file(const train_settings *settings, buffer *file, uint
     return status;
 }
 
-static perch_status load_through(buffer *file, trainer *self, progress *reached, bool *found,
-                                 perch_error *err)
+/* Its model has an output for every number up to the largest label. The first version of the draws
+ * gave the same batches of nodes and of `train`, and for other splits only other negatives. */
+static perch_status upgrade_header(json_t **header, perch_error *err)
+{
+    json_t *identity = json_incref(json_object_get(*header, "identity"));
+    json_put(&identity, "version of the draws", json_integer(2));
+    json_put(header, "identity", identity);
+    json_put(header, "keeps_gaps", json_true());
+    json_put(header, "patient_since", json_integer(json_integer_at(*header, "best_epoch")));
+    return *header ? PERCH_OK : fail_memory(err, "a checkpoint");
+}
+
+perch_status checkpoint_read(checkpoint *out, trainer *self, perch_error *err)
 {
     const char *path = self->settings.checkpoint;
     uint64_t bytes = 0;
     if (self->peers.rank == 0 && path_exists(path))
-        TRY(read_file(&self->settings, file, &bytes, err));
-    TRY(peers_broadcast(&self->peers, file, &bytes, err));
-    *found = bytes > 0;
-    if (!*found)
+        TRY(read_file(&self->settings, &out->file, &bytes, err));
+    TRY(peers_broadcast(&self->peers, &out->file, &bytes, err));
+    if (bytes == 0)
         return PERCH_OK;
-    const preamble *start = file->data;
-    const char *text = (const char *)(start + 1);
-    json_t *header;
-    TRY(json_parse(text, start->header_bytes, path, &header, err));
-    const perch_status status =
-        adopt(self, header, text + start->header_bytes, start->array_bytes, reached, err);
-    json_decref(header);
-    return status;
+    const preamble *start = out->file.data;
+    TRY(json_parse((const char *)(start + 1), start->header_bytes, path, &out->header, err));
+    out->is_first_version = start->version == 1;
+    if (out->is_first_version)
+        TRY(upgrade_header(&out->header, err));
+    self->keeps_gaps = json_is_true(json_object_get(out->header, "keeps_gaps"));
+    return check_identity(self->settings.identity, json_object_get(out->header, "identity"), path,
+                          err);
 }
 
-perch_status checkpoint_load(trainer *self, progress *reached, bool *found, perch_error *err)
+perch_status checkpoint_restore(const checkpoint *saved, trainer *self, progress *reached,
+                                perch_error *err)
 {
-    buffer file = {0};
-    const perch_status status = load_through(&file, self, reached, found, err);
-    buffer_free(&file);
-    return status;
+    const preamble *start = saved->file.data;
+    const json_t *header = saved->header;
+    json_t *epochs = json_object_get(header, "epochs");
+    const size_t bytes = saved->is_first_version ? GRADIENT * self->net.size * sizeof(float)
+                                                 : kept_bytes(&self->net);
+    if (start->array_bytes != bytes || !json_is_array(epochs))
+        return fail(err, PERCH_EFORMAT, "%s holds a model of another shape",
+                    self->settings.checkpoint);
+    memcpy(self->net.arrays.data, (const char *)(start + 1) + start->header_bytes, bytes);
+    self->net.steps = json_integer_at(header, "steps");
+    json_decref(reached->epochs);
+    *reached = (progress){
+        .epochs = json_incref(epochs),
+        .next_batch = json_integer_at(header, "next_batch"),
+        .so_far = {json_number_at(header, "loss"), json_integer_at(header, "labelled"),
+                   json_integer_at(header, "correct")},
+        .seconds = json_number_at(header, "seconds"),
+        .best_epoch = json_integer_at(header, "best_epoch"),
+        .patient_since = json_integer_at(header, "patient_since"),
+    };
+    return PERCH_OK;
+}
+
+void checkpoint_free(checkpoint *saved)
+{
+    buffer_free(&saved->file);
+    json_decref(saved->header);
+    *saved = (checkpoint){0};
 }

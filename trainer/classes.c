@@ -1,22 +1,22 @@
 #include "trainer/classes.h"
 
+#include "base/bitset.h"
 #include "base/dtype.h"
 #include "base/exp.h"
 #include "trainer/tables.h"
 
 #include <inttypes.h>
 #include <math.h>
-
-enum { MOST_CLASSES = 1 << 20 };
+#include <stdlib.h>
 
 /* A negative label, or NaN, marks a node that has none. */
-static perch_status to_class(const trainer *self, int64_t node, double value, int32_t *out,
+static perch_status to_label(const trainer *self, int64_t node, double value, int32_t *out,
                              perch_error *err)
 {
-    if (value >= 0 && (value >= MOST_CLASSES || value != floor(value)))
+    if (value >= 0 && (value >= INT32_MAX || value != floor(value)))
         return fail(err, PERCH_EINVAL,
                     "node %" PRId64 " has the label %g in '%s'; classes are whole numbers below %d",
-                    node, value, self->settings.labels, MOST_CLASSES);
+                    node, value, self->settings.labels, INT32_MAX);
     *out = value >= 0 ? (int32_t)value : NO_LABEL;
     return PERCH_OK;
 }
@@ -43,16 +43,15 @@ static perch_status find_labels(trainer *self, perch_array *table, const char **
     return *label ? PERCH_OK : fail_memory(err, "a table's name");
 }
 
-perch_status read_labels(trainer *self, int64_t *classes, perch_error *err)
+static perch_status gather_labels(trainer *self, int32_t *labels, int32_t *largest,
+                                  perch_error *err)
 {
     enum { ROWS = 4096 };
     perch_array table;
     const char *label;
     TRY(find_labels(self, &table, &label, err));
     const int64_t node_count = root_kind(self)->count;
-    TRY(buffer_reserve(&self->labels, (size_t)node_count * sizeof(int32_t), "labels", err));
-    int32_t *labels = self->labels.data;
-    *classes = 0;
+    *largest = NO_LABEL;
     for (int64_t first = 0; first < node_count; first += ROWS) {
         int64_t ids[ROWS];
         int64_t raw[ROWS];
@@ -61,13 +60,61 @@ perch_status read_labels(trainer *self, int64_t *classes, perch_error *err)
             ids[i] = first + i;
         TRY(perch_gather(self->runtime, label, ids, count, raw, sizeof raw, err));
         for (int64_t i = 0; i < count; i++) {
-            TRY(to_class(self, first + i, dtype_real_at(table.dtype, raw, (size_t)i),
+            TRY(to_label(self, first + i, dtype_real_at(table.dtype, raw, (size_t)i),
                          &labels[first + i], err));
-            *classes = MAX(*classes, labels[first + i] + 1);
+            *largest = MAX(*largest, labels[first + i]);
         }
     }
-    return *classes ? PERCH_OK
-                    : fail(err, PERCH_EINVAL, "no node has a label in '%s'", self->settings.labels);
+    return *largest != NO_LABEL
+               ? PERCH_OK
+               : fail(err, PERCH_EINVAL, "no node has a label in '%s'", self->settings.labels);
+}
+
+/* Lists the labels in `self->labels`, while `self->classes` still holds each node's. */
+static perch_status list_labels(trainer *self, int32_t largest, buffer *occurring, int64_t *count,
+                                perch_error *err)
+{
+    const int64_t node_count = root_kind(self)->count;
+    TRY(buffer_reserve(occurring, bitset_words(largest) * sizeof(uint64_t), "labels", err));
+    uint64_t *words = occurring->data;
+    for (int64_t node = 0; node < node_count; node++)
+        if (class_of(self, node) != NO_LABEL)
+            bitset_put(words, (size_t)class_of(self, node), true);
+    *count = 0;
+    for (int64_t label = 0; label <= largest; label++)
+        if (self->keeps_gaps || bitset_has(words, (size_t)label)) {
+            TRY(buffer_reserve(&self->labels, (size_t)(*count + 1) * sizeof(int32_t), "labels",
+                               err));
+            ((int32_t *)self->labels.data)[(*count)++] = (int32_t)label;
+        } else if (!words[label / 64]) {
+            label |= 63;
+        }
+    return PERCH_OK;
+}
+
+static int compare_labels(const void *left, const void *right)
+{
+    return *(const int32_t *)left - *(const int32_t *)right;
+}
+
+perch_status read_labels(trainer *self, int64_t *classes, perch_error *err)
+{
+    const int64_t node_count = root_kind(self)->count;
+    TRY(buffer_reserve(&self->classes, (size_t)node_count * sizeof(int32_t), "labels", err));
+    int32_t *values = self->classes.data;
+    int32_t largest;
+    TRY(gather_labels(self, values, &largest, err));
+    buffer occurring = {0};
+    const perch_status status = list_labels(self, largest, &occurring, classes, err);
+    buffer_free(&occurring);
+    TRY(status);
+    const int32_t *labels = self->labels.data;
+    for (int64_t node = 0; *classes <= largest && node < node_count; node++) {
+        const int32_t *found =
+            bsearch(&values[node], labels, (size_t)*classes, sizeof *labels, compare_labels);
+        values[node] = found ? (int32_t)(found - labels) : NO_LABEL;
+    }
+    return PERCH_OK;
 }
 
 perch_status find_roots(const trainer *self, perch_array *out, perch_error *err)
@@ -135,7 +182,7 @@ static perch_status score_tile(const void *context, const tile *each, perch_erro
     double *totals = each->sums;
     for (int64_t i = each->first; i < each->first + each->rows; i++) {
         float *values = rows->logits + i * classes;
-        const int32_t label = label_of(job->self, rows->nodes[i]);
+        const int32_t label = class_of(job->self, rows->nodes[i]);
         const double repeats = rows->repeats ? rows->repeats[i] : 1;
         if (repeats == 0 || (job->terms && label == NO_LABEL)) {
             memset(values, 0, (size_t)classes * sizeof *values);
@@ -201,6 +248,6 @@ perch_status take_class_loss(trainer *self, score *total, perch_error *err)
         rows.repeats = self->whole.root_repeats.data;
     else
         for (int64_t row = 0; row < rows.count; row++)
-            terms += label_of(self, rows.nodes[row]) != NO_LABEL;
+            terms += class_of(self, rows.nodes[row]) != NO_LABEL;
     return score_rows(self, &(scoring){self, &rows, MAX(terms, 1)}, total, &(bool){0}, err);
 }

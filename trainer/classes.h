@@ -8,12 +8,17 @@
 
 enum { NO_LABEL = -1 };
 
-/* Fills `self->labels` from the roots' type's table, and counts the classes. */
+/* Reads the roots' type's table, and makes a class of each label that occurs, in their order. */
 perch_status read_labels(trainer *self, int64_t *classes, perch_error *err);
 
-static inline int32_t label_of(const trainer *self, int64_t node)
+static inline int32_t class_of(const trainer *self, int64_t node)
 {
-    return ((const int32_t *)self->labels.data)[node];
+    return ((const int32_t *)self->classes.data)[node];
+}
+
+static inline int32_t label_of_class(const trainer *self, int64_t class)
+{
+    return ((const int32_t *)self->labels.data)[class];
 }
 
 /* The name in "NAME" or "TYPE/NAME". */

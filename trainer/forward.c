@@ -23,12 +23,34 @@ static perch_status reduce_term(const part_pass *pass, perch_error *err)
     return perch_graph_forward(read->graph, &read->how, read->result.data, &read->tape, err);
 }
 
+static perch_status sum_tile(const part_pass *pass, const tile *nodes, perch_error *err)
+{
+    return operand_has_sums(&pass->part) ? PERCH_OK
+                                         : layer_sum(&pass->part, nodes, sums_at(pass, nodes), err);
+}
+
 static perch_status measure_tile(const void *context, const tile *nodes, perch_error *err)
 {
     const part_pass *pass = context;
-    if (!operand_has_sums(&pass->part))
-        TRY(layer_sum(&pass->part, nodes, sums_at(pass, nodes), err));
+    TRY(sum_tile(pass, nodes, err));
     norm_measure(&pass->state->norm, sums_at(pass, nodes), nodes->rows, nodes->sums);
+    return PERCH_OK;
+}
+
+static perch_status find_statistics(const part_pass *pass, perch_error *err)
+{
+    trainer *self = pass->view->self;
+    const layer_shape *shape = pass->part.shape;
+    part_state *state = pass->state;
+    if (!pass->view->training)
+        return norm_recall(&state->norm,
+                           model_statistics(&self->net, pass->view->weights) + shape->statistics,
+                           shape->outputs, err);
+    tile_sums sums;
+    TRY(norm_begin(&state->norm, shape->outputs, &sums, err));
+    TRY(sum_over_tiles(&self->tiles, state->rows, measure_tile, pass, sums, err));
+    TRY(norm_settle(&state->norm, state->rows, sharers_of(pass->view), err));
+    norm_observe(&state->norm, self->net.seen + shape->statistics);
     return PERCH_OK;
 }
 
@@ -36,6 +58,8 @@ static perch_status finish_tile(const void *context, const tile *nodes, perch_er
 {
     const part_pass *pass = context;
     float *out = out_at(pass, nodes);
+    if (pass->part.shape->normalised && !pass->view->training)
+        TRY(sum_tile(pass, nodes, err));
     if (pass->part.shape->normalised)
         norm_apply(&pass->state->norm, bias_of(&pass->part), sums_at(pass, nodes), nodes->rows,
                    out);
@@ -48,18 +72,11 @@ static perch_status finish_tile(const void *context, const tile *nodes, perch_er
 
 static perch_status forward_part(part_pass pass, perch_error *err)
 {
-    tiler *tiles = &pass.view->self->tiles;
-    const layer_shape *shape = pass.part.shape;
-    part_state *state = pass.state;
-    for (; pass.term < shape->term_count; pass.term++)
+    for (; pass.term < pass.part.shape->term_count; pass.term++)
         TRY(reduce_term(&pass, err));
-    if (shape->normalised) {
-        tile_sums sums;
-        TRY(norm_begin(&state->norm, shape->outputs, &sums, err));
-        TRY(sum_over_tiles(tiles, state->rows, measure_tile, &pass, sums, err));
-        TRY(norm_settle(&state->norm, state->rows, sharers_of(pass.view), err));
-    }
-    return for_tiles(tiles, state->rows, finish_tile, &pass, err);
+    if (pass.part.shape->normalised)
+        TRY(find_statistics(&pass, err));
+    return for_tiles(&pass.view->self->tiles, pass.state->rows, finish_tile, &pass, err);
 }
 
 perch_status forward_pass(const scene *view, perch_error *err)

@@ -13,11 +13,6 @@ static const float OFFSET = -2;
 /* Added to a squared length, so that a row of zeros has a gradient of a sane size. */
 static const float LEAST_SQUARE = 1e-6F;
 
-static size_t output_part_count(const trainer *self)
-{
-    return self->net.layers[self->net.layer_count - 1].part_count;
-}
-
 static perch_status normalise(part_state *part, int64_t width, perch_error *err)
 {
     TRY(reserve_rows(&part->lengths, part->rows, 1, err));
@@ -44,11 +39,11 @@ static void normalise_backward(part_state *part, int64_t width, const buffer *un
     }
 }
 
-static link_batch read_pairs(const trainer *self, const perch_batch *batch)
+link_batch read_pairs(const trainer *self, const perch_batch *batch)
 {
     const edge_kind *relation = self->graph.links;
     link_batch out = {.links = perch_batch_array(batch, relation->name, "input_id")->shape[0],
-                      .parts = {relation->from > relation->to, relation->to > relation->from},
+                      .parts = {part_of_end(relation, 0), part_of_end(relation, 1)},
                       .width = self->net.outputs};
     for (size_t end = 0; end < 2; end++)
         out.rows[end] = output_parts(self)[out.parts[end]].out.data;
@@ -69,10 +64,16 @@ static link_batch read_pairs(const trainer *self, const perch_batch *batch)
     return out;
 }
 
-perch_status links_of(trainer *self, const perch_batch *batch, link_batch *out, perch_error *err)
+perch_status normalise_outputs(trainer *self, perch_error *err)
 {
     for (size_t i = 0; i < output_part_count(self); i++)
         TRY(normalise(&output_parts(self)[i], self->net.outputs, err));
+    return PERCH_OK;
+}
+
+perch_status links_of(trainer *self, const perch_batch *batch, link_batch *out, perch_error *err)
+{
+    TRY(normalise_outputs(self, err));
     *out = read_pairs(self, batch);
     return PERCH_OK;
 }

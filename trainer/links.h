@@ -25,7 +25,19 @@ typedef struct node_pair {
     int64_t destination;
 } node_pair;
 
-/* After a forward pass, whose output it scales to unit length. */
+/* After a forward pass: scales its output to unit length. */
+perch_status normalise_outputs(trainer *self, perch_error *err);
+
+/* Which part of the last layer has the links' sources, for an `end` of 0, or their destinations. */
+static inline size_t part_of_end(const edge_kind *links, size_t end)
+{
+    return end ? links->to > links->from : links->from > links->to;
+}
+
+/* A batch's pairs, with the last layer's rows as they are. */
+link_batch read_pairs(const trainer *self, const perch_batch *batch);
+
+/* Both of those. */
 perch_status links_of(trainer *self, const perch_batch *batch, link_batch *out, perch_error *err);
 
 /* Pairs are numbered with the links first, and then the negatives. */

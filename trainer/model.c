@@ -2,8 +2,10 @@
 
 #include "base/mix.h"
 #include "base/number.h"
+#include "trainer/norm.h"
 
 #include <math.h>
+#include <string.h>
 #include <unistd.h>
 
 void add_term(layer_shape *shape, const edge_kind *relation, int64_t width)
@@ -123,14 +125,20 @@ static perch_status allocate(model *net, int64_t hidden, perch_error *err)
 {
     for (int64_t i = 0; i < net->layer_count; i++)
         for (size_t part = 0; part < net->layers[i].part_count; part++) {
-            net->layers[i].parts[part].start = net->size;
-            net->size += layer_size(&net->layers[i].parts[part]);
+            layer_shape *shape = &net->layers[i].parts[part];
+            shape->start = net->size;
+            shape->statistics = net->statistics_size;
+            net->size += layer_size(shape);
+            net->statistics_size += shape->normalised ? norm_statistics_size(shape->outputs) : 0;
         }
-    const uint64_t bytes = MODEL_ARRAYS * net->size * sizeof(float);
+    net->seen = arena_alloc(&net->pool, net->statistics_size + 1, sizeof *net->seen);
+    if (!net->seen)
+        return fail_memory(err, "the model");
+    const uint64_t bytes = (MODEL_ARRAYS * net->size + 2 * net->statistics_size) * sizeof(float);
     if (bytes > (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) / 2)
         return fail(err, PERCH_ENOMEM,
                     "the model would take %s, over half of this machine's memory: train.hidden is "
-                    "%s, and there are %s outputs (in classifying, the largest label plus one)",
+                    "%s, and there are %s outputs (in classifying, one for each class)",
                     bytes_text(bytes).text, count_text(hidden).text, count_text(net->outputs).text);
     return buffer_reserve(&net->arrays, bytes, "the model", err);
 }
@@ -186,6 +194,24 @@ void model_update(model *net, const train_settings *settings)
         second[i] = flushed(beta2 * second[i] + (1 - beta2) * slope * slope);
         weights[i] = flushed(weights[i] - rate * first[i] / (sqrtf(second[i]) * unbias + epsilon));
     }
+}
+
+void model_remember(model *net, model_array weights, double kept)
+{
+    for (int64_t i = 0; i < net->layer_count; i++)
+        for (size_t part = 0; part < net->layers[i].part_count; part++) {
+            const layer_shape *shape = &net->layers[i].parts[part];
+            if (shape->normalised)
+                norm_remember(model_statistics(net, weights) + shape->statistics,
+                              net->seen + shape->statistics, shape->outputs, kept);
+        }
+}
+
+void model_keep_as_best(model *net)
+{
+    memcpy(model_values(net, BEST_WEIGHTS), model_values(net, WEIGHTS), net->size * sizeof(float));
+    memcpy(model_statistics(net, BEST_WEIGHTS), model_statistics(net, WEIGHTS),
+           net->statistics_size * sizeof(float));
 }
 
 uint64_t dropout_stream(const model *net, uint64_t seed, purpose which, int64_t layer, size_t type)

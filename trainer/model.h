@@ -39,7 +39,8 @@ typedef struct layer_shape {
     int64_t inputs; /* the rows of all the terms */
     int64_t outputs;
     bool normalised;
-    size_t start; /* in the flat arrays */
+    size_t start;      /* in the flat arrays */
+    size_t statistics; /* its start in those of batch normalisation */
 } layer_shape;
 
 static inline size_t layer_size(const layer_shape *shape)
@@ -63,7 +64,8 @@ typedef struct model_layer {
 
 bool layer_reads(const model_layer *layer, size_t type);
 
-/* A checkpoint keeps the arrays before GRADIENT. */
+/* A checkpoint keeps all that lies before GRADIENT: the other arrays, and then batch
+ * normalisation's running statistics for WEIGHTS and for BEST_WEIGHTS. */
 typedef enum model_array {
     WEIGHTS,
     FIRST_MOMENT,
@@ -79,13 +81,23 @@ typedef struct model {
     model_layer layers[MAX_LAYERS];
     int64_t outputs; /* of the last layer */
     size_t size;
+    size_t statistics_size;
     buffer arrays;
+    double *seen;  /* the statistics of the step in hand, laid out as the running ones are */
     int64_t steps; /* taken so far */
 } model;
 
 static inline float *model_values(const model *net, model_array which)
 {
-    return (float *)net->arrays.data + which * net->size;
+    return (float *)net->arrays.data + which * net->size +
+           (which == GRADIENT ? 2 * net->statistics_size : 0);
+}
+
+/* `weights` is WEIGHTS or BEST_WEIGHTS. */
+static inline float *model_statistics(const model *net, model_array weights)
+{
+    return (float *)net->arrays.data + GRADIENT * net->size +
+           (weights == BEST_WEIGHTS ? net->statistics_size : 0);
 }
 
 /* Glorot weights that depend only on the seed and their own place. */
@@ -95,6 +107,12 @@ void model_free(model *net);
 
 /* One step of Adam, with weight decay added to the gradient as in PyTorch. */
 void model_update(model *net, const train_settings *settings);
+
+/* Adds `seen` to the running statistics of `weights`, in which all before then counts by `kept`. */
+void model_remember(model *net, model_array weights, double kept);
+
+/* Makes the weights, with their statistics, the best. */
+void model_keep_as_best(model *net);
 
 /* The stream that a layer's dropout draws from, in the step about to be taken. */
 uint64_t dropout_stream(const model *net, uint64_t seed, purpose which, int64_t layer, size_t type);

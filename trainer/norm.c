@@ -44,19 +44,63 @@ static perch_status join_sums(batch_norm *norm, peer_set *peers, perch_error *er
                  : PERCH_OK;
 }
 
+static double mean_of(const batch_norm *norm, int64_t column)
+{
+    return ((const double *)norm->sums.data)[column] / norm->rows;
+}
+
+static double variance_of(const batch_norm *norm, int64_t column)
+{
+    const double mean = mean_of(norm, column);
+    const double variance = mean_of(norm, norm->width + column) - mean * mean;
+    return variance < 0 ? 0 : variance;
+}
+
+static void set_column(batch_norm *norm, int64_t column, double mean, double variance)
+{
+    column_facts(norm, MEAN)[column] = (float)mean;
+    column_facts(norm, INVERSE_DEVIATION)[column] = (float)(1 / sqrt(variance + EPSILON));
+}
+
 perch_status norm_settle(batch_norm *norm, int64_t rows, peer_set *peers, perch_error *err)
 {
     double *sums = norm->sums.data;
     sums[2 * norm->width] = (double)rows;
     TRY(join_sums(norm, peers, err));
     norm->rows = fmax(sums[2 * norm->width], 1);
+    for (int64_t i = 0; i < norm->width; i++)
+        set_column(norm, i, mean_of(norm, i), variance_of(norm, i));
+    return PERCH_OK;
+}
+
+/* The variance is the unbiased one, as in PyTorch, so a single row says nothing. */
+void norm_observe(const batch_norm *norm, double *seen)
+{
+    const double rows = norm->rows > 1 ? norm->rows : 0;
     for (int64_t i = 0; i < norm->width; i++) {
-        const double mean = sums[i] / norm->rows;
-        const double variance = sums[norm->width + i] / norm->rows - mean * mean;
-        column_facts(norm, MEAN)[i] = (float)mean;
-        column_facts(norm, INVERSE_DEVIATION)[i] =
-            (float)(1 / sqrt((variance < 0 ? 0 : variance) + EPSILON));
+        seen[i] = rows * mean_of(norm, i);
+        seen[norm->width + i] = rows * rows / (rows - 1) * variance_of(norm, i);
     }
+    seen[2 * norm->width] = rows;
+}
+
+void norm_remember(float *running, const double *seen, int64_t width, double kept)
+{
+    if (seen[2 * width] == 0)
+        return;
+    const double earlier = kept * running[2 * width];
+    const double rows = earlier + seen[2 * width];
+    for (int64_t i = 0; i < 2 * width; i++)
+        running[i] = (float)((earlier * running[i] + seen[i]) / rows);
+    running[2 * width] = (float)rows;
+}
+
+perch_status norm_recall(batch_norm *norm, const float *running, int64_t width, perch_error *err)
+{
+    norm->width = width;
+    TRY(reserve_rows(&norm->columns, COLUMN_FACTS, width, err));
+    for (int64_t i = 0; i < width; i++)
+        set_column(norm, i, running[i], running[2 * width] > 0 ? running[width + i] : 1);
     return PERCH_OK;
 }
 

@@ -1,4 +1,5 @@
-/* Batch normalisation, by the statistics of the rows in hand; no running averages are kept.
+/* Batch normalisation, by the statistics of the rows in hand in training, and by running averages
+ * of those in evaluation.
  *
  * Each direction is two passes, with the ranks' sums joined between them. The sums are doubles,
  * since a variance from them cancels. */
@@ -22,6 +23,24 @@ void norm_measure(const batch_norm *norm, const float *values, int64_t rows, dou
 
 /* `peers` is NULL unless other ranks have more of the rows. */
 perch_status norm_settle(batch_norm *norm, int64_t rows, peer_set *peers, perch_error *err);
+
+/* Statistics are each column's mean, then each one's variance, and then the rows that they are of.
+ */
+static inline size_t norm_statistics_size(int64_t width)
+{
+    return 2 * (size_t)width + 1;
+}
+
+/* After norm_settle: gives its statistics, with the means and variances multiplied by the rows so
+ * that ranks can add theirs up. */
+void norm_observe(const batch_norm *norm, double *seen);
+
+/* Adds those to running statistics, which start as zeros, and whose rows now count by `kept`. So
+ * the first step's replace them, and a short batch weighs little. */
+void norm_remember(float *running, const double *seen, int64_t width, double kept);
+
+/* In place of all the above: normalises by running statistics. */
+perch_status norm_recall(batch_norm *norm, const float *running, int64_t width, perch_error *err);
 
 /* `affine` is the bias, and then the scale. */
 void norm_apply(const batch_norm *norm, const float *affine, const float *values, int64_t rows,

@@ -22,6 +22,13 @@ static inline bool is_my_turn(const peer_set *peers, int64_t number)
     return number % peers->count == peers->rank;
 }
 
+/* For what should be logged once, and not by every rank. */
+static inline const perch_observer *first_ranks_observer(const peer_set *peers,
+                                                         const perch_observer *observer)
+{
+    return peers->rank == 0 ? observer : NULL;
+}
+
 perch_status peers_reduce(peer_set *peers, void *values, size_t count, perch_dtype dtype,
                           perch_combine how, perch_error *err);
 perch_status peers_gather(peer_set *peers, const void *mine, size_t bytes, void *all,

@@ -2,10 +2,9 @@
 #ifndef PERCH_TRAINER_PREFLIGHT_H
 #define PERCH_TRAINER_PREFLIGHT_H
 
-#include "trainer/assess.h"
+#include "trainer/trainer.h"
 
-/* Finds the splits to evaluate, and checks that results can be written without harm. */
-perch_status preflight(trainer *self, const perch_observer *observer,
-                       held_out splits[HELD_OUT_SPLITS], perch_error *err);
+/* Checks that the checkpoint and the predictions can be written, and are not the dataset's. */
+perch_status check_outputs(trainer *self, perch_error *err);
 
 #endif

@@ -3,40 +3,45 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* The rivals are the destinations of the batch's negatives, from the link's own onwards. */
-static double reciprocal_rank(const link_batch *pairs, int64_t link, const int64_t *destination_ids)
+static perch_status finite_score(const link_batch *pairs, node_pair pair, float *out,
+                                 perch_error *err)
 {
-    const node_pair pair = pair_at(pairs, link);
-    const float own = pair_score(pairs, pair);
-    const int64_t first = link * MAX(pairs->per_link, 1);
-    double rank = 1;
-    for (int64_t i = 0, rivals = 0; i < pairs->negatives && rivals < MOST_RIVALS; i++) {
-        const int64_t rival = pairs->negative_destinations[(first + i) % pairs->negatives];
-        if (destination_ids[rival] == destination_ids[pair.destination])
-            continue;
-        const float theirs = pair_score(pairs, (node_pair){pair.source, rival});
-        rank += (theirs > own) + 0.5 * (theirs == own);
-        rivals++;
-    }
-    return 1 / rank;
+    *out = pair_score(pairs, pair);
+    return isfinite(*out) ? PERCH_OK
+                          : fail(err, PERCH_EINVAL,
+                                 "the score of a held-out link or negative is not finite; look for "
+                                 "NaN in the features, or lower train.lr");
 }
 
-perch_status ranking_add(ranking *all, const link_batch *pairs, const int64_t *destination_ids,
-                         perch_error *err)
+perch_status ranking_add(ranking *all, const link_batch *pairs, perch_error *err)
 {
     TRY(reserve_rows(&all->scores[0], all->counts[0] + pairs->links, 1, err));
     TRY(reserve_rows(&all->scores[1], all->counts[1] + pairs->negatives, 1, err));
     for (int64_t i = 0; i < pairs->links + pairs->negatives; i++) {
         const size_t is_negative = i >= pairs->links;
-        const float value = pair_score(pairs, pair_at(pairs, i));
-        if (!isfinite(value))
-            return fail(err, PERCH_EINVAL,
-                        "the score of a held-out link or negative is not finite; look for NaN in "
-                        "the features, or lower train.lr");
-        *rows_at(&all->scores[is_negative], all->counts[is_negative]++, 1) = value;
+        TRY(finite_score(pairs, pair_at(pairs, i),
+                         rows_at(&all->scores[is_negative], all->counts[is_negative]++, 1), err));
     }
-    for (int64_t link = 0; link < pairs->links; link++)
-        all->reciprocal_ranks += reciprocal_rank(pairs, link, destination_ids);
+    return PERCH_OK;
+}
+
+perch_status ranking_add_rivals(ranking *all, const link_batch *pairs,
+                                const int64_t *destination_ids, perch_error *err)
+{
+    for (int64_t link = 0; link < pairs->links; link++) {
+        const node_pair pair = pair_at(pairs, link);
+        float own;
+        TRY(finite_score(pairs, pair, &own, err));
+        size_t halves = 0;
+        for (int64_t i = 0; i < pairs->per_link; i++) {
+            const node_pair rival = pair_at(pairs, pairs->links + link * pairs->per_link + i);
+            float theirs;
+            TRY(finite_score(pairs, rival, &theirs, err));
+            if (destination_ids[rival.destination] != destination_ids[pair.destination])
+                halves += (theirs > own) + (theirs >= own);
+        }
+        all->beaten[halves]++;
+    }
     return PERCH_OK;
 }
 
@@ -47,7 +52,8 @@ perch_status ranking_unite(ranking *own, peer_set *peers, perch_error *err)
         TRY(peers_concatenate(peers, &own->scores[i], &bytes, err));
         own->counts[i] = (int64_t)(bytes / sizeof(float));
     }
-    return peers_reduce(peers, &own->reciprocal_ranks, 1, PERCH_F64, PERCH_COMBINE_SUM, err);
+    return peers_reduce(peers, own->beaten, COUNT_OF(own->beaten), PERCH_I64, PERCH_COMBINE_SUM,
+                        err);
 }
 
 static int by_value(const void *left, const void *right)
@@ -80,7 +86,13 @@ double ranking_auc(ranking *all)
 
 double ranking_mrr(const ranking *all)
 {
-    return all->counts[0] ? all->reciprocal_ranks / (double)all->counts[0] : NAN;
+    int64_t links = 0;
+    double total = 0;
+    for (size_t halves = 0; halves < COUNT_OF(all->beaten); halves++) {
+        links += all->beaten[halves];
+        total += (double)all->beaten[halves] / (1 + (double)halves / 2);
+    }
+    return links ? total / (double)links : NAN;
 }
 
 void ranking_free(ranking *all)

@@ -4,18 +4,21 @@
 
 #include "trainer/links.h"
 
-enum { MOST_RIVALS = 100 };
+enum { RIVALS = 100 };
 
 /* Zero it, and add each batch of a split. */
 typedef struct ranking {
     buffer scores[2]; /* of the links, and of the negatives */
     int64_t counts[2];
-    double reciprocal_ranks;
+    int64_t beaten[2 * RIVALS + 1]; /* the links that so many half rivals outscore */
 } ranking;
 
-/* `destination_ids` gives the global id of each local one. Fails if a score is not finite. */
-perch_status ranking_add(ranking *all, const link_batch *pairs, const int64_t *destination_ids,
-                         perch_error *err);
+/* For the AUC. This and the next fail if a score is not finite. */
+perch_status ranking_add(ranking *all, const link_batch *pairs, perch_error *err);
+
+/* For the MRR, from triplets of up to RIVALS. `destination_ids` has the global id of each local. */
+perch_status ranking_add_rivals(ranking *all, const link_batch *pairs,
+                                const int64_t *destination_ids, perch_error *err);
 
 /* Makes each rank's ranking that of the batches of all. */
 perch_status ranking_unite(ranking *own, peer_set *peers, perch_error *err);

@@ -9,7 +9,7 @@ typedef struct scene {
     trainer *self;
     const perch_batch *batch; /* NULL: the whole graph */
     model_array weights;
-    bool training; /* with dropout, and a backward pass to follow */
+    bool training; /* with dropout, and normalised by the scene's own statistics */
 } scene;
 
 /* Puts the first layer's inputs in `self->hidden`. */

@@ -76,15 +76,18 @@ perch_status schema_read_sampling(graph_schema *graph, train_settings *settings,
     graph->root_type = type_named(graph, json_text_at(sampling, "root_type"));
     graph->timed_links = json_is_true(json_object_get(sampling, "timed_links"));
     graph->timed = json_is_true(json_object_get(sampling, "timed"));
+    graph->disjoint = json_is_true(json_object_get(sampling, "disjoint"));
+    graph->holds_out = json_array_size(json_object_get(settings->identity, "loader.hold_out")) > 0;
     graph->by_hop = same_text(json_text_at(sampling, "subgraph"), "directional");
     graph->expand_all = settings->expand_all && !trains_whole(settings);
-    graph->exact = graph->by_hop && !graph->links && !graph->timed &&
-                   !json_is_true(json_object_get(sampling, "disjoint")) &&
+    graph->exact = graph->by_hop && !graph->links && !graph->disjoint &&
                    !json_is_true(json_object_get(sampling, "weighted"));
+    /* Such a GCN learns with the degrees of its batches, and exact evaluation would take others. */
+    graph->exact &= !(graph->holds_out && settings->model == GCN && !trains_whole(settings));
     if (settings->evaluation_place && !settings->samples_evaluation && !graph->exact)
         return fail(err, PERCH_EINVAL,
                     "%s: train.evaluation can be exact only for nodes, with directional batches "
-                    "that are not disjoint, timed or weighted",
+                    "that are not disjoint, timed or weighted, and for gcn without loader.hold_out",
                     settings->evaluation_place);
     graph->exact &= !settings->samples_evaluation;
     mark_drawn(graph, edge_types, settings->hops);

@@ -29,6 +29,8 @@ typedef struct graph_schema {
     int64_t edge_count;
     size_t root_type;       /* of the nodes to classify, or of the links' sources */
     const edge_kind *links; /* NULL: nodes are classified */
+    bool holds_out; /* some edges are left out, so the dataset's degrees are not the job's */
+    bool disjoint;
     bool timed;
     bool timed_links; /* they have times of their own, which hide them */
     bool by_hop;      /* edges are grouped by hop; otherwise every layer uses them all */

@@ -225,6 +225,12 @@ static bool decides_batches(const char *key)
             !same_text(key, "loader.omit") && !same_text(key, "loader.edge_ids"));
 }
 
+bool chooses_the_graph(const char *key)
+{
+    return same_text(key, "loader.roots") || same_text(key, "loader.hold_out") ||
+           same_text(key, "loader.mirrors");
+}
+
 /* The modes that take the whole graph are one computation, so they resume one another. */
 static json_t *identity_of(const train_settings *settings, json_t *job)
 {
@@ -250,7 +256,7 @@ static json_t *identity_of(const train_settings *settings, json_t *job)
     json_t *value;
     json_object_foreach(job, key, value)
     {
-        if (whole ? same_text(key, "seed") || same_text(key, "loader.roots") : decides_batches(key))
+        if (whole ? same_text(key, "seed") || chooses_the_graph(key) : decides_batches(key))
             json_put(&identity, key, json_incref(value));
     }
     if (!settings->has_roots)
@@ -270,7 +276,6 @@ static int64_t hops_of(json_t *fanout)
 static perch_status read_loader_keys(const json_t *described, train_settings *out, perch_error *err)
 {
     out->expand_all = same_text(json_text_at(described, "loader.expand"), "all");
-    out->batch_size = json_integer_at(described, "loader.batch_size");
     out->has_roots = *json_text_at(described, "loader.roots");
     out->has_link_labels = *json_text_at(described, "loader.link_labels");
     out->has_negatives = json_is_number(json_object_get(described, "loader.negatives"));

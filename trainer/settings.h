@@ -46,7 +46,6 @@ typedef struct train_settings {
     const char *features_place;
     const char *labels_place;
     int64_t hops;
-    int64_t batch_size;
     const char *links; /* loader.links; NULL: nodes are classified */
     double negatives;
     bool has_negatives; /* this and the next two: whether the job gives that key of `loader` */
@@ -70,6 +69,9 @@ static inline bool has_self_loops(const train_settings *settings)
 {
     return settings->model != SAGE || settings->decoupled;
 }
+
+/* Whether a key of `loader` says which nodes and edges are trained on, in every mode. */
+bool chooses_the_graph(const char *key);
 
 /* Checks the keys under `train:`, as is worth doing for any job. Call train_settings_free whatever
  * the result. */

@@ -1,11 +1,36 @@
 /* One training step: forward, the task's loss, backward, the ranks' average, and Adam. */
 #include "trainer/classes.h"
+#include "trainer/host_batch.h"
 #include "trainer/links.h"
 #include "trainer/passes.h"
 
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
+
+static const double MOMENTUM = 0.1; /* of batch normalisation, as in PyTorch */
+
+perch_status open_training_batches(const trainer *self, int64_t epoch, int64_t batch,
+                                   perch_loader **out, perch_error *err)
+{
+    const perch_loader_options start = {.size = sizeof start,
+                                        .start_epoch = epoch,
+                                        .start_batch = batch,
+                                        .omit_tables = !carries_features(&self->graph)};
+    *out = NULL;
+    return trains_whole(&self->settings) ? PERCH_OK
+                                         : perch_loader_open(self->runtime, &start, out, err);
+}
+
+perch_status next_training_batch(const trainer *self, perch_loader *loader, int64_t first,
+                                 perch_batch **out, perch_error *err)
+{
+    *out = NULL;
+    if (!loader || first + self->peers.rank >= perch_loader_batches_per_epoch(loader))
+        return PERCH_OK;
+    TRY(perch_loader_next(loader, out, err));
+    return move_to_host(out, err);
+}
 
 int64_t batch_root_count(const trainer *self, const perch_batch *batch)
 {
@@ -69,11 +94,45 @@ static void weigh_gradient(trainer *self, score own, score all)
         gradient[i] = own.labelled ? share * gradient[i] : 0;
 }
 
+static bool has_work(const trainer *self, const perch_batch *batch)
+{
+    return trains_whole(&self->settings) || (batch && batch_root_count(self, batch) > 0);
+}
+
+/* On the whole graph, every rank has seen the statistics of all already. */
+static perch_status unite_statistics(trainer *self, bool has_worked, perch_error *err)
+{
+    model *net = &self->net;
+    if (!net->statistics_size || trains_whole(&self->settings))
+        return PERCH_OK;
+    if (!has_worked)
+        memset(net->seen, 0, net->statistics_size * sizeof *net->seen);
+    return peers_reduce(&self->peers, net->seen, net->statistics_size, PERCH_F64, PERCH_COMBINE_SUM,
+                        err);
+}
+
+perch_status trainer_observe(trainer *self, const perch_batch *batch, model_array weights,
+                             perch_error *err)
+{
+    if (has_work(self, batch))
+        TRY(forward_pass(&(scene){self, batch, weights, .training = true}, err));
+    TRY(unite_statistics(self, has_work(self, batch), err));
+    model_remember(&self->net, weights, 1);
+    return PERCH_OK;
+}
+
+/* An epoch has all the roots, so statistics from further back would only be staler. With few steps
+ * to an epoch they would lag far behind the weights. */
+static double momentum_of(const trainer *self)
+{
+    return fmax(MOMENTUM, 1 / (double)MAX(self->steps_per_epoch, 1));
+}
+
 perch_status trainer_step(trainer *self, const perch_batch *batch, score *total, perch_error *err)
 {
     const bool whole = trains_whole(&self->settings);
     score own = {0};
-    if (whole || (batch && batch_root_count(self, batch) > 0))
+    if (has_work(self, batch))
         TRY(trainer_gradient(self, batch, &own, err));
     const bool is_own_sound = own.labelled == 0 || is_sound(self, own);
     score all = own;
@@ -86,6 +145,8 @@ perch_status trainer_step(trainer *self, const perch_batch *batch, score *total,
                      PERCH_COMBINE_SUM, err));
     if (self->peers.count > 1 ? !is_sound(self, all) : !is_own_sound)
         return refuse_together(self, is_own_sound ? NULL : batch, err);
+    TRY(unite_statistics(self, has_work(self, batch), err));
+    model_remember(&self->net, WEIGHTS, 1 - momentum_of(self));
     model_update(&self->net, &self->settings);
     *total = (score){total->loss + all.loss, total->labelled + all.labelled,
                      total->correct + all.correct};

@@ -3,21 +3,21 @@
 
 #include "base/clock.h"
 #include "base/observer.h"
+#include "trainer/assess.h"
 #include "trainer/checkpoint.h"
-#include "trainer/host_batch.h"
+#include "trainer/migration.h"
 #include "trainer/predictions.h"
 #include "trainer/preflight.h"
-#include "trainer/tables.h"
 #include "trainer/whole.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 typedef struct run {
     trainer self;
     const perch_observer *observer;
     const perch_observer *log; /* NULL but on the first rank */
+    checkpoint saved;          /* until the run has resumed from it */
     progress reached;
     perch_loader *loader;
     held_out splits[HELD_OUT_SPLITS];
@@ -28,68 +28,42 @@ typedef struct run {
     int64_t layout_changes; /* in the last step on the whole graph */
 } run;
 
-static int64_t current_epoch(const run *course)
-{
-    return (int64_t)json_array_size(course->reached.epochs);
-}
-
-static json_t *number_or_null(double value)
-{
-    return isfinite(value) ? json_real(value) : json_null();
-}
-
-/* Adds the task's figures for a split, as in "valid_accuracy". */
-static void put_figures(json_t **object, const run *course, split_role role, figures measured)
-{
-    const bool valid = role == VALID;
-    if (course->self.graph.links) {
-        json_put(object, valid ? "valid_auc" : "test_auc", number_or_null(measured.auc));
-        json_put(object, valid ? "valid_mrr" : "test_mrr", number_or_null(measured.mrr));
-    } else {
-        json_put(object, valid ? "valid_accuracy" : "test_accuracy",
-                 number_or_null(measured.accuracy));
-    }
-}
-
-static double figure_at(const json_t *epoch, const char *key)
-{
-    return json_is_real(json_object_get(epoch, key)) ? json_number_at(epoch, key) : NAN;
-}
-
-static figures validation_of(const json_t *epoch)
-{
-    return (figures){figure_at(epoch, "valid_loss"), figure_at(epoch, "valid_accuracy"),
-                     figure_at(epoch, "valid_auc"), figure_at(epoch, "valid_mrr")};
-}
-
-/* What chooses the best epoch. */
-static double merit_of(const run *course, figures measured)
-{
-    return course->self.graph.links ? measured.auc : measured.accuracy;
-}
-
-static figures best_validation(const run *course)
-{
-    const progress *reached = &course->reached;
-    return validation_of(json_array_get(reached->epochs, (size_t)reached->best_epoch));
-}
-
 static perch_status save(const run *course, perch_error *err)
 {
     return course->self.settings.checkpoint ? checkpoint_save(&course->self, &course->reached, err)
                                             : PERCH_OK;
 }
 
-static perch_status resume_or_begin(run *course, perch_error *err)
+static perch_status resume(run *course, perch_error *err)
 {
-    const train_settings *settings = &course->self.settings;
-    bool found = false;
+    progress *reached = &course->reached;
+    const bool is_first_version = course->saved.is_first_version;
+    TRY(checkpoint_restore(&course->saved, &course->self, reached, err));
+    checkpoint_free(&course->saved);
+    log_info(course->log, "resuming at epoch %" PRId64 ", batch %" PRId64, current_epoch(reached),
+             reached->next_batch);
+    return is_first_version
+               ? migrate_run(&course->self, reached, &course->splits[VALID], course->observer, err)
+               : PERCH_OK;
+}
+
+/* Whatever can be refused is refused before the first step. */
+static perch_status prepare(run *course, perch_error *err)
+{
+    trainer *self = &course->self;
+    const train_settings *settings = &self->settings;
+    if (self->peers.rank == 0)
+        TRY(check_outputs(self, err));
     if (settings->checkpoint)
-        TRY(checkpoint_load(&course->self, &course->reached, &found, err));
-    if (found)
-        log_info(course->log, "resuming at epoch %" PRId64 ", batch %" PRId64,
-                 current_epoch(course), course->reached.next_batch);
-    else if (settings->resume)
+        TRY(checkpoint_read(&course->saved, self, err));
+    TRY(trainer_build(self, course->observer, err));
+    if (self->peers.rank == 0 && settings->predictions)
+        TRY(predictions_check(self, err));
+    for (split_role role = VALID; role < HELD_OUT_SPLITS; role++)
+        TRY(held_out_find(&course->splits[role], self, role, course->log, err));
+    if (course->saved.header)
+        return resume(course, err);
+    if (settings->resume)
         log_info(course->log, "there is no %s yet, so training starts afresh",
                  settings->checkpoint);
     return PERCH_OK;
@@ -103,18 +77,15 @@ static void count_batch(run *course, const perch_batch *batch)
     course->roots += batch_root_count(&course->self, batch);
 }
 
-/* A step takes a batch from each rank, but the epoch may have none left for the later ones. */
-static perch_status step_on_batches(run *course, int64_t batches, perch_error *err)
+static perch_status step_on_batches(run *course, perch_error *err)
 {
-    perch_batch *batch = NULL;
-    if (course->reached.next_batch + course->self.peers.rank < batches) {
-        TRY(perch_loader_next(course->loader, &batch, err));
-        TRY(move_to_host(&batch, err));
-        count_batch(course, batch);
-    }
-    const perch_status status = trainer_step(&course->self, batch, &course->reached.so_far, err);
+    perch_batch *batch;
+    TRY(next_training_batch(&course->self, course->loader, course->reached.next_batch, &batch,
+                            err));
     if (batch)
-        perch_batch_release(batch, NULL);
+        count_batch(course, batch);
+    const perch_status status = trainer_step(&course->self, batch, &course->reached.so_far, err);
+    perch_batch_release(batch, NULL);
     return status;
 }
 
@@ -146,7 +117,7 @@ static perch_status take_step(run *course, int64_t batches, perch_error *err)
 {
     progress *reached = &course->reached;
     const double began = clock_seconds();
-    TRY(course->loader ? step_on_batches(course, batches, err) : step_on_whole(course, err));
+    TRY(course->loader ? step_on_batches(course, err) : step_on_whole(course, err));
     const double seconds = clock_seconds() - began;
     course->seconds += seconds;
     reached->seconds += seconds;
@@ -158,8 +129,9 @@ static perch_status train_epoch(run *course, perch_error *err)
 {
     const int64_t batches = course->loader ? perch_loader_batches_per_epoch(course->loader) : 1;
     const int64_t every = course->self.settings.checkpoint_every;
+    course->self.steps_per_epoch = (batches - 1) / course->self.peers.count + 1;
     char task[32];
-    snprintf(task, sizeof task, "epoch %" PRId64, current_epoch(course));
+    snprintf(task, sizeof task, "epoch %" PRId64, current_epoch(&course->reached));
     while (course->reached.next_batch < batches) {
         const int64_t step = course->reached.next_batch / course->self.peers.count;
         TRY(take_step(course, batches, err));
@@ -173,70 +145,71 @@ static perch_status train_epoch(run *course, perch_error *err)
     return PERCH_OK;
 }
 
-/* Loss breaks the many ties. With nothing to judge by, the latest is the best. */
-static bool is_best(const run *course, figures valid)
+static void log_epoch(const run *course, double loss, figures valid)
 {
-    if (course->reached.best_epoch < 0 || isnan(merit_of(course, valid)))
-        return true;
-    const figures best = best_validation(course);
-    const double gain = merit_of(course, valid) - merit_of(course, best);
-    return gain > 0 || (gain == 0 && valid.loss < best.loss);
-}
-
-static void log_epoch(const run *course, double loss, figures valid, bool best)
-{
+    const progress *reached = &course->reached;
+    const int64_t epoch = current_epoch(reached) - 1;
+    const char *mark = reached->best_epoch == epoch ? " *" : "";
     char validation[64] = "";
-    if (!isnan(valid.auc))
+    if (!isnan(valid.mrr))
         snprintf(validation, sizeof validation, "  valid AUC %.4f  MRR %.4f%s", valid.auc,
-                 valid.mrr, best ? " *" : "");
-    else if (!isnan(valid.accuracy))
-        snprintf(validation, sizeof validation, "  valid %.4f%s", valid.accuracy, best ? " *" : "");
-    log_info(course->log, "epoch %3" PRId64 "  %6.2f s  loss %.4f%s", current_epoch(course),
-             course->reached.seconds, loss, validation);
+                 valid.mrr, mark);
+    else if (!isnan(merit_of(&course->self, valid)))
+        snprintf(validation, sizeof validation, "  valid %s%.4f%s", isnan(valid.auc) ? "" : "AUC ",
+                 merit_of(&course->self, valid), mark);
+    log_info(course->log, "epoch %3" PRId64 "  %6.2f s  loss %.4f%s", epoch, reached->seconds, loss,
+             validation);
 }
 
 static perch_status finish_epoch(run *course, perch_error *err)
 {
     progress *reached = &course->reached;
-    model *net = &course->self.net;
+    trainer *self = &course->self;
     figures valid;
-    TRY(assess(&course->self, &course->splits[VALID], WEIGHTS, course->observer, &valid, err));
+    TRY(assess(self, &course->splits[VALID], WEIGHTS, false, course->observer, &valid, err));
     const figures trained = figures_of(reached->so_far);
-    json_t *epoch = json_pack("{so so sf}", "loss", number_or_null(trained.loss), "valid_loss",
-                              number_or_null(valid.loss), "seconds", reached->seconds);
-    if (!course->self.graph.links)
+    json_t *epoch =
+        json_pack("{so sf}", "loss", number_or_null(trained.loss), "seconds", reached->seconds);
+    if (!self->graph.links)
         json_put(&epoch, "train_accuracy", number_or_null(trained.accuracy));
-    put_figures(&epoch, course, VALID, valid);
-    const bool best = is_best(course, valid);
-    log_epoch(course, trained.loss, valid, best);
-    if (best)
-        memcpy(model_values(net, BEST_WEIGHTS), model_values(net, WEIGHTS),
-               net->size * sizeof(float));
-    *reached = (progress){.epochs = reached->epochs,
-                          .best_epoch = best ? current_epoch(course) : reached->best_epoch};
     json_push(&reached->epochs, epoch);
-    return reached->epochs ? save(course, err) : fail_memory(err, "the epochs' history");
+    TRY(judge_last_epoch(reached, self, valid, err));
+    log_epoch(course, trained.loss, valid);
+    *reached = (progress){.epochs = reached->epochs,
+                          .best_epoch = reached->best_epoch,
+                          .patient_since = reached->patient_since};
+    return save(course, err);
 }
 
 static bool has_stalled(const run *course)
 {
     const int64_t patience = course->self.settings.patience;
-    return patience && current_epoch(course) - 1 - course->reached.best_epoch >= patience;
+    return patience &&
+           current_epoch(&course->reached) - 1 - course->reached.patient_since >= patience;
 }
 
 static perch_status train_epochs(run *course, perch_error *err)
 {
-    const perch_loader_options start = {.size = sizeof start,
-                                        .start_epoch = current_epoch(course),
-                                        .start_batch = course->reached.next_batch,
-                                        .omit_tables = !carries_features(&course->self.graph)};
-    if (!trains_whole(&course->self.settings))
-        TRY(perch_loader_open(course->self.runtime, &start, &course->loader, err));
-    while (current_epoch(course) < course->self.settings.epochs && !has_stalled(course)) {
+    const progress *reached = &course->reached;
+    TRY(open_training_batches(&course->self, current_epoch(reached), reached->next_batch,
+                              &course->loader, err));
+    while (current_epoch(reached) < course->self.settings.epochs && !has_stalled(course)) {
         TRY(train_epoch(course, err));
         TRY(finish_epoch(course, err));
     }
     return PERCH_OK;
+}
+
+/* The epochs may have left out the MRR. */
+static perch_status complete_validation(run *course, perch_error *err)
+{
+    progress *reached = &course->reached;
+    figures valid = validation_of(reached, reached->best_epoch);
+    if (isnan(valid.auc) || !isnan(valid.mrr))
+        return PERCH_OK;
+    TRY(assess(&course->self, &course->splits[VALID], BEST_WEIGHTS, true, course->observer, &valid,
+               err));
+    return set_validation(reached, &course->self, reached->best_epoch, valid, err);
 }
 
 /* One pass serves both the test and the predictions, which need every node. */
@@ -245,15 +218,9 @@ static perch_status test_best(run *course, figures *out, perch_error *err)
     trainer *self = &course->self;
     held_out *test = &course->splits[TEST];
     if (!self->settings.predictions)
-        return assess(self, test, BEST_WEIGHTS, course->observer, out, err);
-    const node_kind *type = root_kind(self);
+        return assess(self, test, BEST_WEIGHTS, true, course->observer, out, err);
     TRY(predict_classes(self, test, course->observer, &course->classes, out, err));
-    if (self->peers.rank > 0)
-        return PERCH_OK;
-    const predictions made = {perch_runtime_dataset(self->runtime), type->name,
-                              table_name_for(self->settings.labels, type), course->classes.data,
-                              type->count};
-    return predictions_write(self->settings.predictions, &made, err);
+    return self->peers.rank == 0 ? predictions_write(self, course->classes.data, err) : PERCH_OK;
 }
 
 static json_t *report_on(const run *course, figures test, json_t *ranks)
@@ -265,11 +232,11 @@ static json_t *report_on(const run *course, figures test, json_t *ranks)
         json_pack("{ss ss ss ss sO}", "model", model_names[self->settings.model], "mode",
                   mode_names[self->settings.mode], "task", self->graph.links ? "links" : "nodes",
                   "evaluation", self->graph.exact ? "exact" : "sampled", "epochs", reached->epochs);
-    put_figures(&report, course, TEST, test);
-    put_figures(&report, course, VALID, best_validation(course));
+    put_figures(&report, self, TEST, test);
+    put_figures(&report, self, VALID, validation_of(reached, reached->best_epoch));
     json_merge(&report,
                json_pack("{sI sb sf sf so so}", "best_epoch", (json_int_t)reached->best_epoch,
-                         "stopped_early", current_epoch(course) < self->settings.epochs,
+                         "stopped_early", current_epoch(reached) < self->settings.epochs,
                          "edges_per_second", (double)course->edges / seconds, "roots_per_second",
                          (double)course->roots / seconds, "predictions",
                          json_text(self->settings.predictions), "ranks", ranks));
@@ -312,10 +279,10 @@ static perch_status run_course(run *course, json_t **report, perch_error *err)
 {
     if (!course->reached.epochs)
         return fail_memory(err, "the epochs' history");
-    course->log = course->self.peers.rank == 0 ? course->observer : NULL;
-    TRY(preflight(&course->self, course->observer, course->splits, err));
-    TRY(resume_or_begin(course, err));
+    course->log = first_ranks_observer(&course->self.peers, course->observer);
+    TRY(prepare(course, err));
     TRY(save_what_is_sound(course, train_epochs(course, err), err));
+    TRY(complete_validation(course, err));
     figures test;
     TRY(test_best(course, &test, err));
     return make_report(course, test, report, err);
@@ -324,14 +291,16 @@ static perch_status run_course(run *course, json_t **report, perch_error *err)
 perch_status train(perch_job *job, perch_dataset *dataset, const char *command,
                    const perch_observer *observer, json_t **report, perch_error *err)
 {
-    run course = {.observer = observer, .reached = {.epochs = json_array(), .best_epoch = -1}};
-    perch_status status = trainer_open(&course.self, job, dataset, command, observer, err);
+    run course = {.observer = observer,
+                  .reached = {.epochs = json_array(), .best_epoch = -1, .patient_since = -1}};
+    perch_status status = trainer_study(&course.self, job, dataset, command, observer, err);
     if (status == PERCH_OK)
         status = run_course(&course, report, err);
     abandon_on_failure(course.self.runtime, status, err);
     perch_loader_close(course.loader);
     held_out_free(&course.splits[VALID]);
     held_out_free(&course.splits[TEST]);
+    checkpoint_free(&course.saved);
     buffer_free(&course.classes);
     json_decref(course.reached.epochs);
     trainer_close(&course.self);

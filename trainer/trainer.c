@@ -141,7 +141,8 @@ static perch_status shape_model(trainer *self, const perch_observer *observer, p
     int64_t outputs = self->settings.hidden;
     if (!self->graph.links)
         TRY(read_labels(self, &outputs, err));
-    TRY(inputs_choose(&self->inputs, &self->graph, &self->settings, self->runtime, observer, err));
+    TRY(inputs_choose(&self->inputs, &self->graph, &self->settings, self->runtime,
+                      first_ranks_observer(&self->peers, observer), err));
     TRY(model_init(&self->net, &self->settings, &self->graph, outputs, err));
     return make_states(self, err);
 }
@@ -170,26 +171,38 @@ static void say_how(const train_settings *settings, const perch_observer *observ
         log_info(observer, "the trainer computes on the CPU, so its batches are made there");
 }
 
-perch_status trainer_outline(trainer *out, perch_job *job, perch_dataset *dataset,
-                             const char *command, const perch_observer *observer, perch_error *err)
+perch_status trainer_study(trainer *out, perch_job *job, perch_dataset *dataset,
+                           const char *command, const perch_observer *observer, perch_error *err)
 {
     memset(out, 0, sizeof *out);
     TRY(train_settings_read(job, &out->settings, err));
     TRY(settle_job(&out->settings, job, err));
     TRY(open_job(out, job, dataset, command, observer, err));
     TRY(study_runtime(out, err));
-    observer = out->peers.rank == 0 ? observer : NULL;
-    say_how(&out->settings, observer);
+    say_how(&out->settings, first_ranks_observer(&out->peers, observer));
+    return PERCH_OK;
+}
+
+perch_status trainer_build(trainer *self, const perch_observer *observer, perch_error *err)
+{
+    TRY(shape_model(self, observer, err));
+    if (needs_whole_graph(self))
+        TRY(whole_open(self, err));
+    return inputs_make(&self->inputs, &self->peers, self->tiles.pool, err);
+}
+
+perch_status trainer_outline(trainer *out, perch_job *job, perch_dataset *dataset,
+                             const char *command, const perch_observer *observer, perch_error *err)
+{
+    TRY(trainer_study(out, job, dataset, command, observer, err));
     return shape_model(out, observer, err);
 }
 
 perch_status trainer_open(trainer *out, perch_job *job, perch_dataset *dataset, const char *command,
                           const perch_observer *observer, perch_error *err)
 {
-    TRY(trainer_outline(out, job, dataset, command, observer, err));
-    if (needs_whole_graph(out))
-        TRY(whole_open(out, err));
-    return inputs_make(&out->inputs, &out->peers, out->tiles.pool, err);
+    TRY(trainer_study(out, job, dataset, command, observer, err));
+    return trainer_build(out, observer, err);
 }
 
 void trainer_close(trainer *self)
@@ -202,6 +215,7 @@ void trainer_close(trainer *self)
     buffer_free(&self->tile_gradients);
     buffer_free(&self->link_gradients[0]);
     buffer_free(&self->link_gradients[1]);
+    buffer_free(&self->classes);
     buffer_free(&self->labels);
     inputs_free(&self->inputs);
     model_free(&self->net);

@@ -8,6 +8,8 @@
 #include "trainer/layer.h"
 #include "trainer/norm.h"
 
+#include <perch/loader.h>
+
 /* What one part of a layer keeps of the pass in hand. */
 typedef struct part_state {
     operand *operands; /* by term */
@@ -46,7 +48,10 @@ typedef struct trainer {
     model net;
     whole_graph whole;
     const char *dataset_folder; /* resolved; NULL for wrapped arrays */
-    buffer labels;              /* int32_t per node of the roots' type; none for links */
+    buffer classes;             /* int32_t per node of the roots' type; none for links */
+    buffer labels;              /* int32_t per class, ascending: its value in the table */
+    bool keeps_gaps;            /* every number up to the largest label is a class */
+    int64_t steps_per_epoch;
 
     part_state *layers[MAX_LAYERS]; /* by part */
     type_state *types;
@@ -67,6 +72,20 @@ void trainer_close(trainer *self);
 perch_status trainer_outline(trainer *out, perch_job *job, perch_dataset *dataset,
                              const char *command, const perch_observer *observer, perch_error *err);
 
+/* trainer_open in two halves, between which a checkpoint can decide `keeps_gaps`. */
+perch_status trainer_study(trainer *out, perch_job *job, perch_dataset *dataset,
+                           const char *command, const perch_observer *observer, perch_error *err);
+perch_status trainer_build(trainer *self, const perch_observer *observer, perch_error *err);
+
+/* The loader is NULL for a mode that trains on the whole graph. */
+perch_status open_training_batches(const trainer *self, int64_t epoch, int64_t batch,
+                                   perch_loader **out, perch_error *err);
+
+/* This rank's batch, on the CPU, in the step that starts at the epoch's batch `first`. It is NULL
+ * without a loader, or if the epoch has none left for this rank. */
+perch_status next_training_batch(const trainer *self, perch_loader *loader, int64_t first,
+                                 perch_batch **out, perch_error *err);
+
 /* Totals over the loss's terms: labelled nodes, pairs of nodes, or triplets. */
 typedef struct score {
     double loss;
@@ -84,6 +103,10 @@ perch_status trainer_gradient(trainer *self, const perch_batch *batch, score *to
  * finite; any failure leaves the weights and `*total` as they were. */
 perch_status trainer_step(trainer *self, const perch_batch *batch, score *total, perch_error *err);
 
+/* A step that only adds to the running statistics of `weights`, and forgets none of them. */
+perch_status trainer_observe(trainer *self, const perch_batch *batch, model_array weights,
+                             perch_error *err);
+
 /* Replaces each rank's totals with those of all. */
 perch_status score_over_ranks(trainer *self, score *total, perch_error *err);
 
@@ -99,6 +122,11 @@ static inline const node_kind *root_kind(const trainer *self)
 static inline part_state *output_parts(const trainer *self)
 {
     return self->layers[self->net.layer_count - 1];
+}
+
+static inline size_t output_part_count(const trainer *self)
+{
+    return self->net.layers[self->net.layer_count - 1].part_count;
 }
 
 #endif

@@ -62,7 +62,7 @@ static perch_status find_training_roots(trainer *self, perch_error *err)
     whole->roots = roots.shape[0];
     for (int64_t i = 0; i < whole->roots; i++)
         whole->labelled_roots +=
-            label_of(self, roots.data ? ((const int64_t *)roots.data)[i] : i) != NO_LABEL;
+            class_of(self, roots.data ? ((const int64_t *)roots.data)[i] : i) != NO_LABEL;
     return count_repeats(self, &roots, &whole->root_repeats, err);
 }
 

@@ -10,8 +10,8 @@ static bool changes_the_task(const char *key)
 
 static bool is_for_batches(const char *key)
 {
-    return (starts_with(key, "loader.") && !same_text(key, "loader.roots")) ||
-           starts_with(key, "policy") || same_text(key, "cluster.roots");
+    return (starts_with(key, "loader.") && !chooses_the_graph(key)) || starts_with(key, "policy") ||
+           same_text(key, "cluster.roots");
 }
 
 static perch_status describe_job(const perch_job *job, json_t **out, perch_error *err)

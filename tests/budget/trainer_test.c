@@ -35,6 +35,7 @@ TEST(on_batches_and_evaluated_on_the_whole_graph)
 /* Its lists, which the runtime maps, are most of its memory. */
 TEST(on_the_whole_of_a_dense_graph)
 {
+    remove_tree("classes.npy"); /* of another graph, so it would not be replaced */
     assert_trains("dataset: dense, " NODES("mode: full, layers: 2"), "host", NULL);
 }
 

@@ -1,6 +1,8 @@
 /* The files of earlier releases still open, hold what they held, and can be trained on. */
 #include "tests/support/command.h"
 
+#include <math.h>
+
 static const char *take_copy(void)
 {
     assert_int_equal(
@@ -78,6 +80,68 @@ TEST(checkpoints_go_on_as_an_unbroken_run_does)
     }
 }
 
+/* Resumes a copy of a folder's job, whose checkpoint is from the middle of an epoch. */
+static const json_t *resumed(const char *folder, const char *job, const char *more)
+{
+    assert_int_equal(
+        run_shell(text_of("from='" PERCH_SOURCE_DIR "/tests/released'; rm -rf jobs 1-training && "
+                          "cp -R \"$from/%s\" jobs && cp -R \"$from/1-training\" .",
+                          folder))
+            .status,
+        0);
+    const outcome run = run_shell(text_of("perch train jobs/%s.yaml %s --json", job, more));
+    assert_contains(run.errors, "resuming at epoch 3, batch 2");
+    return parsed(strdup(run.out));
+}
+
+/* The figures are those of the release's own unbroken runs. */
+TEST(a_model_with_outputs_for_the_gaps_in_its_labels_keeps_them)
+{
+    const json_t *report = resumed("1-training", "gaps", "--set train.epochs=4");
+    assert_near(number_in(report, "epochs.1.valid_loss"), 1.05370323557129, 1e-12);
+    assert_near(number_in(report, "epochs.3.loss"), 0.939348443731557, 1e-4);
+    report = perch_json("train jobs/gaps.yaml --set train.predictions=p.csv");
+    assert_near(number_in(report, "epochs.4.valid_loss"), 0.911441204494158, 1e-4);
+    assert_near(number_in(report, "test_accuracy"), 4.0 / 6, 1e-9);
+    assert_near(number_in(report, "best_epoch"), 3, 0);
+    assert_string_equal(run_shell("cut -d, -f2 p.csv | LC_ALL=C sort -u").out, "1\n2\n5\nclass\n");
+}
+
+TEST(batch_normalisation_gets_running_statistics)
+{
+    const json_t *report = resumed("1-training", "norm", "");
+    assert_near(number_in(report, "epochs.4.loss"), 0.161331763369963, 1e-4);
+    assert_true(json_is_null(json_at(report, "epochs.1.valid_accuracy")));
+    report = resumed("1-training", "norm", "--set train.epochs=3"); /* no step is left to take */
+    assert_near(number_in(report, "valid_accuracy"), 1, 0);
+    assert_near(number_in(report, "epochs.2.valid_loss"), 0.0775492551757431, 0.03);
+}
+
+/* Its best epoch was the first, so a patience of 2 would have run out. */
+TEST(figures_that_were_measured_otherwise_are_not_compared)
+{
+    const json_t *report = resumed("1-training", "links", "--set train.patience=2");
+    assert_near(number_in(report, "epochs.4.loss"), 0.764003154177661, 1e-4);
+    assert_true(fabs(number_in(report, "epochs.0.valid_loss") - 1.25577737537232) > 1e-3);
+    assert_true(json_is_null(json_at(report, "epochs.2.valid_auc")));
+    const double auc = number_in(report, "test_auc");
+    assert_near(number_in(perch_json("train jobs/links.yaml"), "test_auc"), auc, 0);
+}
+
+TEST(checkpoints_of_version_2_go_on_as_an_unbroken_run_does)
+{
+    static const char *const jobs[] = {"norm", "links"};
+    static const char *const figures[] = {"epochs.2.valid_loss", "epochs.3.valid_loss",
+                                          "epochs.4.loss"};
+    for (size_t i = 0; i < COUNT_OF(jobs); i++) {
+        const json_t *report = resumed("2", jobs[i], "");
+        const json_t *unbroken =
+            perch_json(text_of("train jobs/%s.yaml --set train.checkpoint=jobs/new", jobs[i]));
+        for (size_t k = 0; k < COUNT_OF(figures); k++)
+            assert_near(number_in(report, figures[k]), number_in(unbroken, figures[k]), 1e-4);
+    }
+}
+
 TEST(a_profile_plans_on_a_machine_file)
 {
     const char *folder = take_copy();
@@ -93,6 +157,10 @@ int main(void)
         cmocka_unit_test(rows_come_back_under_their_original_ids),
         cmocka_unit_test(jobs_train_on_the_same_batches),
         cmocka_unit_test(checkpoints_go_on_as_an_unbroken_run_does),
+        cmocka_unit_test(a_model_with_outputs_for_the_gaps_in_its_labels_keeps_them),
+        cmocka_unit_test(batch_normalisation_gets_running_statistics),
+        cmocka_unit_test(figures_that_were_measured_otherwise_are_not_compared),
+        cmocka_unit_test(checkpoints_of_version_2_go_on_as_an_unbroken_run_does),
         cmocka_unit_test(a_profile_plans_on_a_machine_file),
     };
     return run_tests_in_scratch(tests);

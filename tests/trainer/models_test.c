@@ -140,7 +140,9 @@ static void check_model(const char *loader, const char *keys)
                  text_of("{loader: {%s}, train: {%s}}", loader ? loader : "", keys));
     perch_batch *batch = loader ? first_batch(&self, "train") : NULL;
     const matrix expected = defined_logits(&graph, &self);
-    assert_ok(forward_pass(&(scene){&self, batch}, ERR));
+    /* With batch normalisation, this is the pass of training; norm_test.c has the other. */
+    self.settings.dropout = 0;
+    assert_ok(forward_pass(&(scene){&self, batch, .training = self.settings.batch_norm}, ERR));
     const part_state *found = output_parts(&self);
     assert_int_equal(found->rows, batch ? 40 : graph.nodes);
     for (int64_t i = 0; i < found->rows * 3; i++)
@@ -190,6 +192,33 @@ TEST(the_edges_that_gcn_draws_stand_for_all)
     trainer_close(&self);
 }
 
+TEST(gcn_does_not_count_held_out_edges)
+{
+    const test_graph whole = graph_of(6, "1>0 2>0 3>0 4>0 5>1");
+    const test_graph rest = graph_of(6, "1>0 2>0 5>1");
+    for (int is_full = 0; is_full < 2; is_full++) {
+        perch_dataset *dataset = wrap_graph(&whole);
+        const perch_array held = ID_VECTOR(2, 3);
+        assert_ok(perch_dataset_add_split(dataset, "edge", "later", &held, ERR));
+        trainer self;
+        open_trainer(&self, dataset,
+                     text_of("{loader: {hold_out: [later], fanout: [-1, -1], expand: all}, train: "
+                             "{model: gcn, hidden: 5, mode: %s}}",
+                             is_full ? "full" : "minibatch"));
+        perch_batch *batch =
+            is_full ? NULL : sample_roots(self.runtime, ID_VECTOR(0), (perch_key){0});
+        assert_ok(forward_pass(&(scene){&self, batch}, ERR));
+        if (is_full)
+            assert_near(*(const float *)output_parts(&self)->out.data,
+                        defined_logits(&rest, &self).values[0], 1e-5);
+        else
+            assert_int_equal(*(const int64_t *)output_parts(&self)->operands->edges.degrees.data,
+                             2);
+        perch_batch_release(batch, NULL);
+        trainer_close(&self);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -197,6 +226,7 @@ int main(void)
         cmocka_unit_test(so_is_a_batch_with_every_neighbour),
         cmocka_unit_test(the_decoupled_form_is_a_perceptron_and_then_all_the_hops),
         cmocka_unit_test(the_edges_that_gcn_draws_stand_for_all),
+        cmocka_unit_test(gcn_does_not_count_held_out_edges),
     };
     return run_tests_in_scratch(tests);
 }

@@ -20,38 +20,35 @@ static link_batch scored(const float *rows, const int64_t *destinations, int64_t
                         .width = 1};
 }
 
-TEST(ties_count_half_and_a_link_is_not_its_own_rival)
+TEST(ties_count_half_in_the_auc)
 {
-    /* Local ids 0 and 4 are one node, as in a disjoint batch. */
     const link_batch pairs = scored((const float[]){3, 1, 1, 2, 3}, IDS(0, 1, 2, 3, 4), 2, 3);
     ranking all = {0};
-    assert_ok(ranking_add(&all, &pairs, IDS(10, 11, 12, 13, 10), ERR));
+    assert_true(isnan(ranking_auc(&all)));
+    assert_ok(ranking_add(&all, &pairs, ERR));
     assert_near(ranking_auc(&all), (2.5 + 0.5) / 6, 1e-12);
-    assert_near(ranking_mrr(&all), (1 + 1 / 3.5) / 2, 1e-12);
 
     const link_batch more = scored((const float[]){0, 9}, IDS(0, 1), 1, 1);
-    assert_ok(ranking_add(&all, &more, IDS(20, 21), ERR));
+    assert_ok(ranking_add(&all, &more, ERR));
     assert_near(ranking_auc(&all), 3.0 / 12, 1e-12);
-    assert_near(ranking_mrr(&all), (1 + 1 / 3.5 + 0.5) / 3, 1e-12);
+    const link_batch spoilt = scored((const float[]){0, NAN}, IDS(0, 1), 1, 1);
+    assert_fails(ranking_add(&all, &spoilt, ERR), PERCH_EINVAL, "not finite");
     ranking_free(&all);
 }
 
-TEST(a_link_has_at_most_a_hundred_rivals)
+TEST(a_link_is_ranked_among_its_own_rivals_and_is_not_one_of_them)
 {
-    enum { NODES = 300 };
-    float rows[NODES];
-    int64_t ids[NODES];
-    for (int i = 0; i < NODES; i++) {
-        rows[i] = (float)i;
-        ids[i] = i;
-    }
-    const link_batch pairs = scored(rows, ids, 1, NODES - 1);
+    /* Local ids 0 and 4 are one node, as in a disjoint batch. */
+    float rows[] = {3, 1, 1, 2, 4};
+    link_batch pairs = scored(rows, IDS(0, 1, 3, 4, 2, 3), 2, 4);
+    pairs.per_link = 2;
     ranking all = {0};
-    assert_true(isnan(ranking_auc(&all)) && isnan(ranking_mrr(&all)));
-    assert_ok(ranking_add(&all, &pairs, ids, ERR));
-    assert_near(ranking_mrr(&all), 1.0 / 101, 1e-12);
-    rows[7] = NAN;
-    assert_fails(ranking_add(&all, &pairs, ids, ERR), PERCH_EINVAL, "not finite");
+    assert_true(isnan(ranking_mrr(&all)));
+    assert_ok(ranking_add_rivals(&all, &pairs, IDS(10, 11, 12, 13, 10), ERR));
+    assert_near(ranking_mrr(&all), (1 + 1 / 2.5) / 2, 1e-12);
+    rows[2] = NAN;
+    assert_fails(ranking_add_rivals(&all, &pairs, IDS(10, 11, 12, 13, 10), ERR), PERCH_EINVAL,
+                 "not finite");
     ranking_free(&all);
 }
 
@@ -72,8 +69,8 @@ TEST(the_losses_are_the_logistic_ones)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(ties_count_half_and_a_link_is_not_its_own_rival),
-        cmocka_unit_test(a_link_has_at_most_a_hundred_rivals),
+        cmocka_unit_test(ties_count_half_in_the_auc),
+        cmocka_unit_test(a_link_is_ranked_among_its_own_rivals_and_is_not_one_of_them),
         cmocka_unit_test(the_losses_are_the_logistic_ones),
     };
     return run_tests_in_scratch(tests);

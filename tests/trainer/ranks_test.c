@@ -11,7 +11,7 @@ static void open_in_group(trainer *self, const perch_group *group, const trial *
     perch_job *job = job_in(group, each);
     assert_ok(trainer_open(self, job, each->dataset, NULL, NULL, ERR));
     perch_job_free(job);
-    assert_in_range(self->net.size, 1, MOST_WEIGHTS);
+    assert_in_range(self->net.size + self->net.statistics_size, 1, MOST_WEIGHTS);
 }
 
 /* The job's first epoch has a batch of that number, or else this gives NULL. */
@@ -36,19 +36,21 @@ static void take_one_step(const perch_group *group, void *context)
     assert_ok(trainer_step(&self, batch, &own->total, ERR));
     memcpy(own->gradient, model_values(&self.net, GRADIENT), self.net.size * sizeof(float));
     memcpy(own->weights, model_values(&self.net, WEIGHTS), self.net.size * sizeof(float));
+    memcpy(own->weights + self.net.size, model_statistics(&self.net, WEIGHTS),
+           self.net.statistics_size * sizeof(float));
     if (batch)
         perch_batch_release(batch, NULL);
     trainer_close(&self);
 }
 
 /* Three ranks share two batches, the second of which is short. */
-static void check_step(const char *loader)
+static void check_step(const char *loader, bool normalised)
 {
     const shop graph = make_shop(60);
     graph.labels[1] = -1;
     trial each = trial_of(text_of("{threads: 1, policy: host, loader: {fanout: [3, 2], %s}, "
-                                  "train: {hidden: 5}}",
-                                  loader),
+                                  "train: {hidden: 5, batch_norm: %s}}",
+                                  loader, normalised ? "true" : "false"),
                           wrap_shop(&graph));
     run_ranks(3, take_one_step, &each);
 
@@ -60,6 +62,7 @@ static void check_step(const char *loader)
         perch_batch *batch = batch_numbered(&alone, number);
         const int64_t before = total.labelled;
         assert_ok(trainer_gradient(&alone, batch, &total, ERR));
+        model_remember(&alone.net, WEIGHTS, 1);
         for (size_t i = 0; i < alone.net.size; i++)
             sum[i] += model_values(&alone.net, GRADIENT)[i] * (double)(total.labelled - before);
         perch_batch_release(batch, NULL);
@@ -68,6 +71,9 @@ static void check_step(const char *loader)
     for (size_t i = 0; i < alone.net.size; i++)
         assert_near(each.found->gradient[i], sum[i] / (double)total.labelled,
                     1e-6 * (1 + fabs(sum[i])));
+    for (size_t i = 0; i < alone.net.statistics_size; i++)
+        assert_near(each.found->weights[alone.net.size + i],
+                    model_statistics(&alone.net, WEIGHTS)[i], 1e-5);
     assert_int_equal(each.found->total.labelled, total.labelled);
     assert_near(each.found->total.loss, total.loss, 1e-9);
     assert_memory_not_equal(each.found->weights, model_values(&alone.net, WEIGHTS),
@@ -80,9 +86,10 @@ static void check_step(const char *loader)
 
 TEST(a_step_weighs_each_ranks_gradient_by_its_terms_and_leaves_equal_weights)
 {
-    check_step("batch_size: 30");
-    check_step("batch_size: 100, links: buys/train, negatives: 1.5");
-    check_step("batch_size: 100, links: buys/train, negative_mode: triplet, time: time");
+    check_step("batch_size: 30", false);
+    check_step("batch_size: 30", true);
+    check_step("batch_size: 100, links: buys/train, negatives: 1.5", false);
+    check_step("batch_size: 100, links: buys/train, negative_mode: triplet, time: time", false);
 }
 
 static void measure(const perch_group *group, void *context)
@@ -96,14 +103,15 @@ static void measure(const perch_group *group, void *context)
     memcpy(model_values(&self.net, BEST_WEIGHTS), model_values(&self.net, WEIGHTS),
            self.net.size * sizeof(float));
     for (split_role role = VALID; role < HELD_OUT_SPLITS; role++)
-        assert_ok(held_out_find(&splits[role], &self, role, ERR));
-    assert_ok(assess(&self, &splits[VALID], WEIGHTS, NULL, &own->valid, ERR));
+        assert_ok(held_out_find(&splits[role], &self, role, NULL, ERR));
+    assert_ok(assess(&self, &splits[VALID], WEIGHTS, true, NULL, &own->valid, ERR));
     if (!self.graph.links) {
         assert_ok(predict_classes(&self, &splits[TEST], NULL, &classes, &own->test, ERR));
         memcpy(own->classes, classes.data, sizeof own->classes);
     }
     buffer_free(&classes);
     held_out_free(&splits[VALID]);
+    held_out_free(&splits[TEST]);
     trainer_close(&self);
 }
 
@@ -125,7 +133,7 @@ static void check_figures(const char *loader)
         assert_memory_equal(each.found->classes, alone->classes, sizeof alone->classes);
     } else {
         assert_near(valid.auc, alone->valid.auc, 0);
-        assert_near(valid.mrr, alone->valid.mrr, 1e-12);
+        assert_near(valid.mrr, alone->valid.mrr, 0);
     }
     assert_memory_equal(&each.found[1], each.found, sizeof(finding));
     assert_memory_equal(&each.found[2], each.found, sizeof(finding));
@@ -137,6 +145,7 @@ TEST(every_rank_gets_the_figures_that_one_process_would)
     check_figures("expand: new");
     check_figures("weight: weight");
     check_figures("links: buys/train");
+    check_figures("links: buys/train, time: time, time_window: 300");
 }
 
 static void assert_same_course(const json_t *found, const json_t *expected)

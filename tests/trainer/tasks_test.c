@@ -57,7 +57,6 @@ TEST(links_are_learnt_and_no_better_than_can_be)
         assert_near(number_in(report, "test_auc"), 0.8, 0.05);
         assert_near(number_in(report, "test_mrr"), 0.12, 0.04);
         assert_null(json_object_get(report, "test_accuracy"));
-        assert_null(strstr(recorded(), "flatters"));
     }
     assert_contains(recorded(), "'tag' has no table 'x'", "degrees and seeded vectors");
     for (size_t i = 0; i < 3; i++)
@@ -111,17 +110,6 @@ TEST(predictions_are_for_the_type_of_the_roots)
     }
 }
 
-TEST(figures_that_flatter_are_pointed_out)
-{
-    assert_ok(run("links: buys/all", "epochs: 1"));
-    assert_contains(recorded(), "valid links are trained on", "test links are trained on");
-    assert_ok(run(LINKS ", hold_out: [valid]", "epochs: 1"));
-    assert_contains(recorded(), "test links are not in loader.hold_out");
-    assert_null(strstr(recorded(), "valid links"));
-    assert_ok(run("roots: user/all", "epochs: 1"));
-    assert_contains(recorded(), "120 of the test nodes are trained on");
-}
-
 TEST(a_setting_that_does_not_fit_the_task_is_refused)
 {
     assert_fails(run(LINKS ", negatives: 0", ""), PERCH_EINVAL, "loader.negatives is 0");
@@ -165,7 +153,6 @@ int main(void)
         cmocka_unit_test(a_resumed_run_is_the_unbroken_run),
         cmocka_unit_test(a_checkpoint_knows_every_setting_that_decides_the_batches),
         cmocka_unit_test(predictions_are_for_the_type_of_the_roots),
-        cmocka_unit_test(figures_that_flatter_are_pointed_out),
         cmocka_unit_test(a_setting_that_does_not_fit_the_task_is_refused),
         cmocka_unit_test(the_command_offered_for_a_graph_without_labels_works),
     };

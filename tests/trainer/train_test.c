@@ -1,5 +1,6 @@
 #include "tests/support/graph.h"
 #include "tests/support/policies.h"
+#include "tests/support/seal.h"
 #include "tests/trainer/shop.h"
 
 #include "base/file.h"
@@ -137,6 +138,7 @@ TEST(held_out_nodes_are_checked_too)
                               import_graph(&graph, "held"));
     assert_fails(train_job(job, NULL), PERCH_EINVAL, "node 3", "not finite");
     write_npy("held/node/splits/test.npy", ID_VECTOR(INT64_C(1) << 40));
+    seal_dataset("held");
     assert_fails(train_job(job, NULL), PERCH_ERANGE, "test.npy");
 
     write_npy("misnamed-npy/trains_idx.npy", ID_VECTOR(0));
