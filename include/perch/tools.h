@@ -39,7 +39,11 @@ typedef struct perch_import_options {
 
     /* What 0 is among the labels of GraphBolt's links: "negative" or "value". NULL: as they show */
     const char *zero_label;
-    bool directed; /* of an OGB folder: add no reverses, whatever graph it seems to be */
+    bool directed; /* add no reverses, whatever an edge list or an OGB folder seems to be */
+
+    const char *node_types; /* "user,item": the ends are two types; one name: they are one */
+    const char *first_id;   /* "0" or "1": the id of the first row, where rows are the nodes */
+    const char *no_label;   /* the texts that mean no label, between commas; "": there are none */
 } perch_import_options;
 
 /* Converts a graph into a dataset, and describes it as perch_dataset_describe does. */

@@ -1,5 +1,6 @@
 /* Writing a source's types and arrays into a draft. */
 #include "base/checked.h"
+#include "base/mix.h"
 #include "base/names.h"
 #include "base/number.h"
 #include "base/observer.h"
@@ -163,9 +164,39 @@ static perch_status write_nodes(draft *work, const found_type *type, perch_error
     return write_names(work, type->name, "classes", &type->classes, &nodes->classes, err);
 }
 
+/* A timed edge that got no reverse because one comes later would tell a model that it is to be
+ * answered. So each gets its own, unless every edge has one at the same time already, which is when
+ * the edges' hashes add up to the same from either end. */
+static perch_status needs_own_reverses(const found_type *edges, bool *out, perch_error *err)
+{
+    enum { ROWS_AT_A_TIME = 1024 };
+    const matrix *times = times_of(edges);
+    const int64_t total = edges->count - edges->withheld_count;
+    if (*out || !edges->undirected || edges->from != edges->to || !times)
+        return PERCH_OK;
+    const size_t bytes = matrix_row_bytes(times);
+    int64_t ends[ROWS_AT_A_TIME][2];
+    char chunk[ROWS_AT_A_TIME * sizeof(uint64_t)];
+    uint64_t balance = 0;
+    for (int64_t first = 0; first < total; first += ROWS_AT_A_TIME) {
+        const int64_t rows = MIN(ROWS_AT_A_TIME, total - first);
+        TRY(matrix_read_integers(&edges->pairs, first, rows, ends[0], err));
+        TRY(matrix_read(times, first, rows, chunk, err));
+        for (int64_t i = 0; i < rows; i++) {
+            uint64_t time = 0;
+            memcpy(&time, chunk + i * bytes, bytes);
+            balance += mix(mix(mix(0, time), (uint64_t)ends[i][0]), (uint64_t)ends[i][1]) -
+                       mix(mix(mix(0, time), (uint64_t)ends[i][1]), (uint64_t)ends[i][0]);
+        }
+    }
+    *out = balance != 0;
+    return PERCH_OK;
+}
+
 static perch_status write_edges(draft *work, const found_type *type, bool reverse_all,
                                 perch_error *err)
 {
+    TRY(needs_own_reverses(type, &reverse_all, err));
     const list_order order = {
         .edges = type->pairs,
         .withheld_count = type->withheld_count,
@@ -195,20 +226,6 @@ static perch_status write_tables(draft *work, const found_type *type, perch_erro
     return PERCH_OK;
 }
 
-static void warn_of_telltale_reverses(const draft *work)
-{
-    for (size_t i = 0; i < work->dataset->edge_type_count; i++) {
-        const edge_type *edges = &work->dataset->edges[i];
-        if (edges->ascending.name && edges->count < 2 * listed_id_count(edges) &&
-            array_named(&edges->tables, "time"))
-            log_warning(
-                work->observer,
-                "'%s' has times, and an edge that is answered later got no reverse, which tells a "
-                "model that the answer is to come; --reverse-all gives every edge its own",
-                edges->name);
-    }
-}
-
 /* What can still be refused comes first, and the tables, which are the bulk, last. */
 perch_status assemble(import_source *source, perch_error *err)
 {
@@ -224,7 +241,5 @@ perch_status assemble(import_source *source, perch_error *err)
     }
     for (size_t i = 0; i < source->type_count; i++)
         TRY(write_tables(work, source->types[i], err));
-    if (!source->options.reverse_all)
-        warn_of_telltale_reverses(work);
     return PERCH_OK;
 }

@@ -19,12 +19,18 @@ typedef struct id_texts {
 
 /* A zeroed set is empty. */
 typedef struct id_set {
-    bool verbatim; /* every id is text, even "3.0" */
+    bool verbatim;     /* every id is text, even "3.0" */
+    const char *place; /* where a schema describes the type; see offer */
 
     /* If `rows_origin` is set, the ids are just `first` up to `first + rows - 1`. */
     const char *rows_origin; /* follows "there are N nodes" in a message */
     int64_t rows;
     int64_t first;
+
+    /* While it is not known whether they count from 0 or 1, text may also have the id `rows`. If
+     * they then turn out to count from 1, each handle is `shift` above its node. */
+    bool may_count_from_one;
+    int64_t shift;
 
     /* Small integers are their own handles, and are marked in a bitmap. */
     int64_t direct_limit;
@@ -63,12 +69,19 @@ static inline bool ids_plain_key(const id_set *set, const cell *one, int64_t *ke
 perch_status ids_key_of(const id_set *set, const cell *one, dialect form, id_texts *texts,
                         int64_t *key, bool *is_text, perch_error *err);
 
+/* Whether the cell is the id `rows`. */
+bool ids_is_past_last(const id_set *set, const cell *one, dialect form);
+
 /* Comes before ids_enter. The first file's size bounds what the bitmap may take. */
 perch_status ids_expect(id_set *set, uint64_t file_bytes, perch_error *err);
 
-/* Replaces `count` keys, `stride` apart, with their handles. */
+/* Replaces `count` keys, `stride` apart, with their handles. Raises `*end`, unless that is NULL,
+ * above each of them that is marked. */
 perch_status ids_enter(id_set *set, int64_t *keys, size_t stride, int64_t count,
-                       const id_texts *texts, perch_error *err);
+                       const id_texts *texts, int64_t *end, perch_error *err);
+
+/* Before numbering: the text that has this handle, or NULL if it is an integer's. */
+const char *ids_text_of(const id_set *set, int64_t handle);
 
 /* Enters a user's array of one or two columns of ids, and gives their handles in a scratch array.
  */

@@ -6,6 +6,7 @@
 #include "base/mix.h"
 #include "base/names.h"
 #include "base/observer.h"
+#include "runtime/import/text/choices.h"
 #include "runtime/import/text/values.h"
 
 #include <inttypes.h>
@@ -29,14 +30,29 @@ perch_status id_texts_add(id_texts *texts, const cell *one, int64_t *key, perch_
     return PERCH_OK;
 }
 
+static perch_status refuse_range(const id_set *set, int64_t id, perch_error *err)
+{
+    error_set(err, PERCH_ERANGE,
+              "is out of range: there are %" PRId64 " nodes %s, so ids run from %" PRId64
+              " to %" PRId64,
+              set->rows, set->rows_origin, set->first, set->first + set->rows - 1);
+    if (id == set->rows)
+        offer(err, set->place, SETTINGS({"--first-id", "first_id", "1"}), "if they count from 1");
+    return PERCH_ERANGE;
+}
+
+bool ids_is_past_last(const id_set *set, const cell *one, dialect form)
+{
+    bool is_integer;
+    int64_t id;
+    return cell_id(one, form, &is_integer, &id, NULL) == PERCH_OK && is_integer && id == set->rows;
+}
+
 static perch_status key_of_integer(const id_set *set, int64_t id, id_texts *texts, int64_t *key,
                                    perch_error *err)
 {
     if (set->rows_origin && (id < set->first || id - set->first >= set->rows))
-        return fail(err, PERCH_ERANGE,
-                    "is out of range: there are %" PRId64 " nodes %s, so ids run from %" PRId64
-                    " to %" PRId64,
-                    set->rows, set->rows_origin, set->first, set->first + set->rows - 1);
+        return refuse_range(set, id, err);
     *key = id - set->first;
     if (id >= 0 && !set->verbatim)
         return PERCH_OK;
@@ -156,20 +172,20 @@ static perch_status enter_listed(id_set *set, int64_t *const *keys, size_t count
 }
 
 perch_status ids_enter(id_set *set, int64_t *keys, size_t stride, int64_t count,
-                       const id_texts *texts, perch_error *err)
+                       const id_texts *texts, int64_t *end, perch_error *err)
 {
     if (set->rows_origin)
         return PERCH_OK;
     uint64_t *marks = set->marks.data;
     const uint64_t limit = (uint64_t)set->direct_limit;
-    int64_t end = set->direct_end;
+    int64_t own_end = 0;
     int64_t *waiting[KEYS_AT_A_TIME];
     size_t waiting_count = 0;
     for (int64_t i = 0; i < count; i++) {
         const int64_t key = keys[i * stride];
         if ((uint64_t)key < limit) {
             bitset_put(marks, (size_t)key, true);
-            end = MAX(end, key + 1);
+            own_end = MAX(own_end, key + 1);
         } else if (key == MISSING_KEY) {
             keys[i * stride] = MISSING_HANDLE;
         } else {
@@ -180,8 +196,18 @@ perch_status ids_enter(id_set *set, int64_t *keys, size_t stride, int64_t count,
             waiting_count = 0;
         }
     }
-    set->direct_end = end;
+    set->direct_end = MAX(set->direct_end, own_end);
+    if (end)
+        *end = MAX(*end, own_end);
     return waiting_count ? enter_listed(set, waiting, waiting_count, texts, err) : PERCH_OK;
+}
+
+const char *ids_text_of(const id_set *set, int64_t handle)
+{
+    if (handle >= 0 || handle == MISSING_HANDLE)
+        return NULL;
+    const int64_t key = ((const int64_t *)set->listed.data)[-1 - handle];
+    return key < 0 ? id_texts_at(&set->texts, key) : NULL;
 }
 
 static perch_status enter_chunks(draft *work, id_set *const sets[2], const matrix *ids,
@@ -198,7 +224,7 @@ static perch_status enter_chunks(draft *work, id_set *const sets[2], const matri
                    "%s: entry %" PRId64 " (counting from 0), %" PRId64, ids->path,
                    first + (int64_t)(i / width), keys[i]);
         for (size_t i = 0; i < width; i++)
-            TRY(ids_enter(sets[i], keys + i, width, rows, texts, err));
+            TRY(ids_enter(sets[i], keys + i, width, rows, texts, NULL, err));
         TRY(writer_append_ids(out, keys, rows, err));
         TRY(check_cancelled(work->observer, err));
     }

@@ -172,7 +172,7 @@ static void translate_column(const id_set *set, int64_t *handles, size_t stride,
     const uint32_t *node_of = set->node_of.data;
     for (int64_t i = 0; i < count; i++) {
         const int64_t handle = handles[i * stride];
-        int64_t node = handle;
+        int64_t node = handle - set->shift;
         if (handle == MISSING_HANDLE) {
             node = -1;
         } else if (!set->keeps_handles) {
@@ -191,7 +191,8 @@ perch_status ids_translate(id_set *const sets[2], const array_writer *handles,
 {
     const matrix old = writer_matrix(handles);
     const size_t width = (size_t)old.layout.width;
-    if (sets[0]->keeps_handles && sets[width - 1]->keeps_handles && !sets[0]->verbatim)
+    if (sets[0]->keeps_handles && sets[width - 1]->keeps_handles && !sets[0]->verbatim &&
+        !sets[0]->shift && !sets[width - 1]->shift)
         return PERCH_OK;
     array_writer in_place = *handles;
     in_place.shape.shape[0] = 0;

@@ -17,11 +17,13 @@ typedef enum source_kind {
     SOURCE_OGB,
     SOURCE_GRAPHBOLT,
     SOURCE_DGL,
+    SOURCE_TU,
 } source_kind;
 
 static const char *const kind_names[] = {
-    "an edge list", "a schema",      "a folder of typed files", "a folder of .npy files",
-    "an .npz",      "an OGB folder", "a GraphBolt folder",      "a DGL partition folder"};
+    "an edge list",      "a schema",      "a folder of typed files", "a folder of .npy files",
+    "an .npz",           "an OGB folder", "a GraphBolt folder",      "a DGL partition folder",
+    "a TUDataset folder"};
 
 #define GRAPHBOLT_METADATA "metadata.yaml"
 
@@ -46,10 +48,13 @@ static perch_status tell_folder(import_source *source, const char **path, source
         *kind = SOURCE_OGB;
     } else {
         const char *book;
+        const char *tu_edges = NULL;
         TRY(find_dgl_book(source, *path, &book, err));
-        if (book) {
-            *kind = SOURCE_DGL;
-            *path = book;
+        if (!names_relations)
+            TRY(find_tu_edges(source, *path, &tu_edges, err));
+        if (book || tu_edges) {
+            *kind = book ? SOURCE_DGL : SOURCE_TU;
+            *path = book ? book : tu_edges;
         }
     }
     return PERCH_OK;
@@ -88,6 +93,7 @@ static perch_status check_options(const import_source *source, source_kind kind,
     const bool is_plain =
         of_files || kind == SOURCE_NPY_FOLDER || kind == SOURCE_NPZ || kind == SOURCE_OGB;
     const bool has_schemes = kind == SOURCE_OGB || kind == SOURCE_GRAPHBOLT;
+    const bool has_text = of_files || kind == SOURCE_SCHEMA || kind == SOURCE_NAMED_FILES;
     const struct {
         const char *name;
         bool given;
@@ -105,8 +111,11 @@ static perch_status check_options(const import_source *source, source_kind kind,
         {"--header", options->header, of_files},
         {"--node-header", options->node_header, of_files},
         {"--text-ids", options->text_ids, of_files},
+        {"--node-types", options->node_types, of_files},
+        {"--first-id", options->first_id, has_text},
+        {"--no-label", options->no_label, has_text || kind == SOURCE_TU},
         {"--dates", options->dates, of_files || kind == SOURCE_SCHEMA},
-        {"--directed", options->directed, kind == SOURCE_OGB},
+        {"--directed", options->directed, has_text || kind == SOURCE_OGB},
         {"--zero-label", options->zero_label, kind == SOURCE_GRAPHBOLT},
         {"--nodes", options->nodes > 0, is_plain},
         {"--split, unless it is none or shares,", source->wish.kind == WISH_NAMED,
@@ -143,6 +152,9 @@ static perch_status read_by_kind(import_source *source, const void *context, per
         break;
     case SOURCE_SCHEMA:
         TRY(schema_of_yaml(&files, path, err));
+        break;
+    case SOURCE_TU:
+        TRY(schema_of_tu(&files, path, err));
         break;
     case SOURCE_NAMED_FILES:
         TRY(schema_of_folder(&files, path, err));

@@ -52,7 +52,9 @@ static void apply(perch_import_options *to, const char *key, const char *value)
                  {"weight", &to->weight},      {"split", &to->split},
                  {"from", &to->source_column}, {"columns", &to->edge_columns},
                  {"id", &to->id_column},       {"keep", &to->feature_columns},
-                 {"header", &to->header},      {"dates", &to->dates}};
+                 {"header", &to->header},      {"dates", &to->dates},
+                 {"types", &to->node_types},   {"first", &to->first_id},
+                 {"none", &to->no_label}};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         if (same_text(key, texts[i].key))
             *texts[i].field = value;

@@ -59,9 +59,7 @@ TEST(over_an_epoch_no_edge_is_as_late_as_its_root)
 {
     const char *line =
         text_of("import --edges %s --time 4", shared_data("graphs/soc-sign-bitcoinotc.csv.gz"));
-    assert_contains(run_shell(text_of("perch %s --undirected -o telltale", line)).errors, "warning",
-                    "--reverse-all");
-    assert_near(number_in(perch_json(text_of("%s --reverse-all -o otc", line)), "edges"),
+    assert_near(number_in(perch_json(text_of("%s --undirected -o otc", line)), "edges"),
                 2 * RATINGS, 0);
     assert_int_equal(one_epoch("").at_root_s_time, 0);
     assert_int_equal(one_epoch("exclude_links: false, time_strategy: last").at_root_s_time, 0);

@@ -1,7 +1,10 @@
-/* Files that could be read in two ways: the evidence decides, or the user is told. */
+/* Files that could be read in two ways: the evidence decides, or the user is asked. */
 #include "tests/support/import.h"
 
+#include "base/mix.h"
+
 #include <math.h>
+#include <stdio.h>
 
 #define EDGES(text) .edges = write_text("edges.csv", text)
 #define FEATURES(text) .features = write_text("features.csv", text)
@@ -32,8 +35,10 @@ TEST(text_ids_are_told_from_what_surrounds_them)
     assert_string_equal(originals_as_text(NULL), "arm body head");
     assert_fails(IMPORT(EDGES("src,dst\nann,bob\nsrc,dst\nbob,cy\n")), PERCH_EFORMAT,
                  ":3: the row repeats the header");
-    assert_ok(IMPORT(EDGES("u1,u2,a;b\nu2,u3,c;d\nu3,u1,a;b\n")));
-    assert_contains(recorded(), "commas would do too");
+    assert_fails(IMPORT(EDGES("u1,u2,a;b\nu2,u3,c;d\nu3,u1,a;b\n")), PERCH_EFORMAT,
+                 "at the semicolons or at the commas");
+    assert_ok(IMPORT(EDGES("Ng, A;Li, B\nLi, B;Ng, A\n")));
+    assert_string_equal(originals_as_text(NULL), "Li, B Ng, A");
 }
 
 TEST(a_point_or_a_comma_in_doubt_is_named)
@@ -41,8 +46,8 @@ TEST(a_point_or_a_comma_in_doubt_is_named)
     assert_fails(IMPORT(EDGES("1;2;950\n2;3;1.200\n"), .weight = "3"), PERCH_EFORMAT,
                  ":2:", "thousands");
     assert_ok(IMPORT(EDGES("1;2;0.5\n2;3;1.200\n"), .weight = "3"));
-    assert_ok(IMPORT(RING, FEATURES("0,5\n0,25\n0,75\n0,5\n0,125\n")));
-    assert_contains(recorded(), "one with decimal commas");
+    assert_fails(IMPORT(RING, FEATURES("0,5\n0,25\n0,75\n0,5\n0,125\n")), PERCH_EFORMAT,
+                 "one with decimal commas");
 }
 
 TEST(an_index_is_not_mistaken_for_the_ids_beside_it)
@@ -66,21 +71,23 @@ TEST(an_index_is_not_mistaken_for_the_ids_beside_it)
 
 TEST(a_row_too_many_or_too_few_does_not_move_the_others_unseen)
 {
-    assert_fails(IMPORT(RING, LABELS("0\n1\n1\n0\n2\n2\n")), PERCH_EFORMAT, "one row more",
+    assert_fails(IMPORT(RING, LABELS("0\n1\n1\n0\n2\n2\n")), PERCH_EFORMAT, "more rows",
                  "--node-header");
     assert_ok(IMPORT(RING, .labels = "labels.csv", .node_header = "yes"));
     assert_string_equal(values_as_text(NODE_TABLE, "y"), "1 1 0 2 2");
     assert_ok(IMPORT(RING, .labels = "labels.csv", .node_header = "no"));
     assert_string_equal(values_as_text(NODE_TABLE, "y"), "0 1 1 0 2 2");
     assert_ok(IMPORT(RING, LABELS("0\n1\n1\n0\n2\n\n")));
-    assert_null(strstr(recorded(), "empty row"));
-    assert_ok(IMPORT(EDGES("0,1\n5,6\n")));
-    assert_contains(recorded(), "edges.csv:1: the row is taken as data", "--header");
+    assert_fails(IMPORT(RING, LABELS("0\n1\n1\n0\n2\n2\n1\n1\n")), PERCH_EFORMAT, "more rows");
+    assert_fails(IMPORT(EDGES("7,8\n8,9\n"), LABELS("0,1\n7,1\n8,0\n9,1\n")), PERCH_EFORMAT,
+                 "header that pandas gives");
 
-    assert_ok(IMPORT(RING, LABELS("label\n1\n\n1\n0\n2\n2\n")));
-    assert_contains(recorded(), "labels.csv:3: the empty row is no node");
-    assert_ok(IMPORT(RING, LABELS("label\n\n1\n1\n0\n2\n2\n")));
-    assert_contains(recorded(), "labels.csv:2: the empty row is no node");
+    assert_fails(IMPORT(RING, LABELS("label\n1\n\n1\n0\n2\n2\n")), PERCH_EFORMAT,
+                 "labels.csv:3:", "write NA");
+    assert_ok(IMPORT(RING, .labels = "labels.csv", FEATURES("0.5\n1\n2\n3\n4\n")));
+    assert_fails(IMPORT(RING, LABELS("label\n\n1\n1\n0\n2\n2\n")), PERCH_EFORMAT, "labels.csv:2:");
+    assert_ok(IMPORT(RING, LABELS("label\r\r\n1\r\r\n1\r\r\n0\r\r\n2\r\r\n2\r\r\n")));
+    assert_string_equal(values_as_text(NODE_TABLE, "y"), "1 1 0 2 2");
     assert_fails(IMPORT(RING, .split = "none", .node_header = "yes"), PERCH_EINVAL,
                  "does not apply");
 }
@@ -139,6 +146,205 @@ TEST(a_duration_means_the_same_once_times_have_become_nanoseconds)
     }
 }
 
+TEST(the_ends_are_found_by_their_names)
+{
+    const char *clean = FINGERPRINT(EDGES("1,2\n2,3\n3,1\n1,3\n"));
+    const char *const between[] = {"subject,relation,object", "head_id,rel,tail_id",
+                                   "entity1,predicate,entity2", "a,weight,b"};
+    for (size_t i = 0; i < COUNT_OF(between); i++)
+        assert_string_equal(
+            FINGERPRINT(EDGES(text_of("%s\n1,0,2\n2,0,3\n3,1,1\n1,1,3\n", between[i]))), clean);
+    const char *const after[] = {"~id,~from,~to",        "rid,town_a,town_b",
+                                 "id,follower,followee", "edge_id,u,v",
+                                 "hash,fromUser,toUser", "n,:START_ID(Town),:END_ID(Town)"};
+    for (size_t i = 0; i < COUNT_OF(after); i++)
+        assert_string_equal(
+            FINGERPRINT(EDGES(text_of("%s\n7,1,2\n8,2,3\n9,3,1\n10,1,3\n", after[i]))), clean);
+    assert_string_equal(FINGERPRINT(EDGES("to_user,from_user\n2,1\n3,2\n1,3\n3,1\n")), clean);
+
+    write_text("typed/user__buys__item.csv", "order,itemId,user_id\n1,50,7\n2,60,7\n");
+    assert_ok(IMPORT(.source = "typed"));
+    assert_string_equal(originals_as_text("user"), "7");
+    assert_string_equal(originals_as_text("item"), "50 60");
+}
+
+static int64_t nodes_of(const char *type)
+{
+    int64_t count;
+    assert_ok(perch_dataset_node_count(imported(), type, &count, ERR));
+    return count;
+}
+
+/* Edges drawn from two ranges of ids from 1, with a third column of small numbers. */
+static const char *random_pairs(const char *header, int sources, int destinations, bool with_loops)
+{
+    FILE *file = fopen("pairs.tsv", "w");
+    fputs(header, file);
+    for (uint64_t i = 0; i < 2000; i++) {
+        const int source = 1 + (int)(mix(1, i) % (uint64_t)sources);
+        const int destination = 1 + (int)(mix(2, i) % (uint64_t)destinations);
+        if (with_loops || source != destination)
+            fprintf(file, "%d\t%d\t%d\n", source, destination, 1 + (int)(i % 5));
+    }
+    fclose(file);
+    return "pairs.tsv";
+}
+
+TEST(two_columns_are_one_type_unless_their_names_or_their_ranges_differ)
+{
+    const char *rows = "1,1\n1,2\n2,1\n2,3\n3,2\n3,3\n4,1\n4,3\n";
+    const char *const one[] = {"follower,followee", "citing,cited",       "id_1,id_2",
+                               "txId1,txId2",       "user_id,friend_id",  "truster,trustee",
+                               "source,target",     "Person.id,Person.id"};
+    for (size_t i = 0; i < COUNT_OF(one); i++) {
+        assert_ok(IMPORT(EDGES(text_of("%s\n%s", one[i], rows))));
+        assert_int_equal(nodes_of(NULL), 4);
+    }
+    const char *const two[][2] = {{"user_id,item_id", "user,item"},
+                                  {"customer,product", "customer,product"},
+                                  {"userid,movieid", "user,movie"},
+                                  {":START_ID(Person),:END_ID(Movie)", "person,movie"}};
+    for (size_t i = 0; i < COUNT_OF(two); i++)
+        assert_fails(IMPORT(EDGES(text_of("%s\n%s", two[i][0], rows))), PERCH_EFORMAT,
+                     text_of("--node-types %s\n", two[i][1]));
+
+    assert_fails(IMPORT(.edges = random_pairs("", 40, 70, true)), PERCH_EFORMAT, "row,column");
+    assert_ok(IMPORT(.edges = random_pairs("", 40, 70, false)));
+    assert_ok(IMPORT(.edges = random_pairs("", 70, 70, true)));
+    assert_ok(IMPORT(.edges = random_pairs("voter\tcandidate\tvote\n", 70, 70, false)));
+    assert_ok(IMPORT(EDGES("gene,regulates\ng1,g2\ng2,g3\ng3,g1\n")));
+    assert_ok(IMPORT(EDGES("user,item\nu1,1\nu2,1\nu2,2\n")));
+
+    assert_ok(IMPORT(EDGES(text_of("userId,movieId\n%s", rows)), .node_types = "user,movie",
+                     FEATURES("movieId,year\n3,1930\n1,1910\n2,1920\n"),
+                     LABELS("userId,label\n1,0\n2,1\n3,0\n4,1\n")));
+    assert_string_equal(values_as_text(NODE_TABLE, "movie/x"), "1910 1920 1930");
+    assert_string_equal(values_as_text(NODE_TABLE, "user/y"), "0 1 0 1");
+    assert_fails(IMPORT(RING, .node_types = "a,b,c"), PERCH_EINVAL, "one name or two");
+}
+
+TEST(what_a_file_declares_is_honoured)
+{
+    assert_ok(IMPORT(EDGES("% bip unweighted\n% 3 3 3\n1 1\n1 2\n2 1\n")));
+    assert_string_equal(originals_as_text("row"), "1 2 3");
+    assert_string_equal(lists_as_text(NULL), "0:0 1:2|0:1||");
+    assert_ok(IMPORT(EDGES("% bip positive\n1 1 4\n1 2 1\n"), .node_types = "person,club"));
+    assert_int_equal(nodes_of("person"), 1);
+    assert_int_equal(nodes_of("club"), 2);
+    assert_fails(IMPORT(.edges = "edges.csv", .node_types = "node"), PERCH_EINVAL, "two types");
+    assert_fails(IMPORT(EDGES("% asym unweighted\n% 3 3 3\n1 2\n")), PERCH_EFORMAT, "says 3");
+    assert_ok(IMPORT(EDGES("% asym unweighted\n1 2\n"), LABELS("5\n6\n7\n")));
+    assert_string_equal(lists_as_text(NULL), "|0:0||");
+
+    const char *const undirected[] = {"% sym unweighted\n% 2 3 3\n1 2\n2 3\n",
+                                      "# Undirected graph: paths.txt\n1 2\n2 3\n",
+                                      "Source,Target,Type\n1,2,Undirected\n2,3,undirected\n"};
+    for (size_t i = 0; i < COUNT_OF(undirected); i++) {
+        assert_ok(IMPORT(EDGES(undirected[i])));
+        assert_string_equal(lists_as_text(NULL), "1:0|0:0 2:1|1:1|");
+        assert_ok(IMPORT(.edges = "edges.csv", .directed = true));
+        assert_string_equal(lists_as_text(NULL), "|0:0|1:1|");
+    }
+    assert_ok(IMPORT(EDGES("Source,Target,Type,Weight\na,b,Directed,5\nb,c,Undirected,6\n"
+                           "c,c,Undirected,7\nc,a,,8\n"),
+                     .weight = "weight"));
+    assert_string_equal(lists_as_text(NULL), "2:3|0:0 2:4|1:1 2:2|");
+    assert_string_equal(values_as_text(EDGE_TABLE, "weight"), "5 6 7 8 6");
+}
+
+TEST(a_timed_edge_s_reverse_does_not_wait_for_an_answer)
+{
+    assert_ok(IMPORT(EDGES("0,1,10\n1,0,20\n"), .time = "3", .undirected = true));
+    assert_string_equal(lists_as_text(NULL), "1:0 1:1|0:0 0:1|");
+    assert_ok(IMPORT(EDGES("0,1,10\n1,0,10\n"), .time = "3", .undirected = true));
+    assert_string_equal(lists_as_text(NULL), "1:1|0:0|");
+}
+
+TEST(a_row_of_counts_or_totals_is_no_edge)
+{
+    const char *clean = FINGERPRINT(EDGES("0 1 7\n1 2 7\n2 0 7\n"));
+    assert_string_equal(FINGERPRINT(EDGES("3\n0 1 7\n1 2 7\n2 0 7\n")), clean);
+    assert_fails(IMPORT(EDGES("4\n0 1 7\n1 2 7\n2 0 7\n")), PERCH_EFORMAT, ":1:", "the 3 below");
+    assert_fails(IMPORT(EDGES("src,dst\nann,bob\nbob,cy\nTotal,2\n")), PERCH_EFORMAT, "totals");
+    assert_ok(IMPORT(EDGES("src,dst\nAlien,Heat\nTotal Recall,Heat\n")));
+}
+
+TEST(ids_count_from_one_where_only_that_fits)
+{
+    assert_ok(IMPORT(EDGES("1,2\n3,1\n"), LABELS("7\n8\n9\n")));
+    assert_string_equal(lists_as_text(NULL), "2:1|0:0||");
+    assert_string_equal(originals_as_text(NULL), "1 2 3");
+    assert_fails(IMPORT(.edges = "edges.csv", .labels = "labels.csv", .first_id = "0"),
+                 PERCH_ERANGE, "'3'");
+    assert_fails(IMPORT(EDGES("0,2\n3,1\n"), .labels = "labels.csv"), PERCH_ERANGE, "edges.csv:2");
+    assert_fails(IMPORT(RING, FEATURES("id,a\n1,5\n2,6\n3,7\n4,8\n5,9\n")), PERCH_EFORMAT,
+                 "another from 1", "--nodes 6");
+    assert_ok(IMPORT(RING, .features = "features.csv", .nodes = 6));
+    assert_fails(IMPORT(RING, .first_id = "1"), PERCH_EINVAL, "--first-id does not apply");
+
+    assert_fails(IMPORT(.source = write_text("s.yaml", "nodes: {a: {count: 2, header: true}}\n")),
+                 PERCH_EINVAL, "header does not apply");
+
+    write_text("tu/TOY_A.txt", "1, 2\n2, 1\n");
+    write_text("tu/TOY_node_labels.txt", "0\n4\n5\n");
+    write_text("tu/TOY_graph_indicator.txt", "1\n1\n2\n");
+    assert_ok(IMPORT(.source = "tu"));
+    assert_string_equal(lists_as_text(NULL), "1:1|0:0||");
+    assert_string_equal(values_as_text(NODE_TABLE, "y"), "0 4 5");
+    assert_string_equal(values_as_text(NODE_TABLE, "graph"), "1 1 2");
+}
+
+TEST(labels_are_told_from_what_means_none)
+{
+    const char *const plain[][2] = {
+        {"label\ncat\nNA\ndog\nNaN\ncat\n", "0 -1 1 -1 0"},
+        {"label\n\"EU\"\nNA\n\"AS\"\nNA\n\"EU\"\n", "1 -1 0 -1 1"},
+        {"label\n3\n\"NA\"\n4\nNan\n3\n", "3 -1 4 -1 3"},
+        {"id,cat,dog,eel\n0,0,1,0\n1,1,0,0\n2,0,0,1\n3,0,0,0\n4,0,1,0\n", "1 0 2 -1 1"},
+    };
+    for (size_t i = 0; i < COUNT_OF(plain); i++) {
+        assert_ok(IMPORT(RING, LABELS(plain[i][0])));
+        assert_string_equal(values_as_text(NODE_TABLE, "y"), plain[i][1]);
+    }
+    assert_fails(IMPORT(RING, LABELS("label\nEU\nNA\nAS\nNA\nEU\n")), PERCH_EFORMAT, "2 labels",
+                 "'NA'");
+    assert_ok(IMPORT(RING, LABELS("label\n1\n99\n2\n99\n1\n"), .no_label = "99"));
+    assert_string_equal(values_as_text(NODE_TABLE, "y"), "1 -1 2 -1 1");
+    assert_fails(IMPORT(RING, LABELS("label\n1\n?\n2\nx\n1\n2\n1\n"), .no_label = "?"),
+                 PERCH_EFORMAT, "'x'");
+    assert_fails(IMPORT(RING, .no_label = "?"), PERCH_EINVAL, "--no-label does not apply");
+}
+
+static perch_status import_two_times(const char *first, const char *second, const char *unit)
+{
+    write_text("buys.csv", text_of("0,1,%s\n", first));
+    write_text("views.csv", text_of("1,0,%s\n", second));
+    return IMPORT(.source = write_text(
+                      "shop.yaml",
+                      text_of("nodes: {a: ~}\nedges:\n"
+                              "- {from: a, relation: buys, to: a, file: buys.csv, time: 3}\n"
+                              "- {from: a, relation: views, to: a, file: views.csv, time: 3%s%s}\n",
+                              unit ? ", time_unit: " : "", unit ? unit : "")));
+}
+
+TEST(the_times_of_all_types_are_in_one_unit)
+{
+    const char *const cases[][4] = {{"2024-01-01", "20240103", "yyyymmdd", "1704240000"},
+                                    {"2024-01-01", "2023", "yyyy", "1672531200"},
+                                    {"2024-01-01", "1704240000000000", "us", "1704240000"},
+                                    {"1704067200", "1704240000500", "ms", "1704240000.5"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_fails(import_two_times(cases[i][0], cases[i][1], NULL), PERCH_EFORMAT, "one unit",
+                     text_of("in shop.yaml:4, write time_unit: %s", cases[i][2]));
+        assert_ok(import_two_times(cases[i][0], cases[i][1], cases[i][2]));
+        assert_string_equal(values_as_text(EDGE_TABLE, "views/time"), cases[i][3]);
+    }
+    assert_ok(import_two_times("2024-01-01", "1404240000", NULL));
+    assert_ok(import_two_times("2024-01-01", "0", NULL));
+    assert_fails(import_two_times("2024-01-01", "20241301", "yyyymmdd"), PERCH_EFORMAT,
+                 "views.csv:1", "not a date");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -149,6 +355,14 @@ int main(void)
         cmocka_unit_test(a_date_between_blanks_keeps_its_half_of_the_day_and_its_zone),
         cmocka_unit_test(arrays_of_the_usual_splits_go_by_many_names),
         cmocka_unit_test(a_duration_means_the_same_once_times_have_become_nanoseconds),
+        cmocka_unit_test(the_ends_are_found_by_their_names),
+        cmocka_unit_test(two_columns_are_one_type_unless_their_names_or_their_ranges_differ),
+        cmocka_unit_test(what_a_file_declares_is_honoured),
+        cmocka_unit_test(a_timed_edge_s_reverse_does_not_wait_for_an_answer),
+        cmocka_unit_test(a_row_of_counts_or_totals_is_no_edge),
+        cmocka_unit_test(ids_count_from_one_where_only_that_fits),
+        cmocka_unit_test(labels_are_told_from_what_means_none),
+        cmocka_unit_test(the_times_of_all_types_are_in_one_unit),
     };
     return run_tests_in_scratch(tests);
 }

@@ -1,22 +1,22 @@
 /* Choosing a text table's columns: those that the user named, then those that a header names, and
  * last by their place. */
-#include "runtime/import/schema/files.h"
+#include "runtime/import/schema/columns.h"
 
 #include "base/checked.h"
 #include "base/names.h"
 #include "base/observer.h"
+#include "runtime/import/text/choices.h"
+#include "runtime/import/text/column_names.h"
 #include "runtime/import/text/values.h"
 
 #include <stdio.h>
-
-enum { ROWS_TO_COMPARE = 256 };
 
 static const perch_observer *observer_of(const schema_file *file)
 {
     return file->files->source->output.observer;
 }
 
-static void take(column_choice *choice, column_list *list, size_t column)
+void take_column(column_choice *choice, column_list *list, size_t column)
 {
     list->columns[list->count++] = column;
     choice->taken[column] = true;
@@ -30,12 +30,27 @@ static size_t free_count(const text_table *table, const column_choice *choice)
     return count;
 }
 
-static size_t first_free(const text_table *table, const column_choice *choice)
+size_t first_free(const text_table *table, const column_choice *choice)
 {
     for (size_t i = 0; i < table->width; i++)
         if (!choice->taken[i])
             return i;
     return NO_COLUMN;
+}
+
+size_t column_of_type(const text_table *table, const column_choice *choice, const char *type)
+{
+    for (size_t i = 0; i < table->width; i++)
+        if (!(choice && choice->taken[i]) && names_type(table->names[i], type))
+            return i;
+    return NO_COLUMN;
+}
+
+column_number number_of_column(size_t column)
+{
+    column_number number;
+    snprintf(number.text, sizeof number.text, "%zu", column + 1);
+    return number;
 }
 
 static size_t free_named(const text_table *table, const column_choice *choice,
@@ -72,36 +87,11 @@ static perch_status take_named(const text_table *table, const schema_part *part,
     return PERCH_OK;
 }
 
-static bool could_be_id(const cell *one, dialect form)
-{
-    int64_t id;
-    bool is_integer = one->is_plain;
-    if (!is_integer && cell_id(one, form, &is_integer, &id, NULL) != PERCH_OK)
-        return false;
-    return is_integer || (one->length > 0 &&
-                          !(kind_of(one) == CELL_NUMBER && (memchr(one->text, '.', one->length) ||
-                                                            memchr(one->text, ',', one->length))));
-}
-
-/* Among the first rows. */
-static size_t distinct_ids(const text_table *table, size_t column, size_t rows)
-{
-    size_t distinct = 0;
-    for (const sample_row *row = table->first_rows; row < table->first_rows + rows; row++) {
-        bool is_new = column < row->count && could_be_id(&row->cells[column], table->form);
-        for (const sample_row *earlier = table->first_rows; is_new && earlier < row; earlier++)
-            is_new = column >= earlier->count ||
-                     !same_cell(&row->cells[column], &earlier->cells[column]);
-        distinct += is_new;
-    }
-    return distinct;
-}
-
 /* Nearly all is enough, so that a repeated or damaged id is an error and not a feature. */
 static bool starts_with_ids(const text_table *table)
 {
-    const size_t rows = MIN(table->first_row_count, ROWS_TO_COMPARE);
-    return 4 * distinct_ids(table, 0, rows) >= 3 * rows || !table->numeric[0];
+    const column_profile first = profile_of(table, 0);
+    return 4 * first.distinct >= 3 * first.rows || !table->numeric[0];
 }
 
 /* An index may only count the rows, and have the real ids beside it. */
@@ -110,21 +100,23 @@ static perch_status guess_beside_index(const text_table *table, bool has_spare_c
 {
     enum { ENOUGH_ROWS = 4 };
     const size_t next = table->index_columns;
-    const size_t rows = MIN(table->first_row_count, ROWS_TO_COMPARE);
+    const column_profile beside = profile_of(table, next);
     const char *name = table->names[next];
     choice->id = next - 1;
     if (choice->taken[next] || !has_spare_column)
         return PERCH_OK;
-    const bool are_distinct = distinct_ids(table, next, rows) == rows;
+    const bool are_distinct = beside.distinct == beside.rows;
     const bool is_named = ends_with(name, "_id") || ends_with(name, "Id") || ends_with(name, "ID");
     if (!table->numeric[next] || (are_distinct && is_named))
         choice->id = next;
-    else if (are_distinct && rows >= ENOUGH_ROWS)
-        return fail(
-            err, PERCH_EFORMAT,
-            "%s: the nodes' ids could be the index in column %zu, or %s; say which with --id",
-            table->path, next, title_of(table, next).text);
-    return PERCH_OK;
+    if (choice->id == next || !are_distinct || beside.rows < ENOUGH_ROWS)
+        return PERCH_OK;
+    error_set(err, PERCH_EFORMAT, "%s: the nodes' ids could be the index in column %zu, or %s",
+              table->path, next, title_of(table, next).text);
+    for (size_t column = next + 1; column-- > next - 1;)
+        offer(err, table->options.place, SETTINGS({"--id", "id", number_of_column(column).text}),
+              "for %s", title_of(table, column).text);
+    return PERCH_EFORMAT;
 }
 
 static perch_status guess_id(const text_table *table, size_t unnamed_parts, column_choice *choice,
@@ -163,9 +155,7 @@ static perch_status find_id(const schema_file *file, const text_table *table, co
         return PERCH_OK;
     if (named && !same_text(named, "none"))
         return table_column(table, named, &choice->id, err);
-    char own[128];
-    snprintf(own, sizeof own, "%s_id", file->type->found->name);
-    choice->id = free_named(table, choice, (const char *[]){own, file->type->found->name, NULL});
+    choice->id = column_of_type(table, choice, file->type->found->name);
     if (choice->id == NO_COLUMN)
         choice->id = free_named(table, choice, id_names);
     return choice->id != NO_COLUMN || named ? PERCH_OK
@@ -196,58 +186,6 @@ perch_status columns_choose_id(const schema_file *file, text_table *table, colum
     return PERCH_OK;
 }
 
-static bool starts_with_row_numbers(const text_table *table)
-{
-    enum { ENOUGH_ROWS = 4 };
-    for (size_t i = 0; i < table->first_row_count; i++)
-        if (!table->first_rows[i].cells->is_plain ||
-            table->first_rows[i].cells->plain != (int64_t)i)
-            return false;
-    return table->first_row_count >= ENOUGH_ROWS;
-}
-
-static size_t free_end(const text_table *table, const column_choice *choice, int end)
-{
-    for (size_t i = 0; i < table->width; i++) {
-        const cell name = cell_of(table->names[i]);
-        if (!choice->taken[i] && names_an_end(&name, end))
-            return i;
-    }
-    return NO_COLUMN;
-}
-
-static perch_status choose_ends(const schema_file *file, const text_table *table,
-                                column_choice *choice, size_t ends[2], perch_error *err)
-{
-    const size_t named[2] = {free_end(table, choice, 0), free_end(table, choice, 1)};
-    /* "target" alone is as likely a label, so the names count only if both ends are then known. */
-    const bool by_names = (ends[0] != NO_COLUMN || named[0] != NO_COLUMN) &&
-                          (ends[1] != NO_COLUMN || named[1] != NO_COLUMN);
-    const bool by_place = !by_names && ends[0] == NO_COLUMN;
-    for (int end = 0; end < 2; end++) {
-        if (ends[end] == NO_COLUMN)
-            ends[end] = by_names ? named[end] : first_free(table, choice);
-        if (ends[end] == NO_COLUMN)
-            return fail(err, PERCH_EFORMAT,
-                        "%s has %zu column%s, which leaves none for the %s of its edges",
-                        table->path, table->width, table->width == 1 ? "" : "s",
-                        end ? "destinations" : "sources");
-        choice->taken[ends[end]] = true;
-    }
-    if (ends[0] == ends[1])
-        return fail(err, PERCH_EINVAL, "%s: %s cannot be both ends of the edges", table->path,
-                    title_of(table, ends[0]).text);
-    if (by_place && table->header && free_count(table, choice) == 0)
-        log_info(observer_of(file), "%s: edges run from %s to %s", table->path,
-                 title_of(table, ends[0]).text, title_of(table, ends[1]).text);
-    if (by_place && ends[0] == 0 && free_count(table, choice) > 0 && starts_with_row_numbers(table))
-        log_warning(observer_of(file),
-                    "%s: column 1 counts the rows, yet is taken as the sources; if it is an index, "
-                    "name the source and destination columns",
-                    table->path);
-    return PERCH_OK;
-}
-
 static perch_status choose_single(const schema_file *file, const text_table *table,
                                   const schema_part *part, column_choice *choice, column_list *list,
                                   perch_error *err)
@@ -257,18 +195,14 @@ static perch_status choose_single(const schema_file *file, const text_table *tab
     if (column == NO_COLUMN || (part->kind != PART_SPLIT_NAMES && part->kind != PART_LABELS))
         column = free_named(table, choice, (const char *[]){part->name, NULL});
     const size_t left = free_count(table, choice);
-    if (column == NO_COLUMN && (left == 1 || (left > 1 && part->kind == PART_LABELS))) {
-        for (column = table->width - 1; choice->taken[column];)
-            column--;
-        if (left > 1)
-            log_info(observer_of(file),
-                     "%s: the labels are taken from the last, %s; FILE:COLUMN names another",
-                     table->path, title_of(table, column).text);
-    }
+    if (column == NO_COLUMN && left > 1 && part->kind == PART_LABELS)
+        return labels_choose(file, table, part, choice, list, err);
+    if (column == NO_COLUMN && left == 1)
+        column = first_free(table, choice);
     if (column == NO_COLUMN)
         return fail(err, PERCH_EINVAL, "%s: nothing shows which column is the %s; name one",
                     table->path, part->kind == PART_LABELS ? "label" : part->name);
-    take(choice, list, column);
+    take_column(choice, list, column);
     return PERCH_OK;
 }
 
@@ -328,7 +262,7 @@ static perch_status choose_labels(const schema_file *file, const text_table *tab
     const size_t named = table_named(table, label_names);
     if (part->kind != PART_LABELS || named == NO_COLUMN || named == choice->id)
         return choose_single(file, table, part, choice, list, err);
-    take(choice, list, named);
+    take_column(choice, list, named);
     return PERCH_OK;
 }
 
@@ -340,7 +274,7 @@ perch_status columns_choose_rest(const schema_file *file, const text_table *tabl
         column_list *list = &choice->of_part[i];
         const bool is_id_list = part->kind == PART_SPLIT_IDS && choice->id != NO_COLUMN;
         if (part->kind == PART_ENDS)
-            TRY(choose_ends(file, table, choice, list->columns, err));
+            TRY(ends_choose(file, table, choice, list->columns, err));
         else if (list->count == 0 && !is_id_list &&
                  (part->kind == PART_LABELS || !takes_several(part->kind)))
             TRY(choose_labels(file, table, part, choice, list, err));
@@ -354,6 +288,9 @@ perch_status columns_choose_rest(const schema_file *file, const text_table *tabl
                  title_of(table, choice->id).text);
     const size_t left = free_count(table, choice);
     const size_t *ends = choice->of_part[0].columns;
+    if (left == 0 && choice->end_is_guessed[0] && table->header)
+        log_info(observer_of(file), "%s: edges run from %s to %s", table->path,
+                 title_of(table, ends[0]).text, title_of(table, ends[1]).text);
     if (left > 0 && file->parts[0]->kind == PART_ENDS)
         log_info(observer_of(file),
                  "%s: edges run from %s to %s, and %s%s left out; see --time, --weight and "

@@ -20,43 +20,34 @@ perch_status file_read_json(const schema_file *file, perch_error *err);
 perch_status file_reread_times(const schema_file *file, schema_part *part, perch_error *err);
 
 bool is_text_table(const char *path);
+bool has_text_table(const schema_type *type);
 
 perch_status file_keys_create(const schema_file *file, const array_writer *handles, file_keys **out,
                               perch_error *err);
 
-/* Which columns of a text table each part takes. */
-typedef struct column_list {
-    size_t *columns;
-    size_t count;
-} column_list;
+/* Gives the file's type a part for a column of directions, if there is one, and sets `*found`. */
+perch_status directions_find(const schema_file *file, const text_table *table, bool *found,
+                             perch_error *err);
 
-typedef struct column_choice {
-    column_list *of_part;
-    size_t id; /* or NO_COLUMN */
-    bool id_is_guessed;
-    bool *taken;
-} column_choice;
-
-/* Settles the columns that the user named, and the id's. Says nothing. */
-perch_status columns_choose_id(const schema_file *file, text_table *table, column_choice *out,
-                               perch_error *err);
-
-/* Settles the rest, and says what it took on trust and what it left out. */
-perch_status columns_choose_rest(const schema_file *file, const text_table *table,
-                                 column_choice *choice, perch_error *err);
-
-/* The start of a Matrix Market file. For any other file, all is zero. */
-typedef struct market_header {
+/* What an edge list says of itself in its first lines. For most, all is zero. */
+typedef struct declaration {
     bool is_market;
+    bool is_konect;
     bool has_values;
     bool is_symmetric;
-    int64_t sizes[3]; /* rows, columns, entries */
-} market_header;
+    bool is_bipartite;
+    bool has_sizes;
+    bool counts_rows; /* the last size is the number of rows of data */
+    int64_t sizes[3]; /* sources, destinations, edges */
+} declaration;
 
-perch_status market_read_header(const char *path, market_header *out, perch_error *err);
+perch_status declaration_read(const char *path, declaration *out, perch_error *err);
 
-/* If an edge type's file is Matrix Market, settles what its header says: the nodes, whose ids count
- * from 1, the weights and the symmetry. */
-perch_status market_apply(schema *files, schema_type *edges, perch_error *err);
+/* Settles what an edge type's file declares: its nodes, whose ids count from 1, its weights and its
+ * symmetry. */
+perch_status declaration_apply(schema *files, schema_type *edges, perch_error *err);
+
+/* Makes the edges undirected, as `path` says they are. */
+void declare_undirected(const schema *files, schema_type *edges, const char *path);
 
 #endif

@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "base/observer.h"
 #include "runtime/import/copy.h"
+#include "runtime/import/text/choices.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -49,6 +50,8 @@ static perch_status survey_keys(const found_type *nodes, file_keys *keys, buffer
             bitset_put(seen->data, (size_t)chunk[i], true);
         }
     }
+    keys->lacks_an_extreme =
+        !bitset_has(seen->data, 0) || !bitset_has(seen->data, (size_t)nodes->count - 1);
     return PERCH_OK;
 }
 
@@ -63,12 +66,46 @@ static perch_status check_overlap(const found_type *nodes, const schema_part *pa
     const int64_t most_if_guessed = part->kind == PART_FEATURES ? 0 : rows / 2;
     if (lacking <= 0 || keys->new_ids <= (keys->guess ? most_if_guessed : MAX(rows - 1, 0)))
         return PERCH_OK;
-    return fail(err, PERCH_EFORMAT,
-                "%s: %s of the %s ids in %s are in no earlier file, and %s nodes have no row here; "
-                "name the column of ids with --id, or give --id none if the rows are the nodes in "
-                "order",
-                keys->handles.path, count_text(keys->new_ids).text, count_text(rows).text,
-                keys->guess ? keys->guess : "it", count_text(lacking).text);
+    error_set(err, PERCH_EFORMAT,
+              "%s: %s of the %s ids in %s are in no earlier file, and %s nodes have no row here; "
+              "if another column has the ids, name it with --id",
+              keys->handles.path, count_text(keys->new_ids).text, count_text(rows).text,
+              keys->guess ? keys->guess : "it", count_text(lacking).text);
+    offer(err, part->place, SETTINGS({"--id", "id", "none"}), "if the rows are the nodes in order");
+    return PERCH_EFORMAT;
+}
+
+/* If the row 0,1 is a header, its 0 is an id that no other file has. */
+static perch_status check_first_key(const schema_part *part, perch_error *err)
+{
+    if (!part->may_have_header || part->keys->new_ids != 1)
+        return PERCH_OK;
+    error_set(err, PERCH_EFORMAT,
+              "%s has one id that no earlier file has, and its first row may be the header that "
+              "pandas gives columns without names",
+              part->path);
+    offer_header(err, part->place, "--node-header");
+    return PERCH_EFORMAT;
+}
+
+/* Ids from 1 in one file and from 0 in another leave one node at each extreme half known. */
+static perch_status check_same_start(const schema_type *nodes, const schema_part *part,
+                                     perch_error *err)
+{
+    const file_keys *keys = part->keys;
+    const int64_t count = nodes->found->count;
+    if (!nodes->ids.keeps_handles || !keys->lacks_an_extreme || keys->new_ids != 1 ||
+        keys->handles.shape.shape[0] != count - 1)
+        return PERCH_OK;
+    char nodes_in_all[24];
+    snprintf(nodes_in_all, sizeof nodes_in_all, "%" PRId64, count);
+    error_set(err, PERCH_EFORMAT,
+              "%s has one id that no earlier file has, and lacks their first or last; if one file "
+              "counts from 0 and another from 1, number them alike",
+              part->path);
+    offer(err, nodes->place, SETTINGS({"--nodes", "count", nodes_in_all}),
+          "if an id is the same node in each");
+    return PERCH_EFORMAT;
 }
 
 static perch_status translate_keys(const schema *files, schema_type *nodes, const schema_part *part,
@@ -86,7 +123,9 @@ static perch_status translate_keys(const schema *files, schema_type *nodes, cons
         buffer_free(&seen);
         TRY(status);
     }
+    TRY(check_first_key(part, err));
     TRY(check_overlap(nodes->found, part, err));
+    TRY(check_same_start(nodes, part, err));
     if (keys->new_ids > 0 && keys->new_ids < nodes->found->count)
         (part->kind == PART_FEATURES ? log_info : log_warning)(
             files->source->output.observer,
@@ -138,30 +177,51 @@ static bool look_alike(const char *one, const char *other)
     return false;
 }
 
-/* Names them all, since a misspelt label is a class too, and only the user can tell. */
-static void report_classes(const schema *files, const id_set *classes, const char *path)
+/* "Cat" or "cat." beside "cat" is more likely a slip than a class. Symbols and numbers, such as A-
+ * or 1.5, may well differ so. */
+static perch_status check_spellings(const schema *files, const schema_type *nodes, const char *path,
+                                    const char *one, const char *other, perch_error *err)
 {
-    const int64_t *keys = classes->listed.data;
+    if (!look_alike(one, other))
+        return PERCH_OK;
+    if (nodes->no_label || MIN(strlen(one), strlen(other)) < 3 || strpbrk(one, "0123456789")) {
+        log_warning(files->source->output.observer,
+                    "%s: the labels '%.40s' and '%.40s' look alike, but are two classes", path, one,
+                    other);
+        return PERCH_OK;
+    }
+    error_set(err, PERCH_EFORMAT,
+              "%s: the labels '%.40s' and '%.40s' differ only in case or punctuation; if they are "
+              "one class, spell it one way",
+              path, one, other);
+    offer(err, nodes->has_keys ? nodes->place : NULL, SETTINGS({"--no-label", "no_label", ""}),
+          "if every text is a class as it is spelt");
+    return PERCH_EFORMAT;
+}
+
+/* Names them all, since a misspelt label is a class too, and only the user can tell. */
+static perch_status report_classes(const schema *files, const schema_type *nodes, const char *path,
+                                   perch_error *err)
+{
+    const id_set *classes = &nodes->classes;
     char names[256] = "";
     for (int64_t i = 0; i < MIN(classes->listed_count, MOST_COMPARED_CLASSES); i++) {
-        const char *name = id_texts_at(&classes->texts, keys[i]);
+        const char *name = ids_text_of(classes, -1 - i);
         snprintf(names + strlen(names), sizeof names - strlen(names), "%s%s", i ? ", " : "", name);
         for (int64_t k = 0; k < i; k++)
-            if (look_alike(name, id_texts_at(&classes->texts, keys[k])))
-                log_warning(files->source->output.observer,
-                            "%s: the labels '%.40s' and '%.40s' look alike, but are two classes",
-                            path, id_texts_at(&classes->texts, keys[k]), name);
+            TRY(check_spellings(files, nodes, path, ids_text_of(classes, -1 - k), name, err));
     }
     log_info(files->source->output.observer, "%s: the labels make %s classes: %s%s", path,
              count_text(classes->listed_count).text, names,
              strlen(names) + 1 == sizeof names ? "..." : "");
+    return PERCH_OK;
 }
 
 static perch_status number_classes(const schema *files, schema_type *nodes, schema_part *labels,
                                    perch_error *err)
 {
     draft *output = &files->source->output;
-    report_classes(files, &nodes->classes, labels->path);
+    TRY(report_classes(files, nodes, labels->path, err));
     TRY(ids_number(&nodes->classes, output, &nodes->found->classes, err));
     const array_writer handles = {
         labels->values.fd,
@@ -222,7 +282,9 @@ perch_status finish_edges(schema *files, schema_type *edges, perch_error *err)
                       files->source->output.observer, err));
     edges->found->pairs = writer_matrix(handles);
     edges->found->count = handles->shape.shape[0];
+    TRY(directions_apply(files, edges, err));
     for (size_t i = 1; i < edges->part_count; i++)
-        TRY(add_array(files, edges->found, edges->parts[i], err));
+        if (edges->parts[i]->kind != PART_DIRECTIONS)
+            TRY(add_array(files, edges->found, edges->parts[i], err));
     return PERCH_OK;
 }

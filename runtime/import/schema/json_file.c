@@ -84,7 +84,7 @@ static perch_status write_key(list_reading *work, const char *text, perch_error 
     bool is_text;
     work->texts.used = 0;
     TRY(ids_key_of(ids, &id, (dialect){0}, &work->texts, &key, &is_text, err));
-    TRY(ids_enter(ids, &key, 1, 1, &work->texts, err));
+    TRY(ids_enter(ids, &key, 1, 1, &work->texts, NULL, err));
     return writer_append_ids(&work->handles, &key, 1, err);
 }
 

@@ -6,6 +6,7 @@
 #include "base/observer.h"
 #include "runtime/import/readers.h"
 #include "runtime/import/schema/finish.h"
+#include "runtime/import/schema/rows.h"
 
 #include <inttypes.h>
 
@@ -30,6 +31,9 @@ static perch_status read_npy_file(const schema_file *file, perch_error *err)
         return fail(err, PERCH_EINVAL,
                     "%s is an array, which has no columns to choose from and no split's names",
                     part->path);
+    part->is_in_seconds = type->unit == UNIT_SECONDS;
+    if (part->kind == PART_TIME && type->unit > UNIT_SECONDS)
+        return fail(err, PERCH_EINVAL, "%s is an array, whose time_unit can only be s", part->path);
     if (!part->values.path)
         TRY(read_npy(output_of(file), part->path, &part->values, err));
     if (part->kind == PART_SPLIT_IDS && part->values.layout.dtype == PERCH_BOOL)
@@ -96,7 +100,7 @@ static perch_status read_files_of_rows(schema *files, schema_type *nodes, perch_
         return fail(err, PERCH_EINVAL,
                     "the ids of '%s' cannot be text: they are the rows of %" PRId64 " nodes %s",
                     nodes->found->name, ids->rows, ids->rows_origin);
-    return PERCH_OK;
+    return rows_prepare(files, nodes, err);
 }
 
 /* A file is left unread only to gain parts, which happens once. */
@@ -135,38 +139,28 @@ static perch_status reread_times(schema *files, schema_type *type, perch_error *
     return file_reread_times(&file, times, err);
 }
 
-static bool count_is_in_doubt(const schema_type *nodes, const schema_part **first)
+/* --first-id and --no-label speak for each type that does not say otherwise. */
+static perch_status apply_options(schema *files, perch_error *err)
 {
-    *first = NULL;
-    for (size_t i = 0; i < nodes->part_count; i++) {
-        const schema_part *part = nodes->parts[i];
-        if (part->keys || part->kind == PART_SPLIT_IDS)
-            continue;
-        if (!part->may_have_header)
-            return false;
-        *first = *first ? *first : part;
+    const perch_import_options *options = &files->source->options;
+    first_id first = FIRST_ID_UNKNOWN;
+    bool no_label_applies = false;
+    if (options->first_id)
+        TRY(first_id_parse(options->first_id, &first, err));
+    for (size_t i = 0; i < files->type_count; i++) {
+        schema_type *type = files->types[i];
+        const schema_part *labels = schema_part_of(type, PART_LABELS);
+        const bool has_texts = labels && is_text_table(labels->path);
+        if (type->no_label && !has_texts)
+            return fail(err, PERCH_EINVAL,
+                        "%s: no_label does not apply without a text table of labels", type->place);
+        type->first_id = type->first_id ? type->first_id : first;
+        no_label_applies |= has_texts && !type->no_label;
+        type->no_label = type->no_label ? type->no_label : options->no_label;
     }
-    return *first && nodes->is_counted_by_rows;
-}
-
-/* A header that is taken for a node leaves one node too many, which no edge names. */
-static perch_status check_last_node(schema *files, schema_type *nodes, perch_error *err)
-{
-    const schema_part *part;
-    if (!count_is_in_doubt(nodes, &part))
-        return PERCH_OK;
-    int64_t largest = -1;
-    for (size_t i = 0; i < files->type_count; i++)
-        for (int end = 0; end < 2; end++)
-            if (files->types[i]->ends[end] == nodes)
-                TRY(raise_to_largest(&files->types[i]->found->pairs, end,
-                                     files->source->output.observer, &largest, err));
-    if (largest + 2 != nodes->found->count)
-        return PERCH_OK;
-    return fail(err, PERCH_EFORMAT,
-                "%s has one row more than the edges have nodes, and its first may be the header "
-                "that pandas gives columns without names; say yes or no to %s",
-                part->path, files->header_options[0]);
+    if (options->no_label && !no_label_applies)
+        return fail(err, PERCH_EINVAL, "--no-label does not apply without a text table of labels");
+    return PERCH_OK;
 }
 
 static perch_status settle_date_order(schema *files, perch_error *err)
@@ -198,15 +192,21 @@ static perch_status load_all(schema *files, perch_error *err)
 {
     enum { NODES, EDGES };
     TRY(settle_date_order(files, err));
-    TRY(each_type(files, EDGES, market_apply, err));
+    TRY(apply_options(files, err));
+    TRY(each_type(files, EDGES, declaration_apply, err));
     TRY(each_type(files, NODES, read_files_of_rows, err));
+    if (files->source->options.first_id && !files->first_id_applies)
+        return fail(err, PERCH_EINVAL,
+                    "--first-id does not apply without --nodes or a file whose rows are the nodes");
     TRY(each_type(files, EDGES, read_remaining_files, err));
     TRY(each_type(files, NODES, read_remaining_files, err));
     for (size_t i = 0; i < files->type_count && files->needs_nanoseconds; i++)
         TRY(reread_times(files, files->types[i], err));
+    TRY(check_time_units(files, err));
+    TRY(each_type(files, NODES, rows_settle_first_id, err));
     TRY(each_type(files, NODES, finish_nodes, err));
     TRY(each_type(files, EDGES, finish_edges, err));
-    return each_type(files, NODES, check_last_node, err);
+    return each_type(files, NODES, rows_check_last, err);
 }
 
 perch_status schema_load(schema *files, perch_error *err)

@@ -102,7 +102,7 @@ perch_status schema_of_folder(schema *files, const char *path, perch_error *err)
     arena *pool = source_pool(files->source);
     char **names;
     size_t count;
-    files->header_options[0] = files->header_options[1] = "the key 'header' of a YAML schema";
+    files->place = PLACE_OF_FOLDER;
     TRY(folder_list(pool, path, &names, &count, err));
     /* The edges come first, since their names tell the node types. */
     for (int pass = 0; pass < 2; pass++)

@@ -1,17 +1,19 @@
 /* The schema that the options --edges, --features and --labels describe. */
-#include "runtime/import/schema/files.h"
+#include "runtime/import/schema/columns.h"
 
 #include "base/checked.h"
 #include "base/file.h"
 #include "base/names.h"
 #include "base/number.h"
+#include "base/observer.h"
 
 typedef struct plain_graph {
     schema *files;
     const perch_import_options *options;
     schema_type *nodes;
-    schema_type *edges;   /* or NULL */
-    schema_part of_nodes; /* what every part of each has in common */
+    schema_type *destinations; /* NULL unless they are a second type */
+    schema_type *edges;        /* or NULL */
+    schema_part of_nodes;      /* what every part of each has in common */
     schema_part of_edges;
 } plain_graph;
 
@@ -42,6 +44,8 @@ static perch_status check_needs(const perch_import_options *options, const char 
         {"--source", options->source_column, edges ? NULL : "--edges"},
         {"--destination", options->destination_column, edges ? NULL : "--edges"},
         {"--edge-columns", options->edge_columns, edges ? NULL : "--edges"},
+        {"--directed", options->directed, edges ? NULL : "--edges"},
+        {"--node-types", options->node_types, edges ? NULL : "--edges"},
         {"--header", options->header,
          edges && is_text_table(edges) ? NULL : "a text table as --edges"},
         {"--feature-columns", options->feature_columns, options->features ? NULL : "--features"},
@@ -62,22 +66,74 @@ static perch_status add_edge_column(const plain_graph *graph, part_kind kind, co
     return columns ? schema_add_part(graph->files, graph->edges, part, err) : PERCH_OK;
 }
 
-/* A matrix that is not square joins two types of node. */
+/* Leaves the second name NULL if there is one. */
+static perch_status cut_type_names(arena *pool, const char *text, const char *names[2],
+                                   perch_error *err)
+{
+    char *first = arena_text(pool, text);
+    if (!first)
+        return fail_memory(err, "a name");
+    char *comma = strchr(first, ',');
+    if (comma && strchr(comma + 1, ','))
+        return fail(err, PERCH_EINVAL, "--node-types takes one name or two, not '%s'", text);
+    if (comma)
+        *comma = '\0';
+    names[0] = first;
+    names[1] = comma && !same_text(first, comma + 1) ? comma + 1 : NULL;
+    return PERCH_OK;
+}
+
 static perch_status add_types(plain_graph *graph, perch_error *err)
 {
+    schema *files = graph->files;
+    const perch_import_options *options = graph->options;
     const char *path = graph->of_edges.path;
-    market_header matrix_file = {0};
+    declaration says = {0};
     if (path)
-        TRY(market_read_header(path, &matrix_file, err));
-    const bool is_square = matrix_file.sizes[0] == matrix_file.sizes[1];
-    const char *from = is_square ? PLAIN_NODE_TYPE : "row";
-    const char *to = is_square ? PLAIN_NODE_TYPE : "column";
-    schema_type *columns;
-    TRY(schema_add_nodes(graph->files, from, &graph->nodes, err));
-    if (!is_square)
-        TRY(schema_add_nodes(graph->files, to, &columns, err));
-    return path ? schema_add_edges(graph->files, from, PLAIN_EDGE_TYPE, to, &graph->edges, err)
+        TRY(declaration_read(path, &says, err));
+    const char *names[2] = {says.is_bipartite ? ROW_TYPE : PLAIN_NODE_TYPE,
+                            says.is_bipartite ? COLUMN_TYPE : NULL};
+    if (options->node_types)
+        TRY(cut_type_names(source_pool(files->source), options->node_types, names, err));
+    files->assumes_one_type =
+        !options->node_types && !options->nodes && !says.is_bipartite && !says.is_symmetric;
+    TRY(schema_add_nodes(files, names[0], &graph->nodes, err));
+    if (names[1])
+        TRY(schema_add_nodes(files, names[1], &graph->destinations, err));
+    for (size_t i = 0; i < files->type_count; i++)
+        files->types[i]->ids.verbatim = options->text_ids;
+    return path ? schema_add_edges(files, names[0], PLAIN_EDGE_TYPE, names[names[1] != NULL],
+                                   &graph->edges, err)
                 : PERCH_OK;
+}
+
+/* Of two types, a file is the sources', unless it has a column of only the destinations' ids. */
+static perch_status find_owner(const plain_graph *graph, const schema_part *part, schema_type **out,
+                               perch_error *err)
+{
+    *out = graph->nodes;
+    if (!graph->destinations || !is_text_table(part->path))
+        return PERCH_OK;
+    text_table table;
+    const table_options options = {.header = part->header,
+                                   .asked = graph->destinations->found->name};
+    const perch_status status = table_open(&table, part->path, &options, err);
+    if (status == PERCH_OK &&
+        column_of_type(&table, NULL, graph->nodes->found->name) == NO_COLUMN &&
+        column_of_type(&table, NULL, graph->destinations->found->name) != NO_COLUMN)
+        *out = graph->destinations;
+    table_close(&table);
+    TRY(status);
+    log_info(graph->files->source->output.observer, "%s is taken to describe the type '%s'",
+             part->path, (*out)->found->name);
+    return PERCH_OK;
+}
+
+/* The first part of a kind that either type of node has, or NULL. */
+static const schema_part *node_part(const plain_graph *graph, part_kind kind)
+{
+    const schema_part *part = schema_part_of(graph->nodes, kind);
+    return part || !graph->destinations ? part : schema_part_of(graph->destinations, kind);
 }
 
 static perch_status add_edge_parts(const plain_graph *graph, perch_error *err)
@@ -101,7 +157,9 @@ static perch_status add_node_file(const plain_graph *graph, part_kind kind, cons
     if (columns && part.columns)
         return fail(err, PERCH_EINVAL, "the columns of %s are given twice", part.path);
     part.columns = columns ? columns : part.columns;
-    return schema_add_part(graph->files, graph->nodes, part, err);
+    schema_type *owner;
+    TRY(find_owner(graph, &part, &owner, err));
+    return schema_add_part(graph->files, owner, part, err);
 }
 
 /* Takes the files that are called train, valid or val, and test, whatever follows a dot. */
@@ -109,7 +167,7 @@ static perch_status add_split_folder(const plain_graph *graph, const char *folde
 {
     import_source *source = graph->files->source;
     static const char *const stems[] = {"train.", "valid.", "test.", "val."};
-    const size_t before = graph->nodes->part_count;
+    bool found = false;
     char **names;
     size_t count;
     TRY(folder_list(source_pool(source), folder, &names, &count, err));
@@ -117,12 +175,13 @@ static perch_status add_split_folder(const plain_graph *graph, const char *folde
         for (size_t k = 0; k < COUNT_OF(stems); k++) {
             const char *path;
             TRY(source_join(source, folder, names[i], &path, err));
+            found |= starts_with(names[i], stems[k]);
             if (starts_with(names[i], stems[k]))
                 TRY(add_node_file(graph, PART_SPLIT_IDS,
                                   split_names[k < USUAL_SPLITS ? k : SPLIT_VALID], path, NULL,
                                   err));
         }
-    if (graph->nodes->part_count == before)
+    if (!found)
         return fail(err, PERCH_EINVAL, "%s has no file such as train.csv or train.npy", folder);
     return PERCH_OK;
 }
@@ -144,8 +203,8 @@ static perch_status has_column(const schema_part *part, const char *name, bool *
 /* A bare column is looked for among the labels, then the features, then the edges. */
 static perch_status add_split_column(const plain_graph *graph, const char *column, perch_error *err)
 {
-    const schema_part *const holders[] = {schema_part_of(graph->nodes, PART_LABELS),
-                                          schema_part_of(graph->nodes, PART_FEATURES),
+    const schema_part *const holders[] = {node_part(graph, PART_LABELS),
+                                          node_part(graph, PART_FEATURES),
                                           graph->edges ? &graph->of_edges : NULL};
     int64_t number;
     if (parse_integer(column, &number) && !holders[0] && !holders[1])
@@ -183,9 +242,9 @@ static perch_status add_split(const plain_graph *graph, const char *text, perch_
 /* A split's files may be text too, so this waits until they are known. */
 static perch_status check_node_header(const plain_graph *graph, perch_error *err)
 {
-    for (size_t i = 0; i < graph->nodes->part_count; i++)
-        if (is_text_table(graph->nodes->parts[i]->path))
-            return PERCH_OK;
+    if (has_text_table(graph->nodes) ||
+        (graph->destinations && has_text_table(graph->destinations)))
+        return PERCH_OK;
     return fail(
         err, PERCH_EINVAL,
         "--node-header does not apply without a text table as --features, --labels or --split");
@@ -201,13 +260,10 @@ perch_status schema_of_options(schema *files, perch_error *err)
         .of_edges = {PART_ENDS, NULL, options->edges ? options->edges : options->source,
                      options->source_column, options->destination_column},
     };
-    files->header_options[0] = "--node-header";
-    files->header_options[1] = "--header";
     TRY(check_needs(options, graph.of_edges.path, err));
     TRY(header_rule_of(options->node_header, "--node-header", &graph.of_nodes.header, err));
     TRY(header_rule_of(options->header, "--header", &graph.of_edges.header, err));
     TRY(add_types(&graph, err));
-    graph.nodes->ids.verbatim = options->text_ids;
     graph.nodes->ids.rows = options->nodes;
     graph.nodes->ids.rows_origin = options->nodes ? "according to --nodes" : NULL;
     if (graph.edges)

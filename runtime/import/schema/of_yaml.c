@@ -1,5 +1,5 @@
 /* The schema that a YAML file describes. docs/importing.md gives its keys. */
-#include "runtime/import/schema/schema.h"
+#include "runtime/import/schema/files.h"
 
 #include "base/checked.h"
 #include "base/document.h"
@@ -43,9 +43,8 @@ static perch_status read_header_rule(const doc_node *map, header_rule *out, perc
     return PERCH_OK;
 }
 
-/* One column, or a list of them, which is joined as the command line would have it. */
-static perch_status read_columns(arena *pool, const doc_node *node, const char **out,
-                                 perch_error *err)
+/* One text, or a list of them, which is joined as the command line would have it. */
+static perch_status read_list(arena *pool, const doc_node *node, const char **out, perch_error *err)
 {
     if (node->kind != DOC_LIST || node->count == 0)
         return doc_text(node, out, err);
@@ -54,7 +53,7 @@ static perch_status read_columns(arena *pool, const doc_node *node, const char *
         TRY(doc_text(&node->items[i], &column, err));
         *out = i == 0 ? column : arena_printf(pool, "%s,%s", *out, column);
         if (!*out)
-            return fail_memory(err, "a list of columns");
+            return fail_memory(err, "a list");
     }
     return PERCH_OK;
 }
@@ -66,6 +65,7 @@ static perch_status read_long_form(const type_entry *entry, const doc_node *node
     static const char *const edge_keys[] = {"file", "column", "columns", "header", NULL};
     import_source *source = entry->files->source;
     TRY(doc_check_keys(node, entry->type->found->from ? edge_keys : node_keys, err));
+    part->place = node->place;
     TRY(required_text(node, "file", &part->path, err));
     TRY(source_join(source, entry->folder, part->path, &part->path, err));
     const doc_node *one = doc_find(node, "column");
@@ -73,7 +73,7 @@ static perch_status read_long_form(const type_entry *entry, const doc_node *node
     if (one && several)
         return fail(err, PERCH_EINVAL, "%s: give column or columns, not both", node->place);
     if (one || several)
-        TRY(read_columns(source_pool(source), one ? one : several, &part->columns, err));
+        TRY(read_list(source_pool(source), one ? one : several, &part->columns, err));
     TRY(optional_text(node, "id", &part->id, err));
     return read_header_rule(node, &part->header, err);
 }
@@ -87,11 +87,13 @@ static perch_status read_part(const type_entry *entry, const doc_node *node, par
     const char *text;
     if (!node)
         return PERCH_OK;
+    if (!entry->type->found->from)
+        part.header = entry->usual.header;
     if (node->kind == DOC_MAP) {
         TRY(read_long_form(entry, node, &part, err));
     } else if (entry->type->found->from && kind != PART_SPLIT_IDS) {
         part.path = entry->usual.path;
-        TRY(read_columns(pool, node, &part.columns, err));
+        TRY(read_list(pool, node, &part.columns, err));
     } else {
         TRY(doc_text(node, &text, err));
         TRY(part_locate(pool, entry->folder, text, &part, err));
@@ -110,6 +112,20 @@ static perch_status read_named_parts(const type_entry *entry, const doc_node *ma
     return PERCH_OK;
 }
 
+static perch_status read_time_unit(schema_type *type, const doc_node *map, perch_error *err)
+{
+    const char *name = NULL;
+    int index;
+    TRY(optional_text(map, "time_unit", &name, err));
+    if (!name)
+        return PERCH_OK;
+    if (!doc_find(map, "time"))
+        return fail(err, PERCH_EINVAL, "%s: time_unit does not apply without time", map->place);
+    TRY_AT(choose_name(name, time_unit_names, "time_unit", &index, err), err, "%s", map->place);
+    type->unit = (time_unit)(UNIT_SECONDS + index);
+    return PERCH_OK;
+}
+
 /* Each kind of type has already refused the keys that are not its own. */
 static perch_status read_parts(const type_entry *entry, const doc_node *map, perch_error *err)
 {
@@ -124,6 +140,7 @@ static perch_status read_parts(const type_entry *entry, const doc_node *map, per
     };
     for (size_t i = 0; i < COUNT_OF(known); i++)
         TRY(read_part(entry, doc_find(map, known[i].key), known[i].kind, known[i].name, err));
+    TRY(read_time_unit(entry->type, map, err));
     if (doc_find(map, "split") && doc_find(map, "splits"))
         return fail(err, PERCH_EINVAL, "%s: give split or splits, not both", map->place);
     TRY(read_named_parts(entry, doc_find(map, "tables"), PART_TABLE, err));
@@ -132,8 +149,10 @@ static perch_status read_parts(const type_entry *entry, const doc_node *map, per
 
 static perch_status read_nodes(type_entry entry, const doc_node *map, perch_error *err)
 {
-    static const char *const keys[] = {"count", "id",     "text_ids", "features", "labels",
-                                       "time",  "tables", "split",    "splits",   NULL};
+    static const char *const keys[] = {"count",    "id",       "text_ids",  "features", "labels",
+                                       "time",     "tables",   "split",     "splits",   "header",
+                                       "first_id", "no_label", "time_unit", NULL};
+    entry.files->place = map->place;
     TRY_AT(schema_add_nodes(entry.files, map->key, &entry.type, err), err, "%s", map->place);
     if (map->kind == DOC_NULL)
         return PERCH_OK;
@@ -141,6 +160,15 @@ static perch_status read_nodes(type_entry entry, const doc_node *map, perch_erro
     TRY(doc_check_keys(map, keys, err));
     TRY(optional_text(map, "id", &entry.usual.id, err));
     TRY(optional_boolean(map, "text_ids", &ids->verbatim, err));
+    TRY(read_header_rule(map, &entry.usual.header, err));
+    if (doc_find(map, "no_label"))
+        TRY(read_list(source_pool(entry.files->source), doc_find(map, "no_label"),
+                      &entry.type->no_label, err));
+    const char *first = NULL;
+    TRY(optional_text(map, "first_id", &first, err));
+    entry.type->has_first_id_key = first;
+    if (first)
+        TRY_AT(first_id_parse(first, &entry.type->first_id, err), err, "%s", map->place);
     const doc_node *count = doc_find(map, "count");
     if (count) {
         TRY(doc_integer(count, 1, MOST_IDS, &ids->rows, err));
@@ -149,14 +177,19 @@ static perch_status read_nodes(type_entry entry, const doc_node *map, perch_erro
         if (!ids->rows_origin)
             return fail_memory(err, "a message");
     }
-    return read_parts(&entry, map, err);
+    TRY(read_parts(&entry, map, err));
+    if (entry.usual.header && !has_text_table(entry.type))
+        return fail(err, PERCH_EINVAL, "%s: header does not apply without a text table",
+                    map->place);
+    return PERCH_OK;
 }
 
 static perch_status read_edges(type_entry entry, const doc_node *map, perch_error *err)
 {
-    static const char *const keys[] = {"from",   "relation",    "to",     "file",       "header",
-                                       "source", "destination", "time",   "weight",     "columns",
-                                       "tables", "split",       "splits", "undirected", NULL};
+    static const char *const keys[] = {
+        "from",   "relation", "to",     "file",  "header", "source",     "destination", "time",
+        "weight", "columns",  "tables", "split", "splits", "undirected", "time_unit",   NULL};
+    entry.files->place = map->place;
     const char *names[3];
     schema_part *ends = &entry.usual;
     TRY(doc_check_keys(map, keys, err));
@@ -180,7 +213,7 @@ perch_status schema_of_yaml(schema *files, const char *path, perch_error *err)
     const type_entry entry = {files, path_folder(source_pool(files->source), path)};
     if (!entry.folder)
         return fail_memory(err, "a path");
-    files->header_options[0] = files->header_options[1] = "the file's key 'header'";
+    files->folder = entry.folder;
     doc_node root;
     const doc_node *types;
     TRY(document_read(source_pool(files->source), path, &root, err));

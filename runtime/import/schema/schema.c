@@ -13,7 +13,11 @@ static perch_status add_type(schema *files, found_type *found, schema_type **out
     schema_type **types = arena_grow(pool, files->types, files->type_count, sizeof(schema_type *));
     if (!added || !types)
         return fail_memory(err, "a type");
-    *added = (schema_type){.found = found, .classes.verbatim = true};
+    *added = (schema_type){.found = found,
+                           .place = files->place,
+                           .has_keys = files->folder,
+                           .ids.place = files->place,
+                           .classes.verbatim = true};
     types[files->type_count++] = *out = added;
     files->types = types;
     return PERCH_OK;
@@ -54,6 +58,7 @@ perch_status schema_add_part(schema *files, schema_type *type, schema_part part,
     if (!added || !parts)
         return fail_memory(err, "a file's description");
     *added = part;
+    added->place = part.place ? part.place : type->place;
     parts[type->part_count++] = added;
     type->parts = parts;
     return PERCH_OK;
@@ -79,6 +84,21 @@ perch_status part_locate(arena *pool, const char *folder, const char *text, sche
     char *colon = strrchr(path, ':');
     *colon = '\0';
     part->columns = colon + 1;
+    return PERCH_OK;
+}
+
+const char *path_as_written(const schema *files, const char *path)
+{
+    const size_t length = files->folder ? strlen(files->folder) : 0;
+    return length > 0 && starts_with(path, files->folder) && path[length] == '/' ? path + length + 1
+                                                                                 : path;
+}
+
+perch_status first_id_parse(const char *text, first_id *out, perch_error *err)
+{
+    int first;
+    TRY(choose_name(text, (const char *[]){"0", "1", NULL}, "first id", &first, err));
+    *out = first ? FIRST_ID_ONE : FIRST_ID_ZERO;
     return PERCH_OK;
 }
 

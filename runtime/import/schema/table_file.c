@@ -1,9 +1,10 @@
 /* Reading a schema's parts from a text table, all in one pass. */
-#include "runtime/import/schema/files.h"
+#include "runtime/import/schema/columns.h"
 
 #include "base/names.h"
 #include "base/number.h"
 #include "base/observer.h"
+#include "runtime/import/text/choices.h"
 #include "runtime/import/text/times.h"
 #include "runtime/import/text/values.h"
 
@@ -12,7 +13,7 @@
 typedef struct table_reading {
     schema_file *file;
     text_table table;
-    market_header market;
+    declaration says;
     column_choice choice;
 } table_reading;
 
@@ -24,6 +25,14 @@ static draft *output_of(const schema_file *file)
 bool is_text_table(const char *path)
 {
     return !has_extension(path, ".npy") && !has_extension(path, ".json");
+}
+
+bool has_text_table(const schema_type *type)
+{
+    for (size_t i = 0; i < type->part_count; i++)
+        if (is_text_table(type->parts[i]->path))
+            return true;
+    return false;
 }
 
 perch_status file_keys_create(const schema_file *file, const array_writer *handles, file_keys **out,
@@ -40,7 +49,9 @@ static perch_status open_table(const schema_file *file, bool quietly, table_read
                                perch_error *err)
 {
     const bool of_edges = file->type->found->from;
-    table_options options = {.header_option = file->files->header_options[of_edges],
+    table_options options = {.header_flag = of_edges ? "--header" : "--node-header",
+                             .place = file->parts[0]->place,
+                             .may_count_rows = file->parts[0]->kind == PART_ENDS,
                              .asked = "",
                              .observer = quietly ? NULL : output_of(file)->observer};
     for (size_t i = 0; i < file->count; i++) {
@@ -54,21 +65,12 @@ static perch_status open_table(const schema_file *file, bool quietly, table_read
             return fail_memory(err, "the names of columns");
     }
     if (file->parts[0]->kind == PART_ENDS)
-        TRY(market_read_header(file->parts[0]->path, &work->market, err));
-    options.has_size_line = work->market.is_market;
+        TRY(declaration_read(file->parts[0]->path, &work->says, err));
+    options.has_size_line = work->says.is_market;
     TRY(table_open(&work->table, file->parts[0]->path, &options, err));
     if (work->table.first_row_count == 0)
         return fail(err, PERCH_EFORMAT, "%s has no rows of data", work->table.path);
     return PERCH_OK;
-}
-
-static bool starts_with_text(const text_table *table, size_t column)
-{
-    for (size_t i = 0; i < table->first_row_count; i++)
-        if (column < table->first_rows[i].count &&
-            kind_of(&table->first_rows[i].cells[column]) == CELL_TEXT)
-            return true;
-    return false;
 }
 
 static field_job job_for(const table_reading *work, const schema_part *part, column_list list)
@@ -85,14 +87,12 @@ static field_job job_for(const table_reading *work, const schema_part *part, col
                      "feature columns";
         return job;
     case PART_LABELS:
-        if (list.count > 1 || work->table.numeric[list.columns[0]])
-            return job;
-        job.classes = &type->classes; /* the first rows may have no labels at all */
-        return starts_with_text(&work->table, list.columns[0])
-                   ? (field_job){FIELD_CLASSES, list.columns, 1, {job.classes}}
-                   : job;
+        return labels_job(type, &work->table, list);
     case PART_TIME:
-        return (field_job){FIELD_TIMES, list.columns, 1, .order = work->file->files->order};
+        return (field_job){FIELD_TIMES, list.columns, 1, .order = work->file->files->order,
+                           .unit = type->unit};
+    case PART_DIRECTIONS:
+        return (field_job){FIELD_TWO_WAY, list.columns, 1};
     case PART_WEIGHT:
         return (field_job){FIELD_WEIGHTS, list.columns, 1, .dtype = PERCH_F32, .real = PERCH_F64};
     case PART_SPLIT_NAMES:
@@ -151,28 +151,54 @@ static void report_oddities(const table_reading *work, const schema_part *part,
                     count_text(negative->count).text);
 }
 
-static perch_status keep_result(table_reading *work, schema_part *part, const field_job *job,
+static void note_past_last(const table_reading *work, const field_job *job, int end,
+                           schema_type *nodes)
+{
+    const sighting *seen = &job->tally.seen[end ? SEEN_SECOND_PAST_LAST_ID : SEEN_PAST_LAST_ID];
+    if (seen->count == 0 || nodes->past_last_path)
+        return;
+    nodes->past_last_path = work->table.path;
+    nodes->past_last_line = seen->line;
+}
+
+static perch_status keep_ends(const table_reading *work, schema_part *part, const field_job *job,
+                              perch_error *err)
+{
+    if (work->says.counts_rows && part->values.layout.rows != work->says.sizes[2])
+        return fail(err, PERCH_EFORMAT,
+                    "%s has %" PRId64 " entries, but line %" PRId64 " says %" PRId64, part->path,
+                    part->values.layout.rows, work->says.is_market ? work->table.size_line.line : 2,
+                    work->says.sizes[2]);
+    for (int end = 0; end < 2; end++)
+        note_past_last(work, job, end, work->file->type->ends[end]);
+    if (!work->says.is_market && !work->says.is_konect)
+        TRY(ends_check(work->file, &work->table, &work->choice, job, err));
+    return file_keys_create(work->file, &job->out, &part->keys, err);
+}
+
+static perch_status keep_result(table_reading *work, schema_part *part, field_job *job,
                                 perch_error *err)
 {
+    if (part->kind == PART_LABELS)
+        TRY(labels_settle(work->file, &work->table, job, err));
     part->values = writer_matrix(&job->out);
     part->column = job->columns[0];
     part->order = job->order;
+    part->is_in_seconds = job->unit || job->tally.seen[SEEN_DATE].count > 0;
+    part->two_way_count = job->tally.seen[SEEN_TWO_WAY].count;
     report_oddities(work, part, job);
     if (job->kind == FIELD_TIMES && !work->file->files->needs_nanoseconds)
         return times_were_merged(output_of(work->file), &work->table, job,
                                  &work->file->files->needs_nanoseconds, err);
-    if (part->kind != PART_ENDS)
-        return PERCH_OK;
-    if (work->market.is_market && part->values.layout.rows != work->market.sizes[2])
-        return fail(err, PERCH_EFORMAT,
-                    "%s has %" PRId64 " entries, but line %" PRId64 " says %" PRId64, part->path,
-                    part->values.layout.rows, work->table.size_line.line, work->market.sizes[2]);
-    return file_keys_create(work->file, &job->out, &part->keys, err);
+    if (part->kind == PART_LABELS && work->choice.labels_are_one_hot)
+        return labels_from_one_hot(work->file, job, part, err);
+    return part->kind == PART_ENDS ? keep_ends(work, part, job, err) : PERCH_OK;
 }
 
 static perch_status keep_keys(const table_reading *work, const field_job *job, file_keys **out,
                               perch_error *err)
 {
+    note_past_last(work, job, 0, work->file->type);
     TRY(file_keys_create(work->file, &job->out, out, err));
     if (!work->choice.id_is_guessed)
         return PERCH_OK;
@@ -215,9 +241,11 @@ static perch_status look_first(table_reading *work, bool *waits, perch_error *er
     TRY(open_table(work->file, true, work, err));
     TRY(columns_choose_id(work->file, &work->table, &work->choice, err));
     *waits = work->file->unless_keyed && work->choice.id != NO_COLUMN;
+    TRY(directions_find(work->file, &work->table, waits, err));
     return expand_columns(work, waits, err);
 }
 
+/* A column of 0 and 1 is hardly the digits of fractions. */
 static bool could_be_decimal_commas(const text_table *table)
 {
     if (table->form.separator != ',' || table->width != 2 || table->header)
@@ -227,43 +255,48 @@ static bool could_be_decimal_commas(const text_table *table)
         if (row->count != 2 ||
             strspn(row->cells->text, "-0123456789,") <= row->cells->length + row->cells[1].length)
             return false;
-    return true;
+    const column_profile second = profile_of(table, 1);
+    return second.bits < second.rows;
 }
 
-/* Where rows are matched by their place, one too few or too many moves all that follow. */
-static void report_doubts(const table_reading *work)
+/* A first column that looks like ids is judged later, by whether the edges have them. */
+static perch_status check_decimal_commas(const table_reading *work, perch_error *err)
 {
-    const text_table *table = &work->table;
-    const perch_observer *observer = output_of(work->file)->observer;
-    const bool of_edges = work->file->type->found->from;
-    const bool rows_are_nodes = !of_edges && work->choice.id == NO_COLUMN;
-    for (size_t i = 0; i < work->file->count; i++)
-        work->file->parts[i]->may_have_header = table->may_have_header;
-    if (table->may_have_header)
-        log_info(observer,
-                 "%s:%" PRId64 ": the row is taken as data; if it is the header that pandas gives "
-                 "columns without names, say yes to %s",
-                 table->path, table->data_line, work->file->files->header_options[of_edges]);
-    if (rows_are_nodes && table->has_gap)
-        log_warning(observer,
-                    "%s:%" PRId64 ": the empty row is no node, and those below it move up; for a "
-                    "node without values, write NA",
-                    table->path, table->first_empty_line);
-    if (rows_are_nodes && could_be_decimal_commas(table))
-        log_warning(
-            observer,
-            "%s is taken as two columns of whole numbers; if it is one with decimal commas, "
-            "save it with points",
-            table->path);
+    const schema_file *file = work->file;
+    const schema_part *part = file->parts[0];
+    if (file->count > 1 || part->kind != PART_FEATURES || part->columns || part->id ||
+        work->choice.id != NO_COLUMN || !could_be_decimal_commas(&work->table))
+        return PERCH_OK;
+    error_set(err, PERCH_EFORMAT,
+              "%s may be two columns of whole numbers, or one with decimal commas; if it is one, "
+              "save it with points",
+              part->path);
+    offer(err, part->place, SETTINGS({"--id", "id", "none"}), "if it is two");
+    return PERCH_EFORMAT;
+}
+
+/* Some programs end each line twice. */
+static bool is_double_spaced(const text_table *table)
+{
+    for (size_t row = 1; row < table->first_row_count; row++)
+        if (table->first_rows[row].line != table->first_rows[row - 1].line + 2)
+            return false;
+    return table->first_row_count > 2;
 }
 
 static perch_status read_all(table_reading *work, perch_error *err)
 {
+    const text_table *table = &work->table;
     TRY(open_table(work->file, false, work, err));
     TRY(columns_choose_id(work->file, &work->table, &work->choice, err));
-    TRY(columns_choose_rest(work->file, &work->table, &work->choice, err));
+    TRY(check_decimal_commas(work, err));
+    TRY(columns_choose_rest(work->file, table, &work->choice, err));
     TRY(convert_parts(work, err));
-    report_doubts(work);
+    for (size_t i = 0; i < work->file->count; i++) {
+        schema_part *part = work->file->parts[i];
+        part->may_have_header = table->may_have_header;
+        part->gap_line = table->has_gap && !is_double_spaced(table) ? table->first_empty_line : 0;
+    }
     return PERCH_OK;
 }
 
@@ -284,7 +317,8 @@ perch_status file_read_table(schema_file *file, perch_error *err)
 perch_status file_reread_times(const schema_file *file, schema_part *part, perch_error *err)
 {
     table_reading work = {0};
-    field_job job = {FIELD_TIMES, &part->column, 1, .form = TIME_NANOSECONDS, .order = part->order};
+    field_job job = {FIELD_TIMES,          &part->column,           1, .form = TIME_NANOSECONDS,
+                     .order = part->order, .unit = file->type->unit};
     perch_status status = open_table(file, true, &work, err);
     if (status == PERCH_OK)
         status = table_convert(output_of(file), &work.table, &job, 1, err);

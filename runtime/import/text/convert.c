@@ -5,6 +5,7 @@
 #include "base/checked.h"
 #include "base/observer.h"
 #include "base/workers.h"
+#include "runtime/import/text/choices.h"
 
 #include <inttypes.h>
 
@@ -131,7 +132,9 @@ static bool adapt(field_job *job, const field_tally *tally)
     if (tally->seen[SEEN_DAY_FIRST].count > 0)
         job->order = ORDER_DAY_FIRST;
     else if (tally->seen[SEEN_CLASS_NAME].count > 0)
-        *job = (field_job){FIELD_CLASSES, job->columns, 1, {job->classes}, .out = job->out};
+        *job =
+            (field_job){FIELD_CLASSES,  job->columns, 1, {job->classes}, .no_label = job->no_label,
+                        .out = job->out};
     else if (tally->seen[SEEN_FRACTION].count == 0)
         return false;
     else if (job->kind == FIELD_TIMES)
@@ -148,7 +151,8 @@ static perch_status store_batch(field_job *job, field_batch *batch, int64_t rows
         return writer_append(&job->out, batch->values.data, rows, err);
     int64_t *keys = batch->values.data;
     for (size_t i = 0; i < job->width; i++)
-        TRY(ids_enter(job->sets[i], keys + i, job->width, rows, &batch->texts, err));
+        TRY(ids_enter(job->sets[i], keys + i, job->width, rows, &batch->texts, &job->id_ends[i],
+                      err));
     return writer_append_ids(&job->out, keys, rows, err);
 }
 
@@ -177,7 +181,7 @@ static perch_dtype dtype_of(const field_job *job)
 {
     if (job->kind == FIELD_TIMES)
         return job->form == TIME_REAL ? PERCH_F64 : PERCH_I64;
-    if (job->kind == FIELD_SPLITS)
+    if (job->kind == FIELD_SPLITS || job->kind == FIELD_TWO_WAY)
         return PERCH_U8;
     if (!job->sets[0])
         return job->dtype;
@@ -227,19 +231,59 @@ static perch_status make_pass(conversion *work, perch_error *err)
     return work->starts_again ? PERCH_OK : store_round(work, other, err);
 }
 
+static perch_status refuse_text_id(const id_set *set, perch_error *err)
+{
+    offer(err, set->place, SETTINGS({"--text-ids", "text_ids"}), "if it is an id");
+    return PERCH_EFORMAT;
+}
+
+/* "Total", "Sum:" or "Total: 12 edges", but not "Total Recall". */
+static bool names_a_total(const char *text)
+{
+    static const char *const words[] = {"total", "totals", "grand total", "subtotal", "sum", NULL};
+    size_t length = strcspn(text, ":(0123456789");
+    const bool is_set_apart = length > 0 && (text[length - 1] == ' ' || text[length] == ':');
+    if (text[length] && !is_set_apart)
+        return false;
+    length -= length > 0 && text[length - 1] == ' ';
+    return cell_is_any(&(cell){text, (uint32_t)length}, words);
+}
+
+/* Among text ids, nothing but its word gives away a last row of totals. */
+static perch_status check_last_row(const text_table *table, const field_job *job, perch_error *err)
+{
+    const matrix handles = writer_matrix(&job->out);
+    int64_t last[2];
+    if (handles.layout.rows == 0)
+        return PERCH_OK;
+    TRY(matrix_read_integers(&handles, handles.layout.rows - 1, 1, last, err));
+    for (size_t i = 0; i < job->width; i++) {
+        const char *text = job->sets[i]->verbatim ? NULL : ids_text_of(job->sets[i], last[i]);
+        if (!text || !names_a_total(text))
+            continue;
+        error_set(err, PERCH_EFORMAT,
+                  "%s: the last row has '%.40s' in %s; if it is a row of totals, remove it",
+                  table->path, text, title_of(table, job->columns[i]).text);
+        return refuse_text_id(job->sets[i], err);
+    }
+    return PERCH_OK;
+}
+
 static perch_status check_ids(const text_table *table, const field_job *job, perch_error *err)
 {
     for (size_t i = 0; i < job->width; i++) {
         const sighting *texts = &job->tally.seen[i ? SEEN_SECOND_TEXT_ID : SEEN_TEXT_ID];
-        if (!job->sets[i]->verbatim && texts->count > 0 &&
-            2 * texts->count <= job->out.shape.shape[0])
-            return fail(err, PERCH_EFORMAT,
-                        "%s:%" PRId64 ": %s, '%s', is not a whole number, as the column's other "
-                        "ids mostly are; if it is an id, give --text-ids (in a schema, text_ids)",
-                        table->path, texts->line, title_of(table, job->columns[i]).text,
-                        texts->first.text);
+        if (job->sets[i]->verbatim || texts->count == 0 ||
+            2 * texts->count > job->out.shape.shape[0])
+            continue;
+        error_set(err, PERCH_EFORMAT,
+                  "%s:%" PRId64 ": %s, '%s', is not a whole number, as the column's other ids "
+                  "mostly are",
+                  table->path, texts->line, title_of(table, job->columns[i]).text,
+                  texts->first.text);
+        return refuse_text_id(job->sets[i], err);
     }
-    return PERCH_OK;
+    return check_last_row(table, job, err);
 }
 
 static perch_status check_dates(const text_table *table, const field_job *job, perch_error *err)
@@ -253,12 +297,14 @@ static perch_status check_dates(const text_table *table, const field_job *job, p
                     " has the date '%s'",
                     table->path, number->line, number->first.text, seen[SEEN_DATE].line,
                     seen[SEEN_DATE].first.text);
-    if (job->order == ORDER_UNKNOWN && reversible->count > 0 && seen[SEEN_MONTH_FIRST].count == 0)
-        return fail(err, PERCH_EFORMAT,
-                    "%s:%" PRId64 ": no date shows whether '%s' starts with its day or its month; "
-                    "give --dates dmy or --dates mdy",
-                    table->path, reversible->line, reversible->first.text);
-    return PERCH_OK;
+    if (job->order != ORDER_UNKNOWN || reversible->count == 0 || seen[SEEN_MONTH_FIRST].count > 0)
+        return PERCH_OK;
+    error_set(err, PERCH_EFORMAT,
+              "%s:%" PRId64 ": no date shows whether '%s' starts with its day or its month",
+              table->path, reversible->line, reversible->first.text);
+    offer(err, NULL, SETTINGS({"--dates", .value = "dmy"}), "if the day comes first");
+    offer(err, NULL, SETTINGS({"--dates", .value = "mdy"}), "if the month does");
+    return PERCH_EFORMAT;
 }
 
 static size_t worker_count(void)

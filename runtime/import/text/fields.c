@@ -8,6 +8,7 @@
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <xxhash.h>
 
 /* A cell in hand. */
@@ -39,15 +40,33 @@ void tally_merge(field_tally *total, const field_tally *later)
     total->largest_time = MAX(total->largest_time, later->largest_time);
 }
 
+bool means_no_label(const field_job *job, const cell *one)
+{
+    for (const char *text = job->no_label; text;) {
+        const size_t length = strcspn(text, ",");
+        if (same_cell(one, &(cell){text, (uint32_t)length}))
+            return true;
+        text = text[length] ? text + length + 1 : NULL;
+    }
+    return false;
+}
+
 static perch_status convert_id(const field *at, int64_t *out, perch_error *err)
 {
-    if (at->job->kind == FIELD_CLASSES && cell_is_missing(at->cell)) {
+    const id_set *set = at->job->sets[at->index];
+    if (at->job->kind == FIELD_CLASSES) {
         *out = MISSING_KEY;
+        if (at->cell->length == 0 || means_no_label(at->job, at->cell))
+            return PERCH_OK;
+        if (at->cell->quoted && cell_is_missing(at->cell))
+            note(at, SEEN_QUOTED_MISSING);
+    } else if (set->may_count_from_one && ids_is_past_last(set, at->cell, at->row->form)) {
+        *out = set->rows;
+        note(at, at->index ? SEEN_SECOND_PAST_LAST_ID : SEEN_PAST_LAST_ID);
         return PERCH_OK;
     }
     bool is_text;
-    TRY(ids_key_of(at->job->sets[at->index], at->cell, at->row->form, &at->batch->texts, out,
-                   &is_text, err));
+    TRY(ids_key_of(set, at->cell, at->row->form, &at->batch->texts, out, &is_text, err));
     if (is_text)
         note(at, at->index ? SEEN_SECOND_TEXT_ID : SEEN_TEXT_ID);
     return PERCH_OK;
@@ -58,19 +77,23 @@ static void convert_integer(const field *at, int64_t *out)
     const cell *one = at->cell;
     decimal number;
     *out = one->plain;
-    if (!one->is_plain && !(decimal_parse(one->text, one->length, &number) &&
-                            number.last_place == 0 && decimal_scaled(&number, 0, out)))
+    if (at->job->no_label && means_no_label(at->job, one))
+        *out = -1;
+    else if (!one->is_plain && !(decimal_parse(one->text, one->length, &number) &&
+                                 number.last_place == 0 && decimal_scaled(&number, 0, out)))
         note(at, SEEN_FRACTION);
 }
 
 static perch_status convert_real(const field *at, void *out, perch_error *err)
 {
-    if (at->job->classes && kind_of(at->cell) == CELL_TEXT) {
+    const bool is_none = at->job->no_label && means_no_label(at->job, at->cell);
+    if (at->job->classes && !is_none && kind_of(at->cell) == CELL_TEXT) {
         note(at, SEEN_CLASS_NAME);
         return PERCH_OK;
     }
-    double value;
-    TRY(cell_real(at->cell, at->row->form, &value, err));
+    double value = NAN;
+    if (!is_none)
+        TRY(cell_real(at->cell, at->row->form, &value, err));
     if (at->job->kind == FIELD_WEIGHTS && !isfinite(value))
         return fail(err, PERCH_EFORMAT, "cannot be a weight, which is a finite number");
     if (isnan(value))
@@ -167,20 +190,45 @@ static perch_status store_time(const field *at, const decimal *time, void *out, 
     return PERCH_OK;
 }
 
+static perch_status turn_into_seconds(const field *at, decimal *time, perch_error *err)
+{
+    const time_unit unit = at->job->unit;
+    if (unit < UNIT_YYYYMMDD) {
+        time->exponent -= time->count > 0 ? 3 * (int)(unit - UNIT_SECONDS) : 0;
+        return PERCH_OK;
+    }
+    int64_t digits = 0;
+    const bool is_whole = decimal_scaled(time, unit == UNIT_YYYY ? 4 : 0, &digits);
+    digits += is_whole && unit == UNIT_YYYY ? 101 : 0;
+    char text[48];
+    snprintf(text, sizeof text, "%" PRId64 "-%02d-%02d", digits / 10000, (int)(digits / 100 % 100),
+             (int)(digits % 100));
+    const cell spelled = cell_of(text);
+    moment date;
+    if (!is_whole || digits < 10000101 || !cell_date(&spelled, false, &date))
+        return fail(err, PERCH_EFORMAT, "is not a date such as %s",
+                    unit == UNIT_YYYY ? "2024" : "20240131");
+    *time = decimal_from_parts(date.seconds, 0);
+    return PERCH_OK;
+}
+
 static perch_status convert_time(const field *at, void *out, perch_error *err)
 {
-    if (at->cell->is_plain && at->job->form == TIME_WHOLE) {
+    if (at->cell->is_plain && at->job->form == TIME_WHOLE && !at->job->unit) {
         *(int64_t *)out = at->cell->plain;
         note(at, SEEN_NUMBER_AS_TIME);
         return PERCH_OK;
     }
     decimal time;
-    if (cell_decimal(at->cell, at->row->form, &time, NULL) == PERCH_OK)
+    if (cell_decimal(at->cell, at->row->form, &time, NULL) == PERCH_OK) {
         note(at, SEEN_NUMBER_AS_TIME);
-    else if (decimal_parse(at->cell->text, at->cell->length, &time))
+        if (at->job->unit)
+            TRY(turn_into_seconds(at, &time, err));
+    } else if (decimal_parse(at->cell->text, at->cell->length, &time)) {
         return cell_decimal(at->cell, at->row->form, &time, err);
-    else
+    } else {
         TRY(read_date(at, &time, err));
+    }
     return store_time(at, &time, out, err);
 }
 
@@ -190,6 +238,24 @@ static perch_status convert_split(const cell *one, uint8_t *out, perch_error *er
     if (*out != SPLIT_NONE || cell_is_missing(one) || cell_is(one, "none") || cell_is(one, "-"))
         return PERCH_OK;
     return fail(err, PERCH_EFORMAT, "is not train, valid, test or empty");
+}
+
+bool cell_direction(const cell *one, bool *is_two_way)
+{
+    *is_two_way = cell_is(one, "undirected") || cell_is(one, "mutual");
+    return *is_two_way || cell_is(one, "directed");
+}
+
+/* Gephi takes an edge without a Type as directed. */
+static perch_status convert_direction(const field *at, uint8_t *out, perch_error *err)
+{
+    bool is_two_way;
+    if (!cell_direction(at->cell, &is_two_way) && at->cell->length > 0)
+        return fail(err, PERCH_EFORMAT, "is not Directed or Undirected, as those above it are");
+    *out = is_two_way;
+    if (is_two_way)
+        note(at, SEEN_TWO_WAY);
+    return PERCH_OK;
 }
 
 static perch_status convert_field(const field *at, void *out, perch_error *err)
@@ -202,6 +268,8 @@ static perch_status convert_field(const field *at, void *out, perch_error *err)
         return convert_time(at, out, err);
     case FIELD_SPLITS:
         return convert_split(at->cell, out, err);
+    case FIELD_TWO_WAY:
+        return convert_direction(at, out, err);
     default:
         if (at->job->dtype != PERCH_I64)
             return convert_real(at, out, err);

@@ -14,6 +14,7 @@ typedef enum field_kind {
     FIELD_WEIGHTS, /* finite numbers */
     FIELD_TIMES,   /* in the job's time_form */
     FIELD_SPLITS,  /* gives a split_code */
+    FIELD_TWO_WAY, /* Gephi's Type; gives a byte, which is 1 for an undirected edge */
 } field_kind;
 
 typedef enum time_form {
@@ -25,6 +26,17 @@ typedef enum time_form {
 
 typedef enum date_order { ORDER_UNKNOWN, ORDER_DAY_FIRST, ORDER_MONTH_FIRST } date_order;
 
+/* What a time that is written as a number counts. Each known unit is turned into seconds. */
+typedef enum time_unit {
+    UNIT_UNKNOWN,
+    UNIT_SECONDS,
+    UNIT_MILLISECONDS,
+    UNIT_MICROSECONDS,
+    UNIT_NANOSECONDS,
+    UNIT_YYYYMMDD,
+    UNIT_YYYY,
+} time_unit;
+
 /* How many cells were of some sort, and the first of them. */
 typedef struct sighting {
     int64_t count;
@@ -35,6 +47,10 @@ typedef struct sighting {
 typedef enum sighting_kind {
     SEEN_TEXT_ID, /* in the job's first column, and then in its second */
     SEEN_SECOND_TEXT_ID,
+    SEEN_PAST_LAST_ID, /* likewise; see id_set's may_count_from_one */
+    SEEN_SECOND_PAST_LAST_ID,
+    SEEN_QUOTED_MISSING, /* among classes */
+    SEEN_TWO_WAY,
     SEEN_MISSING,
     SEEN_NEGATIVE,
     SEEN_DATE,
@@ -63,10 +79,13 @@ typedef struct field_job {
     perch_dtype real;
     time_form form;
     date_order order;
-    const char *advice; /* NULL, or what to add to a complaint about a cell */
+    time_unit unit;
+    const char *no_label; /* NULL, or the texts that mean none, between commas */
+    const char *advice;   /* NULL, or what to add to a complaint about a cell */
 
     array_writer out;
     field_tally tally;
+    int64_t id_ends[2]; /* see ids_enter */
 } field_job;
 
 /* One job's share of one block. Ids are keys for ids_enter here, and take eight bytes. */
@@ -79,6 +98,11 @@ typedef struct field_batch {
 
 perch_status field_convert(const text_table *table, const field_job *job, const row_cutter *row,
                            field_batch *batch, void *out, perch_error *err);
+
+bool means_no_label(const field_job *job, const cell *one);
+
+/* Whether the cell is a value of Gephi's column Type. */
+bool cell_direction(const cell *one, bool *is_two_way);
 
 void tally_merge(field_tally *total, const field_tally *later);
 

@@ -1,6 +1,7 @@
 #include "runtime/import/text/heading.h"
 
 #include "base/checked.h"
+#include "runtime/import/text/column_names.h"
 #include "runtime/import/text/values.h"
 
 #include <string.h>
@@ -11,28 +12,6 @@ const char *const id_names[] = {"id",      "node", "node_id", "nodeid",
                                 "node id", "nid",  "vertex",  NULL};
 const char *const label_names[] = {"label", "labels", "class", "target", NULL};
 const char *const split_column_names[] = {"split", "set", "subset", NULL};
-
-bool names_an_end(const cell *name, int end)
-{
-    static const char *const stems[2][7] = {
-        {"start", "source", "src", "from", "head"},
-        {"end", "target", "destination", "dst", "dest", "to", "tail"}};
-    static const char *const endings[] = {"id", "node", "nodeid", "idx", "index", "vertex", NULL};
-    char letters[32];
-    uint32_t length = 0;
-    for (size_t i = 0; i < name->length && length < sizeof letters; i++)
-        if (!strchr(" _-:.", name->text[i]))
-            letters[length++] = name->text[i];
-    for (size_t i = 0; i < COUNT_OF(stems[end]) && stems[end][i]; i++) {
-        const uint32_t stem = (uint32_t)strlen(stems[end][i]);
-        if (stem > length || !cell_is(&(cell){letters, stem}, stems[end][i]))
-            continue;
-        /* "start" and "end" alone are more likely times. */
-        if (stem == length ? i > 0 : cell_is_any(&(cell){letters + stem, length - stem}, endings))
-            return true;
-    }
-    return false;
-}
 
 static bool is_usual_name(const cell *one)
 {

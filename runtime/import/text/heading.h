@@ -17,9 +17,6 @@ typedef struct table_heading {
 /* `asked` is NULL, or the columns that the user named, between commas. */
 table_heading heading_find(const table_sample *sample, header_rule rule, const char *asked);
 
-/* Whether a column's name is that of the edges' sources (end 0) or destinations (end 1). */
-bool names_an_end(const cell *name, int end);
-
 /* Names that mark a column's purpose. Each list ends with NULL. */
 extern const char *const id_names[];
 extern const char *const label_names[];

@@ -104,6 +104,17 @@ static bool has_comma_in_text(const table_sample *sample)
     return false;
 }
 
+/* As in "Smith, Ann;Jones, Bo". */
+static bool commas_are_prose(const table_sample *sample)
+{
+    const sample_row *last = &sample->rows[sample->count - 1];
+    for (const cell *one = last->cells; one < last->cells + last->count; one++)
+        for (size_t i = 0; i < one->length; i++)
+            if (one->text[i] == ',' && one->text[i + 1] != ' ')
+                return false;
+    return true;
+}
+
 /* The first separator that cuts most rows wins, for commas also turn up in what the earlier ones
  * separate. But "1,2,a;b" under a header with no semicolon is three cells. */
 static perch_status choose_mark(arena *trials, const char *text, size_t length, dialect form,
@@ -123,7 +134,7 @@ static perch_status choose_mark(arena *trials, const char *text, size_t length, 
     if (is_even(&by_commas) && !is_even(out))
         *out = by_commas;
     else
-        out->commas_would_do = is_even(&by_commas);
+        out->commas_would_do = is_even(&by_commas) && !commas_are_prose(out);
     return PERCH_OK;
 }
 

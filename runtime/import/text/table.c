@@ -4,6 +4,7 @@
 #include "base/names.h"
 #include "base/number.h"
 #include "base/observer.h"
+#include "runtime/import/text/choices.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -103,6 +104,16 @@ static void report_titles(const text_table *table, const table_sample *sample,
                  table->path, heading->header->line, excerpt_of(heading->header->cells).text);
 }
 
+static bool starts_with_counts(const table_sample *sample)
+{
+    if (sample->count < 2 || sample->rows->count >= sample->width)
+        return false;
+    for (size_t i = 0; i < sample->rows->count; i++)
+        if (!sample->rows->cells[i].is_plain)
+            return false;
+    return true;
+}
+
 static perch_status find_heading(text_table *table, table_sample *sample,
                                  const table_options *options, table_heading *out, perch_error *err)
 {
@@ -113,18 +124,25 @@ static perch_status find_heading(text_table *table, table_sample *sample,
         return PERCH_OK;
     }
     *out = heading_find(sample, options->header, options->asked);
-    if (out->in_doubt && options->header_option)
-        return fail(err, PERCH_EFORMAT,
-                    "%s:%" PRId64 ": nothing shows whether the row that starts '%s' is a header or "
-                    "data; say yes or no to %s",
-                    table->path, sample->rows[out->first_data].line,
-                    excerpt_of(sample->rows[out->first_data].cells).text, options->header_option);
-    report_titles(table, sample, out, options->observer);
+    if (out->in_doubt && options->header_flag) {
+        error_set(err, PERCH_EFORMAT,
+                  "%s:%" PRId64 ": nothing shows whether the row that starts '%s' is a header or "
+                  "data",
+                  table->path, sample->rows[out->first_data].line,
+                  excerpt_of(sample->rows[out->first_data].cells).text);
+        offer_header(err, options->place, options->header_flag);
+        return PERCH_EFORMAT;
+    }
     if (sample->commas_would_do)
-        log_warning(options->observer,
-                    "%s: its cells are cut at semicolons, though commas would do too; a header or "
-                    "quotes would settle it",
+        return fail(err, PERCH_EFORMAT,
+                    "%s: its cells could be cut at the semicolons or at the commas; give it a "
+                    "header, or put the cells that hold either in quotes",
                     table->path);
+    report_titles(table, sample, out, options->observer);
+    if (options->may_count_rows && out->first_data == 0 && starts_with_counts(sample)) {
+        table->size_line = sample->rows[0];
+        *out = (table_heading){1};
+    }
     return PERCH_OK;
 }
 
@@ -140,7 +158,7 @@ static size_t offset_after(const text_table *table, const table_sample *sample)
 perch_status table_open(text_table *table, const char *path, const table_options *options,
                         perch_error *err)
 {
-    *table = (text_table){.path = path};
+    *table = (text_table){.path = path, .options = *options};
     table_sample sample;
     table_heading heading;
     size_t length;

@@ -10,14 +10,17 @@
 
 typedef struct table_options {
     header_rule header;
-    const char *header_option; /* how the user would set that, for messages; NULL: cannot */
-    const char *asked;         /* see heading_find */
-    bool has_size_line;        /* the first row is Matrix Market's, and not data */
+    const char *header_flag; /* with which the user would set that; NULL: cannot */
+    const char *place;       /* see offer */
+    const char *asked;       /* see heading_find */
+    bool has_size_line;      /* the first row is Matrix Market's, and not data */
+    bool may_count_rows;     /* a first row of too few integers is kept as `size_line` */
     const perch_observer *observer;
 } table_options;
 
 typedef struct text_table {
     const char *path;
+    table_options options;
     dialect form;
     size_t width;
     const char **names;       /* per column, "" if it has none */
