@@ -32,8 +32,7 @@ static size_t reader_part(const site *place, size_t reader)
                                      : place->host->nodes[reader - place->gpu_count].part;
 }
 
-/* Lower is nearer. Of two that are as near, the faster is preferred. */
-static double nic_distance(const site *place, size_t reader, size_t nic)
+double site_nic_distance(const site *place, size_t reader, size_t nic)
 {
     const machine_nic *card = &place->host->nics[nic];
     const route path = machine_route(place->host, card->part, reader_part(place, reader));
@@ -49,14 +48,14 @@ void site_nics_for(const site *place, size_t reader, size_t turn, size_t *order)
     const size_t count = place->host->nic_count;
     size_t nearest = 0;
     for (size_t nic = 0; nic < count; nic++) {
-        const double distance = nic_distance(place, reader, nic);
+        const double distance = site_nic_distance(place, reader, nic);
         size_t at = nic;
-        for (; at > 0 && nic_distance(place, reader, order[at - 1]) > distance; at--)
+        for (; at > 0 && site_nic_distance(place, reader, order[at - 1]) > distance; at--)
             order[at] = order[at - 1];
         order[at] = nic;
     }
-    while (nearest < count &&
-           nic_distance(place, reader, order[nearest]) <= nic_distance(place, reader, order[0]))
+    while (nearest < count && site_nic_distance(place, reader, order[nearest]) <=
+                                  site_nic_distance(place, reader, order[0]))
         nearest++;
     if (nearest > 0) {
         const size_t first = order[0];

@@ -78,6 +78,9 @@ size_t site_gpu_node(const site *place, size_t gpu);
 /* The node that the calling thread is running on. */
 size_t site_current_node(const site *place);
 
+/* Lower is nearer. Of two that are as near, the faster is preferred. */
+double site_nic_distance(const site *place, size_t reader, size_t nic);
+
 /* Writes the indices of the machine's NICs, the nearest to a reader first. Readers that are equally
  * near several start at different ones, by `turn`. */
 void site_nics_for(const site *place, size_t reader, size_t turn, size_t *order);

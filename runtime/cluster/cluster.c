@@ -122,7 +122,7 @@ static perch_status check_reach(const cluster *peers, const job_settings *job,
     return PERCH_OK;
 }
 
-perch_status cluster_connect(cluster *peers, const job_settings *job, const char *const *nics,
+perch_status cluster_connect(cluster *peers, const job_settings *job, const near_nic *nics,
                              size_t nic_count, const perch_observer *observer, perch_error *err)
 {
     const bool is_one_host = cluster_host_count(peers) == 1;
@@ -138,8 +138,10 @@ perch_status cluster_connect(cluster *peers, const job_settings *job, const char
     TRY(cluster_meet(peers, err));
     const fabric_options fabric = {(uint8_t)job->traffic_class, (uint8_t)job->service_level,
                                    (uint16_t)MAX(job->partition_key, 0), !job->relaxed_ordering};
-    const verbs_options options = {&peers->all,   job->nic.text, nics,  nic_count,
-                                   (int)job->gid, observer,      fabric};
+    const seat_number seat = roster_seat(&peers->all, peers->all.machines, peers->all.rank);
+    const verbs_options options = {
+        &peers->all,   job->nic.text, {nics, nic_count, (size_t)seat.index},
+        (int)job->gid, observer,      fabric};
     TRY(note_result(peers, verbs_open(&peers->ranks, &options, &peers->reads, err)));
     return check_reach(peers, job, observer, err);
 }

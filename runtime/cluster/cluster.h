@@ -56,8 +56,8 @@ perch_status cluster_serve(cluster *peers, request_handler serve, void *context,
 /* As exchange_await, for a reply that must fill its buffer. */
 perch_status cluster_await_whole(cluster *peers, call *asked, perch_error *err);
 
-/* Connects for one-sided reads where the route allows them. `nics` has the nearest first. */
-perch_status cluster_connect(cluster *peers, const job_settings *job, const char *const *nics,
+/* Connects for one-sided reads where the route allows them. */
+perch_status cluster_connect(cluster *peers, const job_settings *job, const near_nic *nics,
                              size_t nic_count, const perch_observer *observer, perch_error *err);
 
 /* A collective, once connected and with no read under way. Unless every rank `can_go_on`, all give

@@ -68,7 +68,7 @@ static void judge_active_port(checkup *visit, const rdma_port *port, const gid_e
 void judge_ports(checkup *visit, const port_list *list)
 {
     const rdma_port *first;
-    visit->has_rdma = ports_choose(list, NULL, NULL, 0, &first, NULL) == PERCH_OK;
+    visit->has_rdma = ports_choose(list, NULL, (nic_choice){0}, &first, NULL) == PERCH_OK;
     for (size_t i = 0; i < list->count; i++) {
         const rdma_port *port = &list->ports[i];
         gid_entry gid;

@@ -93,18 +93,14 @@ static perch_status connect_hosts(planning *context, const perch_observer *obser
     const machine *host = context->host;
     site *place = &context->place;
     cluster *peers = &context->peers;
-    size_t *order = arena_alloc(&context->pool, host->nic_count, sizeof *order);
-    const char **names = arena_alloc(&context->pool, host->nic_count, sizeof *names);
-    if (!order || !names)
+    near_nic *nics = arena_alloc(&context->pool, host->nic_count, sizeof *nics);
+    if (!nics)
         return fail_memory(err, "the machine's NICs");
     const size_t reader = place->gpu_count
                               ? context->gpus.own
                               : site_host_memory(place, context->seats.thread_nodes[0]);
-    site_nics_for(place, reader,
-                  (size_t)roster_seat(&peers->all, peers->all.machines, peers->all.rank).index,
-                  order);
     for (size_t i = 0; i < host->nic_count; i++)
-        names[i] = host->nics[order[i]].name;
+        nics[i] = (near_nic){host->nics[i].name, site_nic_distance(place, reader, i)};
     if (context->hosts > 1) {
         if (context->data.job.route == ROUTE_SHM)
             return fail(err, PERCH_EINVAL, "cluster.route is shm, but %s has %d hosts", host->name,
@@ -113,7 +109,7 @@ static perch_status connect_hosts(planning *context, const perch_observer *obser
                                (context->data.job.route == ROUTE_AUTO && host->nic_count > 0);
         return PERCH_OK;
     }
-    TRY(cluster_connect(peers, &context->data.job, names, host->nic_count, observer, err));
+    TRY(cluster_connect(peers, &context->data.job, nics, host->nic_count, observer, err));
     for (int32_t rank = 0; rank < peers->all.ranks; rank++)
         place->reads_by_rdma |= cluster_route(peers, rank) == ROUTE_RDMA;
     return PERCH_OK;

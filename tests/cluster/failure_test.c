@@ -176,6 +176,32 @@ TEST(ranks_with_different_data_or_settings_are_refused_at_the_start)
     run_ranks(3, open_differently, (void *)cases);
 }
 
+TEST(a_network_that_cannot_be_had_is_refused)
+{
+    const char *nowhere = "{dataset: parts, cluster: {route: tcp, interface: none0}}";
+    const char *both = "{dataset: parts, cluster: {route: tcp, requests: ucx}}";
+    const difference cases[] = {
+        {"{dataset: parts, cluster: {route: tcp, interface: lo}}", nowhere, PERCH_EINVAL,
+         "cluster.interface is none0", "rank 2"},
+        {both, both, PERCH_EINVAL, "cluster.route is tcp", "cluster.requests is ucx"},
+        {0},
+    };
+    run_ranks(3, open_differently, (void *)cases);
+
+    static const char *const bad[][2] = {
+        {"cluster.ports", "9-1"},           {"cluster.ports", "65536"},
+        {"cluster.ports", "0-9"},           {"cluster.partition_key", "0x10000"},
+        {"cluster.partition_key", "0x80g"}, {"cluster.service_level", "16"},
+        {"cluster.traffic_class", "256"},
+    };
+    perch_job *job;
+    assert_ok(perch_job_create(&job, ERR));
+    for (size_t i = 0; i < COUNT_OF(bad); i++)
+        assert_fails(perch_job_set(job, bad[i][0], bad[i][1], ERR), PERCH_EINVAL, bad[i][0],
+                     bad[i][1]);
+    perch_job_free(job);
+}
+
 TEST(a_rank_that_cannot_open_the_job_fails_them_all_with_its_cause)
 {
     scatter(open_folder("whole"), 3, "lacking");
@@ -200,6 +226,7 @@ int main(void)
         cmocka_unit_test(so_is_one_that_freezes),
         cmocka_unit_test(nothing_is_left_in_shared_memory_after_sigkill),
         cmocka_unit_test(ranks_with_different_data_or_settings_are_refused_at_the_start),
+        cmocka_unit_test(a_network_that_cannot_be_had_is_refused),
         cmocka_unit_test(a_rank_that_cannot_open_the_job_fails_them_all_with_its_cause),
     };
     return cmocka_run_group_tests(tests, make_parts, leave_scratch_folder);

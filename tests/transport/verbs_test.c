@@ -64,8 +64,8 @@ static const port_list host = {ports, COUNT_OF(ports)};
 static const char *port_for(const char *nic, const char *nearest, const char *next_nearest)
 {
     const rdma_port *port;
-    assert_ok(ports_choose(&host, nic, (const char *[]){nearest, next_nearest}, nearest ? 2 : 0,
-                           &port, ERR));
+    const near_nic nics[] = {{next_nearest, 2}, {nearest, 1}};
+    assert_ok(ports_choose(&host, nic, (nic_choice){nics, nearest ? 2 : 0}, &port, ERR));
     return port->name;
 }
 
@@ -79,17 +79,27 @@ TEST(the_port_is_the_named_one_or_else_the_nearest_or_else_the_first_active)
     assert_string_equal(port_for(NULL, NULL, NULL), "mlx5_1:1");
 }
 
+TEST(only_nics_with_an_active_port_take_turns)
+{
+    const near_nic nics[] = {{"eth0", 1}, {"mlx5_0", 2}, {"mlx5_1", 2}, {"eth1", 2}, {"mlx4_0", 2}};
+    for (size_t turn = 0; turn < 4; turn++) {
+        const rdma_port *port;
+        assert_ok(ports_choose(&host, NULL, (nic_choice){nics, COUNT_OF(nics), turn}, &port, ERR));
+        assert_string_equal(port->name, turn % 2 ? "mlx4_0:2" : "mlx5_1:1");
+    }
+}
+
 TEST(a_port_that_cannot_be_used_is_explained)
 {
     const rdma_port *port;
-    assert_fails(ports_choose(&host, "mlx4_0:1", NULL, 0, &port, ERR), PERCH_EINVAL, "cluster.nic",
-                 "mlx4_0:1", "subnet manager");
-    assert_fails(ports_choose(&host, "mlx5_1:2", NULL, 0, &port, ERR), PERCH_EINVAL, "'mlx5_1:2'",
-                 "mlx5_1:1");
-    assert_fails(ports_choose(&(port_list){ports, 1}, NULL, NULL, 0, &port, ERR),
+    assert_fails(ports_choose(&host, "mlx4_0:1", (nic_choice){0}, &port, ERR), PERCH_EINVAL,
+                 "cluster.nic", "mlx4_0:1", "subnet manager");
+    assert_fails(ports_choose(&host, "mlx5_1:2", (nic_choice){0}, &port, ERR), PERCH_EINVAL,
+                 "'mlx5_1:2'", "mlx5_1:1");
+    assert_fails(ports_choose(&(port_list){ports, 1}, NULL, (nic_choice){0}, &port, ERR),
                  PERCH_EUNSUPPORTED, "mlx5_0:1 is down");
-    assert_fails(ports_choose(&(port_list){0}, NULL, NULL, 0, &port, ERR), PERCH_EUNSUPPORTED,
-                 "no RDMA device");
+    assert_fails(ports_choose(&(port_list){0}, NULL, (nic_choice){0}, &port, ERR),
+                 PERCH_EUNSUPPORTED, "no RDMA device");
 }
 
 static int pkey_index(const rdma_port *port, uint16_t wanted)
@@ -152,6 +162,7 @@ int main(void)
         cmocka_unit_test(routable_roce_v2_comes_before_link_local_unless_overridden),
         cmocka_unit_test(ipv4_comes_before_ipv6_unless_it_is_self_assigned),
         cmocka_unit_test(the_port_is_the_named_one_or_else_the_nearest_or_else_the_first_active),
+        cmocka_unit_test(only_nics_with_an_active_port_take_turns),
         cmocka_unit_test(a_port_that_cannot_be_used_is_explained),
         cmocka_unit_test(the_partition_is_the_named_one_or_else_the_first_with_full_membership),
         cmocka_unit_test(ranks_with_no_device_open_and_say_why_they_reach_nobody),

@@ -245,8 +245,7 @@ static void assert_chooses(const perch_group *group, verbs_options options, cons
 static void choose_addresses(const perch_group *group, void *context)
 {
     (void)context;
-    assert_chooses(group,
-                   (verbs_options){.nearest = (const char *[]){"mlx5_9"}, .nearest_count = 1, -1},
+    assert_chooses(group, (verbs_options){.nearest = {&(near_nic){"mlx5_9"}, 1}, -1},
                    "GID 1 (RoCE v2, 192.0.2.1)");
     assert_chooses(group, (verbs_options){.nic = "rxe0:1", .gid = 0}, "GID 0 (RoCE v2, fe80::");
 }

@@ -89,7 +89,7 @@ static perch_status choose_and_open(adapter *nic, const verbs_options *options, 
         return fail(err, PERCH_EINVAL, "cluster.nic is %s, but %s", options->nic, why.message);
     if (status != PERCH_OK)
         return error_forward(err, &why);
-    TRY(ports_choose(&list, options->nic, options->nearest, options->nearest_count, &port, err));
+    TRY(ports_choose(&list, options->nic, options->nearest, &port, err));
     return open_port(nic, port, options, err);
 }
 

@@ -4,6 +4,7 @@
 #include "transport/verbs/library.h"
 
 #include <endian.h>
+#include <math.h>
 #include <stdio.h>
 
 #define WHAT "the list of RDMA ports"
@@ -166,18 +167,41 @@ static perch_status choose_named(const port_list *list, const char *nic, const r
     return PERCH_OK;
 }
 
-perch_status ports_choose(const port_list *list, const char *nic, const char *const *nearest,
-                          size_t nearest_count, const rdma_port **out, perch_error *err)
+static bool is_usable(const port_list *list, const near_nic *nic)
+{
+    const rdma_port *port = find_port(list, nic->name);
+    return port && port->state == PORT_ACTIVE;
+}
+
+/* NULL if none is usable. A NIC without verbs or a cable takes no turn. */
+static const char *name_in_turn(const port_list *list, nic_choice nearest)
+{
+    double least = INFINITY;
+    size_t equals = 0;
+    for (size_t i = 0; i < nearest.count; i++) {
+        const near_nic *nic = &nearest.nics[i];
+        if (is_usable(list, nic) && nic->distance <= least) {
+            equals = nic->distance < least ? 1 : equals + 1;
+            least = nic->distance;
+        }
+    }
+    for (size_t i = 0, passed = 0; equals && i < nearest.count; i++) {
+        const near_nic *nic = &nearest.nics[i];
+        if (is_usable(list, nic) && nic->distance <= least && passed++ == nearest.turn % equals)
+            return nic->name;
+    }
+    return NULL;
+}
+
+perch_status ports_choose(const port_list *list, const char *nic, nic_choice nearest,
+                          const rdma_port **out, perch_error *err)
 {
     if (nic)
         return choose_named(list, nic, out, err);
-    const rdma_port *port = NULL;
-    for (size_t i = 0; i <= nearest_count; i++) {
-        port = find_port(list, i < nearest_count ? nearest[i] : NULL);
-        if (port && port->state == PORT_ACTIVE) {
-            *out = port;
-            return PERCH_OK;
-        }
+    const rdma_port *port = find_port(list, name_in_turn(list, nearest));
+    if (port && port->state == PORT_ACTIVE) {
+        *out = port;
+        return PERCH_OK;
     }
     if (!port)
         return fail(err, PERCH_EUNSUPPORTED, "there is no RDMA device");

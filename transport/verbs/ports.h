@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "transport/verbs/gid.h"
+#include "transport/verbs/verbs.h"
 
 typedef enum port_state {
     PORT_ACTIVE,
@@ -40,11 +41,11 @@ typedef struct port_list {
 /* PERCH_EUNSUPPORTED without libibverbs. */
 perch_status ports_survey(arena *pool, port_list *out, perch_error *err);
 
-/* The first active port that is called `nic`, or else PERCH_EINVAL. If that is NULL, the first of
- * `nearest` that is active, or else of all, or else PERCH_EUNSUPPORTED. A name is a device's or a
- * port's. */
-perch_status ports_choose(const port_list *list, const char *nic, const char *const *nearest,
-                          size_t nearest_count, const rdma_port **out, perch_error *err);
+/* The first active port that is called `nic`, or else PERCH_EINVAL. If that is NULL, one of
+ * `nearest`, or else the first that is active, or else PERCH_EUNSUPPORTED. A name is a device's or
+ * a port's. */
+perch_status ports_choose(const port_list *list, const char *nic, nic_choice nearest,
+                          const rdma_port **out, perch_error *err);
 
 /* The index of the partition key `wanted`, whose top bit, of full membership, is left aside; or
  * else PERCH_EINVAL. Given 0, the first of which the port is a full member, since two limited

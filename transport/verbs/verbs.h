@@ -14,12 +14,22 @@ typedef struct fabric_options {
     bool is_strictly_ordered; /* on PCIe, which otherwise may reorder the NIC's accesses */
 } fabric_options;
 
+typedef struct near_nic {
+    const char *name;
+    double distance; /* from this rank */
+} near_nic;
+
+/* Ranks take the nearest of those that have an active port, and equally near ones by `turn`. */
+typedef struct nic_choice {
+    const near_nic *nics;
+    size_t count;
+    size_t turn;
+} nic_choice;
+
 typedef struct verbs_options {
-    const roster *all;          /* must outlive it */
-    const char *nic;            /* `cluster.nic`, as "mlx5_0" or "mlx5_0:1"; or NULL, and then: */
-    const char *const *nearest; /* devices to prefer, the best first; ranks that have the same first
-                                   one are expected to have been dealt out already */
-    size_t nearest_count;
+    const roster *all; /* must outlive it */
+    const char *nic;   /* `cluster.nic`, as "mlx5_0" or "mlx5_0:1"; or NULL, and then: */
+    nic_choice nearest;
     int gid; /* `cluster.gid`, or -1 to choose */
     const perch_observer *observer;
     fabric_options fabric;
