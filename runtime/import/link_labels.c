@@ -6,6 +6,7 @@
 #include "base/names.h"
 #include "base/observer.h"
 #include "runtime/import/copy.h"
+#include "runtime/import/text/choices.h"
 
 perch_status zeros_as_declared(link_pairs *links, perch_error *err)
 {
@@ -59,20 +60,19 @@ static zero_reading reading_that_fits(const link_pairs *links)
 
 perch_status zeros_by_evidence(link_pairs *links, perch_error *err)
 {
-    const perch_import_options *options = &links->source->options;
     links->zeros = reading_that_fits(links);
     /* Without the splits, a link that is no edge is left out under either reading. */
     if (links->zeros == ZERO_UNKNOWN && !source_keeps_splits(links->source))
         links->zeros = ZERO_IS_NEGATIVE;
     if (links->zeros != ZERO_UNKNOWN)
         return PERCH_OK;
-    return fail(err, PERCH_EFORMAT,
-                "%s: a label of 0 could mark a pair that is no link, or be a link's class or "
-                "rating. Add one of the two to the command:\n"
-                "  perch import %s -o %s --zero-label negative\n"
-                "  perch import %s -o %s --zero-label value",
-                links->sets[SPLIT_TRAIN].labels.path, options->source, options->output,
-                options->source, options->output);
+    error_set(err, PERCH_EFORMAT, "%s: nothing shows what a label of 0 means",
+              links->sets[SPLIT_TRAIN].labels.path);
+    offer(err, NULL, SETTINGS({"--zero-label", .value = "negative"}),
+          "if it marks a pair that is no link");
+    offer(err, NULL, SETTINGS({"--zero-label", .value = "value"}),
+          "if it is a link's class or rating");
+    return PERCH_EFORMAT;
 }
 
 /* Gives a matrix of the table's kind. It has NaN for an edge without a label, and so is of f64 if

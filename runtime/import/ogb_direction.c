@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/names.h"
 #include "base/observer.h"
+#include "runtime/import/text/choices.h"
 
 /* Fewer edges than this may all run one way by chance. */
 enum { EDGES_THAT_TELL = 20, EDGES_AT_A_TIME = 2048 };
@@ -84,10 +85,8 @@ static perch_status run_one_way(const found_type *edges, bool *out, perch_error 
     return PERCH_OK;
 }
 
-static perch_status refuse_if_in_doubt(const import_source *source, const found_type *edges,
-                                       perch_error *err)
+static perch_status refuse_if_in_doubt(const found_type *edges, perch_error *err)
 {
-    const perch_import_options *options = &source->options;
     const char *namesake = NULL;
     for (size_t i = 0; i < COUNT_OF(benchmarks); i++)
         if (benchmarks[i].nodes == edges->from->count)
@@ -96,15 +95,15 @@ static perch_status refuse_if_in_doubt(const import_source *source, const found_
     TRY(run_one_way(edges, &is_triangle, err));
     if (!namesake && !is_triangle)
         return PERCH_OK;
-    return fail(err, PERCH_EFORMAT,
-                "%s may be an undirected graph that stores each edge once, since %s%s, and OGB's "
-                "layout does not say. Add one of the two to the command:\n"
-                "  perch import %s -o %s --undirected\n"
-                "  perch import %s -o %s --directed",
-                edges->pairs.path,
-                namesake ? "it has the nodes of " : "its edges' ids all rise or all fall",
-                namesake ? namesake : "", options->source, options->output, options->source,
-                options->output);
+    error_set(err, PERCH_EFORMAT,
+              "%s may be an undirected graph that stores each edge once, since %s%s, and OGB's "
+              "layout does not say",
+              edges->pairs.path,
+              namesake ? "it has as many nodes as " : "its edges' ids all rise or all fall",
+              namesake ? namesake : "");
+    offer(err, NULL, SETTINGS({"--undirected"}), "to add the reverses");
+    offer(err, NULL, SETTINGS({"--directed"}), "to take the edges as they are");
+    return PERCH_EFORMAT;
 }
 
 perch_status ogb_settle_direction(import_source *source, const char *folder, found_type *edges,
@@ -117,7 +116,7 @@ perch_status ogb_settle_direction(import_source *source, const char *folder, fou
     if (source->options.directed || !is_text)
         return PERCH_OK;
     if (!known)
-        return edges->undirected ? PERCH_OK : refuse_if_in_doubt(source, edges, err);
+        return edges->undirected ? PERCH_OK : refuse_if_in_doubt(edges, err);
     if (!known->is_undirected)
         return PERCH_OK;
     log_info(source->output.observer,

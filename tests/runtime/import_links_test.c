@@ -46,7 +46,7 @@ TEST(an_unknown_ogb_graph_that_may_be_undirected_is_refused)
     for (int i = 0; i < 30; i++)
         rising = text_of("%s%d,%d\n", rising, i, i + 1);
     assert_fails(IMPORT(.source = write_ogb("chain", 31, rising, "public")), PERCH_EFORMAT,
-                 "perch import chain", "--undirected", "--directed");
+                 "chain/raw/edge.csv.gz", "--undirected", "--directed");
     assert_ok(IMPORT(.source = "chain", .undirected = true));
     assert_int_equal(imported()->edges[0].count, 60);
     assert_ok(IMPORT(.source = "chain", .directed = true));
