@@ -158,6 +158,23 @@ TEST(pieces_of_any_size_are_the_same_too)
     }
 }
 
+TEST(so_are_a_held_out_splits_negatives_and_rivals)
+{
+    const test_graph small = random_graph(1, 300, 2000, 2);
+    const char *loader = "loader: {links: train, negatives: 1, fanout: [3, 2], batch_size: 50}";
+    perch_runtime *const runtimes[] = {
+        open_job(text_of("{device: cpu, %s}", loader), wrap_graph(&small)),
+        open_job(text_of("{device: cuda, %s, %s}", loader, placing("gpu", 50, "sharded", "file")),
+                 wrap_graph(&small))};
+    assert_same_piece(runtimes, (perch_sample_request){.split = "valid"});
+    for (int64_t rivals = 0; rivals <= 20; rivals += 20)
+        assert_same_piece(runtimes,
+                          (perch_sample_request){
+                              .split = "test", .first_link = 3, .link_count = 9, .rivals = rivals});
+    perch_close(runtimes[0]);
+    perch_close(runtimes[1]);
+}
+
 TEST(a_running_total_over_more_tiles_than_a_block_has_threads_is_right)
 {
     assert_as_on_the_cpu("dataset: graph, loader: {fanout: [260], replace: true, batch_size: 300, "
@@ -176,6 +193,7 @@ int main(void)
         cmocka_unit_test(times_weights_and_links_are_the_same_too),
         cmocka_unit_test(the_plan_says_which_kinds_the_cpu_samples),
         cmocka_unit_test(pieces_of_any_size_are_the_same_too),
+        cmocka_unit_test(so_are_a_held_out_splits_negatives_and_rivals),
         cmocka_unit_test(a_running_total_over_more_tiles_than_a_block_has_threads_is_right),
     };
     return run_tests_in_scratch(tests);

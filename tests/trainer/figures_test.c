@@ -83,10 +83,13 @@ static bool has(perch_dataset *dataset, const char *loader, const char *figure)
     return is_given;
 }
 
-/* Its split "more" is the first half of the test split. */
+/* Its split "more" is the first half of the test split. The other half's users have wrong labels.
+ */
 static perch_dataset *with_overlap(const char *type, int64_t count)
 {
     const shop graph = make_shop(USERS);
+    for (int64_t user = USERS * 9 / 10; user < USERS; user++)
+        graph.labels[user] = (user + 1) % TASTES;
     perch_dataset *dataset = wrap_shop(&graph);
     const perch_array ids = vector_of(PERCH_I64, graph.numbers + count * 4 / 5, count / 10);
     assert_ok(perch_dataset_add_split(dataset, type, "more", &ids, ERR));
@@ -109,15 +112,11 @@ TEST(what_is_trained_on_or_in_sight_gives_no_figure)
 
 TEST(nodes_that_are_trained_on_are_left_out_of_the_accuracy)
 {
-    assert_ok(train_on("{loader: {roots: user/more, fanout: [3]}, train: {epochs: 9, lr: 0.1, "
-                       "predictions: more.csv}}",
+    assert_ok(train_on("{loader: {roots: user/more, fanout: [3]}, train: {epochs: 9, lr: 0.1}}",
                        with_overlap("user", USERS), 0, &report));
     assert_contains(recorded(), "24 of the test nodes are trained on");
-    assert_string_equal(
-        run_shell(text_of("awk -F, 'NR > 1 && $1 >= %d && $1 %% 3 == $2' more.csv | wc -l",
-                          USERS * 9 / 10))
-            .out,
-        text_of("%.0f\n", number_in(report, "test_accuracy") * USERS / 10));
+    assert_true(number_in(report, "valid_accuracy") > 0.8);
+    assert_true(number_in(report, "test_accuracy") < 0.2);
 }
 
 static perch_status classify_as(const int64_t labels[TASTES], const char *training)
