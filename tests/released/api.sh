@@ -103,7 +103,7 @@ run_programs() (
         echo "This build has no MPI adapter, so that is not checked"
     fi
 )
-for release in "$here"/[0-9]*; do run_programs "$release"; done
+for programs in "$here"/[0-9]*/programs; do run_programs "$(dirname "$programs")"; done
 
 if [[ $1 == record ]]; then
     echo "$names" >"$here/names.txt"
