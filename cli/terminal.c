@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "base/names.h"
 
+#include <perch/signals.h>
+
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -75,6 +77,7 @@ perch_observer terminal_open(terminal *screen, bool quiet, int32_t rank)
                                    .sa_flags = SA_RESETHAND | SA_RESTART};
     sigaction(SIGINT, &once, NULL);
     sigaction(SIGTERM, &once, NULL);
+    perch_catch_bus_errors();
     signal(SIGXFSZ, SIG_IGN); /* a write past the limit on file size is then an ordinary error */
     return (perch_observer){sizeof(perch_observer), screen, show_message, show_progress,
                             is_cancelled};

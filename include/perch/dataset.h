@@ -13,8 +13,13 @@ typedef struct perch_dataset perch_dataset;
 
 /* Opens a folder. Checks the manifest, and every file's header and length. A file's checksum is
  * checked by the first call that uses it. PERCH_EFORMAT, from any such call: the file is damaged,
- * or has changed since this one. It installs a handler of SIGBUS: see docs/datasets.md. */
+ * or has changed since this one. */
 PERCH_API perch_status perch_dataset_open(const char *path, perch_dataset **out, perch_error *err);
+
+/* For a handler of SIGBUS, such as that of perch/signals.h. True if `address` is in a dataset's
+ * file that has been truncated or cannot be read: the handler should then return, and whatever uses
+ * the file fails. */
+PERCH_API bool perch_recover_bus_error(const void *address);
 
 /* Makes an empty dataset for the perch_dataset_add_* calls. Names are always copied. An array that
  * is said to be borrowed must stay valid and unchanged until the dataset and every runtime on it

@@ -1,4 +1,5 @@
-/* All of the C API but perch/dlpack.h and perch/mpi.h, which need other projects' headers. */
+/* All of the C API but perch/dlpack.h, perch/mpi.h and perch/signals.h, which need more than C's
+ * own headers. */
 #ifndef PERCH_H
 #define PERCH_H
 

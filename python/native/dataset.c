@@ -11,6 +11,7 @@ FUNCTION(dataset_open)
     perch_status status;
     if (!PyArg_ParseTuple(args, "y", &path))
         return NULL;
+    catch_bus_errors();
     WITHOUT_GIL(status = perch_dataset_open(path, &dataset, &err));
     return handle_unless_raised(status, &err, DATASET, dataset, NULL);
 }

@@ -66,6 +66,7 @@ FUNCTION(runtime_open)
     perch_status status;
     if (!PyArg_ParseTuple(args, "O&O&O", as_job, &job, as_dataset, &dataset, &group))
         return NULL;
+    catch_bus_errors();
     WITHOUT_GIL(status = perch_open(job, dataset, &python_observer, &runtime, &err));
     if (runtime && PyErr_Occurred())
         perch_abandon(runtime, "it was interrupted");

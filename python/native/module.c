@@ -1,5 +1,12 @@
 #include "native.h"
 
+#include <perch/signals.h>
+
+void catch_bus_errors(void)
+{
+    perch_catch_bus_errors();
+}
+
 static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "perch._native"};
 
 PyMODINIT_FUNC PyInit__native(void);

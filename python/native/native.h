@@ -89,4 +89,7 @@ static inline int gpu_of(perch_device device)
 /* (address, dtype, shape, gpu) */
 PyObject *describe_array(const perch_array *array);
 
+/* Before files are opened, each time, since faulthandler may have been enabled meanwhile. */
+void catch_bus_errors(void);
+
 #endif

@@ -1,7 +1,7 @@
 #include "runtime/dataset/guard.h"
 
-#include <errno.h>
-#include <signal.h>
+#include <perch/dataset.h>
+
 #include <stdatomic.h>
 #include <stdint.h>
 #include <sys/mman.h>
@@ -17,9 +17,8 @@ struct mapping_guard {
 
 /* A signal handler can take no lock, so this is a table that never moves. */
 static mapping_guard guards[MOST_GUARDS];
-static struct sigaction displaced;
 
-static bool fill_with_zeros(const void *address)
+bool perch_recover_bus_error(const void *address)
 {
     for (mapping_guard *guard = guards; guard < guards + MOST_GUARDS; guard++) {
         void *start = guard->start;
@@ -33,52 +32,8 @@ static bool fill_with_zeros(const void *address)
     return false;
 }
 
-/* Only once, since the other handler may have displaced this one, and hand the signal back. */
-static void step_aside(void)
-{
-    sigaction(SIGBUS, &displaced, NULL);
-    displaced = (struct sigaction){.sa_handler = SIG_DFL};
-}
-
-/* On return the access that failed is tried again. */
-static void take_bus_error(int number, siginfo_t *facts, void *context)
-{
-    (void)context;
-    const int code = errno;
-    const bool was_sent = facts->si_code <= 0;
-    if (was_sent || !fill_with_zeros(facts->si_addr))
-        step_aside();
-    if (was_sent)
-        raise(number);
-    errno = code;
-}
-
-static bool is_ours(const struct sigaction *action)
-{
-    return action->sa_sigaction == take_bus_error;
-}
-
-/* For each mapping, because the program may have set a handler of its own since the last. */
-static void install_handler(void)
-{
-    const struct sigaction ours = {.sa_sigaction = take_bus_error,
-                                   .sa_flags = SA_SIGINFO | SA_ONSTACK};
-    struct sigaction before;
-    if (sigaction(SIGBUS, &ours, &before) == 0 && !is_ours(&before))
-        displaced = before;
-}
-
-/* The library may be unloaded. */
-__attribute__((destructor)) static void remove_handler(void)
-{
-    struct sigaction present;
-    if (sigaction(SIGBUS, NULL, &present) == 0 && is_ours(&present))
-        step_aside();
-}
-
 mapping_guard *guard_mapping(void *start, size_t bytes)
 {
-    install_handler();
     for (mapping_guard *guard = guards; guard < guards + MOST_GUARDS; guard++)
         if (!guard->start &&
             atomic_compare_exchange_strong(&guard->start, &(void *){NULL}, start)) {

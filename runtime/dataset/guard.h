@@ -1,6 +1,6 @@
 /* Surviving a mapped file that is cut short. Touching a page that the file has lost, or that the
- * disk cannot read, raises SIGBUS. A guarded mapping then turns into zeros, and its reader, which
- * must ask afterwards, throws away what it made. Any other SIGBUS goes where it would have gone. */
+ * disk cannot read, raises SIGBUS. If the program's handler passes that on, a guarded mapping turns
+ * into zeros, and its reader, which must ask afterwards, throws away what it made. */
 #ifndef PERCH_RUNTIME_DATASET_GUARD_H
 #define PERCH_RUNTIME_DATASET_GUARD_H
 

@@ -6,7 +6,7 @@ cd "$1"
 
 # exports.sh checks that the libraries export exactly what the headers declare.
 declared=$(cat include/perch/*.h | tr '\n' ' ' | grep -oE '(PERCH_API|static inline) [A-Za-z_0-9 *]+\(' |
-    grep -oE 'perch_[a-z_0-9]+\($' | tr -d '(' | grep -vx perch_dlpack_deleter | sort)
+    grep -oE 'perch_[a-z_0-9]+\($' | tr -d '(' | grep -vxE "perch_(dlpack_deleter|take_bus_error)" | sort)
 listed=$(cut -s -d '|' -f 2 docs/api.md | grep -oE 'perch_[a-z_0-9]+\(' | tr -d '(' | sort)
 diff <(echo "$declared") <(echo "$listed") || {
     echo "docs/api.md lacks those marked <, and should not have those marked >"

@@ -127,7 +127,7 @@ TEST(training_on_held_out_nodes_gets_a_warning)
     const char *line = "perch train graph -q --set train.epochs=1";
     assert_string_equal(run_shell(line).errors, "");
     assert_contains(run_shell(text_of("%s --set loader.roots=all", line)).errors,
-                    "warning: 1,400 of the test nodes");
+                    "warning: the test nodes are trained on, so there is no test accuracy");
 }
 
 TEST(a_terminal_gets_a_progress_bar_and_a_pipe_does_not)

@@ -5,6 +5,8 @@
 #include "base/npy.h"
 #include "tests/support/ranks.h"
 
+#include <perch/signals.h>
+
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -47,6 +49,7 @@ static void overwrite(const char *path)
 
 static void empty(const char *path)
 {
+    perch_catch_bus_errors(); /* in place of the handler that cmocka gives each test */
     assert_int_equal(truncate(path, 0), 0);
 }
 
@@ -172,6 +175,7 @@ static void ask_for_changed_rows(const perch_group *group, void *context)
     const size_t change = *(const size_t *)context;
     perch_job *job;
     perch_runtime *runtime;
+    perch_catch_bus_errors();
     assert_ok(perch_job_create(&job, ERR));
     assert_ok(perch_job_set(job, "dataset", "parts", ERR));
     assert_ok(perch_job_set(job, "policy", "file", ERR));
@@ -217,6 +221,7 @@ static int end_of_a_bus_error(void (*handler)(int number))
         perch_dataset *dataset;
         setrlimit(RLIMIT_CORE, &(struct rlimit){0});
         signal(SIGBUS, handler);
+        perch_catch_bus_errors();
         const volatile char *page = mmap(NULL, 1, PROT_READ, MAP_SHARED, fd, 0);
         _exit(perch_dataset_open("sound", &dataset, NULL) != PERCH_OK || ftruncate(fd, 0) || *page);
     }
@@ -233,6 +238,17 @@ TEST(a_bus_error_that_is_not_about_a_dataset_is_left_to_the_program)
     assert_int_equal(end_of_a_bus_error(leave_with_seven), 7);
 }
 
+TEST(the_command_ends_with_an_error_when_a_file_is_truncated)
+{
+    restore();
+    const outcome result = run_shell(
+        "rm -f run; perch train graph --set policy=file --set 'train={hidden: 4, epochs: 999999, "
+        "patience: 0, checkpoint: run}' & until test -e run || ! kill -0 $!; do sleep 0.01; done; "
+        "truncate -s 0 graph/" X "; wait $!");
+    assert_int_equal(result.status, 1);
+    assert_contains(result.errors, X, "truncated");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -243,6 +259,7 @@ int main(void)
         cmocka_unit_test(what_leaves_the_bytes_alone_does_not_end_a_job),
         cmocka_unit_test(nor_are_changed_rows_served_to_another_rank),
         cmocka_unit_test(a_bus_error_that_is_not_about_a_dataset_is_left_to_the_program),
+        cmocka_unit_test(the_command_ends_with_an_error_when_a_file_is_truncated),
     };
     return run_tests_in_scratch(tests);
 }

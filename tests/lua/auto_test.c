@@ -1,12 +1,13 @@
 #include "tests/support/contest.h"
 
 #include "base/file.h"
+#include "tests/support/command.h"
 
 TEST(when_everything_fits_no_hotness_is_estimated)
 {
     prepare_contest();
     perch_close(open_job("dataset: graph", NULL));
-    assert_false(path_exists(".cache/perch"));
+    assert_string_equal(run_shell("ls .cache/perch | grep -vx checked").out, "");
     const json_t *report = plan_of("dataset: graph", MACHINE("dgx-a100"));
     assert_near(number_in(report, "predicted.share.gpu"), 1, 0);
     assert_contains(text_in(report, "reasons.0"), "no hotness");

@@ -13,7 +13,7 @@ from torch_geometric.data import Data
 import perch
 from graphs import WRITES, assert_same_batch, plain_graph, typed_graph
 from perch.pyg import FeatureStore, NeighborLoader, _changes
-from support import random_edges, rows_of
+from support import perch_json, random_edges, rows_of
 
 pytestmark = pytest.mark.usefixtures("without_pci")
 
@@ -215,3 +215,12 @@ def test_a_borrowed_tensor_cannot_be_resized_and_is_otherwise_left_as_it_was():
     del loader
     gc.collect()
     assert vars(x.untyped_storage()) == {}
+
+
+def test_a_truncated_file_is_an_error_and_not_a_signal(tmp_path):
+    perch_json("generate", "--nodes", 3000, "-o", tmp_path / "graph")
+    with perch.Runtime(tmp_path / "graph", policy="file") as runtime:
+        runtime.sample([2999])
+        (tmp_path / "graph/node/tables/x.npy").write_bytes(b"")
+        with pytest.raises(perch.FormatError, match="truncated"):
+            runtime.sample([2999])
