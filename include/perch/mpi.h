@@ -23,7 +23,8 @@ PERCH_API void perch_mpi_group_free(perch_group *group);
 
 /* For a program that makes no MPI call of its own. The first is perch_mpi_group_create for
  * MPI_COMM_WORLD, and starts MPI unless it is running; the second is MPI_Finalize. If all ranks are
- * on one node, it keeps Open MPI off the network, and briefly changes the environment to do so. */
+ * on one node, it keeps Open MPI off the network, and briefly changes the environment to do so.
+ * Ports that are opened while it starts MPI answer only the ranks' hosts. */
 PERCH_API perch_status perch_mpi_group_of_world(perch_group *out, perch_error *err);
 PERCH_API perch_status perch_mpi_finalize(perch_error *err);
 

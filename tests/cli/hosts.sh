@@ -19,6 +19,7 @@ shift 2
 launcher_net=198.51.100 ranks_net=203.0.113
 mount -t tmpfs tmpfs /run
 ip link set lo up
+ip netns attach launcher $$
 ip link add launcher up type bridge
 ip link add ranks up type bridge
 ip addr add $launcher_net.254/24 dev launcher

@@ -71,6 +71,27 @@ TEST(a_host_that_is_cut_off_fails_the_others_who_name_it_and_keep_their_work)
     assert_int_equal(result.status, 1);
 }
 
+/* Each rank lists its ports once the job is running. The launcher's address is on no rank's host.
+ */
+TEST(the_ports_that_mpi_opens_answer_only_the_ranks_hosts)
+{
+    deal_parts(2);
+    write_text(
+        "rank.sh",
+        "perch train data -q" SETTINGS "--set 'train={hidden: 8, epochs: 1000000, "
+        "patience: 0, checkpoint: open.ckpt}' & job=$!\n"
+        "until [ -e open.ckpt ]; do sleep 0.02; done\n"
+        "call() { $1 timeout $2 bash -c \": </dev/tcp/198.51.100.1/$port\"; echo $?; }\n"
+        "[ $OMPI_COMM_WORLD_RANK = 0 ] || { wait; exit; }\n"
+        "for port in $(ss -Hltnp4 | sed -n \"s/.*:\\([0-9]\\+\\) .*pid=$job,.*/\\1/p\"); do\n"
+        "    echo stranger $(call 'ip netns exec launcher' 0.5)\n"
+        "    echo peer $(call 'ip netns exec host1' 60)\n"
+        "done >calls\n"
+        "kill $job\n");
+    run_shell(ON_HOSTS "2 bash rank.sh");
+    assert_string_equal(run_shell("sort -u calls").out, "peer 0\nstranger 124\n");
+}
+
 int main(void)
 {
     /* NOLINTNEXTLINE(cert-env33-c): only trying tells whether a container allows it */
@@ -80,6 +101,7 @@ int main(void)
         cmocka_unit_test(hosts_that_each_have_one_part_sample_what_one_process_does),
         cmocka_unit_test(they_train_as_they_would_with_the_whole_graph_each),
         cmocka_unit_test(a_host_that_is_cut_off_fails_the_others_who_name_it_and_keep_their_work),
+        cmocka_unit_test(the_ports_that_mpi_opens_answer_only_the_ranks_hosts),
     };
     return run_tests_in_scratch(tests);
 }

@@ -1,5 +1,6 @@
 /* The adapter's public functions. */
 #include "transport/mpi/collectives.h"
+#include "transport/mpi/listeners.h"
 #include "transport/mpi/rounds.h"
 
 #include "base/checked.h"
@@ -111,11 +112,24 @@ static perch_status start_mpi(perch_error *err)
     return check_mpi(code, "MPI_Init_thread", err);
 }
 
+/* The program's own ports are left as they are. */
+static perch_status start_confined(arena *pool, perch_error *err)
+{
+    listener_list programs;
+    listener_list opened;
+    TRY(listeners_find((listener_list){0}, pool, &programs, err));
+    TRY(start_mpi(err));
+    TRY(listeners_find(programs, pool, &opened, err));
+    return listeners_confine(opened, pool, err);
+}
+
 perch_status perch_mpi_group_of_world(perch_group *out, perch_error *err)
 {
     REQUIRE(out, err);
-    if (!has_started())
-        TRY(start_mpi(err));
+    arena pool = {0};
+    const perch_status status = has_started() ? PERCH_OK : start_confined(&pool, err);
+    arena_free(&pool);
+    TRY(status);
     return perch_mpi_group_create(MPI_COMM_WORLD, out, err);
 }
 
