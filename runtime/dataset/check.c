@@ -79,3 +79,8 @@ perch_status refuse_damaged_lists(const edge_type *relation, bool edge_id, perch
                 edge_id ? relation->ids.path : relation->sources.path,
                 edge_id ? "it names an edge" : "a list names a node");
 }
+
+perch_status refuse_changed_offsets(perch_error *err)
+{
+    return fail(err, PERCH_EFORMAT, "the offsets of an edge type changed while they were read");
+}

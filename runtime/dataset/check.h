@@ -31,4 +31,7 @@ static inline int64_t id_at(perch_dtype dtype, const void *ids, int64_t index)
 /* The error for an id out of range among an edge type's sources, or else its edge ids. */
 perch_status refuse_damaged_lists(const edge_type *relation, bool edge_id, perch_error *err);
 
+/* For offsets that contradict what they said before. Confirming the files then names theirs. */
+perch_status refuse_changed_offsets(perch_error *err);
+
 #endif

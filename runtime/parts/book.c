@@ -30,7 +30,10 @@ static perch_status enter_ids(book *index, const char *path, perch_error *err)
 perch_status book_open(book *out, const allotment *parts, const stored_array *owners,
                        perch_error *err)
 {
-    *out = (book){parts, owners->view.data, owners->view.shape[0]};
+    *out = (book){parts, .count = owners->view.shape[0]};
+    TRY(buffer_reserve(&out->owner_bytes, (uint64_t)out->count + 1, "the parts' owners", err));
+    TRY(array_read(owners, 0, (size_t)out->count, out->owner_bytes.data, err));
+    out->owners = out->owner_bytes.data;
     return enter_ids(out, owners->path, err);
 }
 
@@ -40,8 +43,8 @@ perch_status book_of_ranges(book *out, const allotment *parts, const int64_t *ro
     *out = (book){parts};
     for (size_t i = 0; i < parts->count; i++)
         out->count += rows[i];
-    TRY(buffer_reserve(&out->made_owners, (uint64_t)out->count, "the ranks' ranges", err));
-    uint8_t *next = out->made_owners.data;
+    TRY(buffer_reserve(&out->owner_bytes, (uint64_t)out->count, "the ranks' ranges", err));
+    uint8_t *next = out->owner_bytes.data;
     out->owners = next;
     for (size_t i = 0; i < parts->count; next += rows[i++])
         memset(next, (int)i, (size_t)rows[i]);
@@ -51,7 +54,7 @@ perch_status book_of_ranges(book *out, const allotment *parts, const int64_t *ro
 void book_close(book *index)
 {
     buffer_free(&index->directories);
-    buffer_free(&index->made_owners);
+    buffer_free(&index->owner_bytes);
 }
 
 perch_status list_index_make(list_index *out, const book *destinations, const int64_t *whole,

@@ -14,10 +14,11 @@ typedef struct book {
     int64_t count;
     int64_t owned[MOST_PARTS];
     buffer directories; /* of each held part in turn */
-    buffer made_owners; /* for ranges, which have no file of them */
+    buffer
+        owner_bytes; /* not the file's, which can change, since readers index by them unchecked */
 } book;
 
-/* Checks `owners`, which is borrowed. */
+/* Copies and checks `owners`. */
 perch_status book_open(book *out, const allotment *parts, const stored_array *owners,
                        perch_error *err);
 

@@ -3,6 +3,7 @@
 #include "runtime/parts/spread.h"
 
 #include "base/checked.h"
+#include "runtime/dataset/check.h"
 #include "runtime/dataset/integrity.h"
 
 #include <stdlib.h>
@@ -249,8 +250,12 @@ perch_status read_range(const stored_array *array, uint64_t offset, size_t bytes
     int64_t at = (int64_t)(offset / divided->item_bytes);
     const int64_t end = at + (int64_t)(bytes / divided->item_bytes);
     for (int64_t id = divided->lists ? node_at(divided, at) : at; at < end; id++) {
+        if (id >= divided->index->count)
+            return refuse_changed_offsets(err);
         const int64_t skip = divided->lists ? at - divided->lists->whole[id] : 0;
         const piece_run run = {id, skip, MIN(items_of(divided, id) - skip, end - at)};
+        if (run.skip < 0 || run.count < 0)
+            return refuse_changed_offsets(err);
         TRY(add_run(&work, run, err));
         at += run.count;
     }
@@ -283,6 +288,16 @@ perch_status read_rows(const stored_array *array, row_choice rows, void *out, pe
     return finish_round(&work, err);
 }
 
+perch_status read_runs(const spread *array, const piece_run *runs, int64_t count, void *out,
+                       perch_error *err)
+{
+    run_round work;
+    start_rounds(&work, array, (row_choice){0}, out);
+    for (int64_t i = 0; i < count; i++)
+        TRY(add_run(&work, runs[i], err));
+    return finish_round(&work, err);
+}
+
 perch_status spread_serve(const spread *array, const piece_run *runs, int64_t count, buffer *reply,
                           size_t *reply_bytes, perch_error *err)
 {
@@ -297,9 +312,5 @@ perch_status spread_serve(const spread *array, const piece_run *runs, int64_t co
         return fail(err, PERCH_ERANGE, "a request asks for too much at once");
     *reply_bytes = items * array->item_bytes;
     TRY(buffer_reserve(reply, *reply_bytes, "a reply", err));
-    run_round work;
-    start_rounds(&work, array, (row_choice){0}, reply->data);
-    for (int64_t i = 0; i < count; i++)
-        TRY(add_run(&work, runs[i], err));
-    return finish_round(&work, err);
+    return read_runs(array, runs, count, reply->data, err);
 }

@@ -31,6 +31,11 @@ typedef struct row_choice {
 /* Copies rows end to end; or, of a divided column of lists, the nodes' whole lists. */
 perch_status read_rows(const stored_array *array, row_choice rows, void *out, perch_error *err);
 
+/* Copies runs end to end. Unlike read_rows it takes no length from the offsets, whose file may have
+ * changed since the caller made room. */
+perch_status read_runs(const spread *array, const piece_run *runs, int64_t count, void *out,
+                       perch_error *err);
+
 /* Answers a REQUEST_READ, whose runs are not yet checked. */
 perch_status spread_serve(const spread *array, const piece_run *runs, int64_t count, buffer *reply,
                           size_t *reply_bytes, perch_error *err);

@@ -33,7 +33,11 @@ static perch_status find_edge_ids(sampler *self, const chunk *work, const int64_
     if (catalog_needs_origins(self->data, work->relation)) {
         reader_find_lists(&self->reader, work->relation, nodes, work->picks.count, true,
                           self->lists.data);
-        self->data->compute->pick(&work->picks, out);
+        const pick_job *picks = &work->picks;
+        for (int64_t i = 0; i < picks->count; i++)
+            if (draw_count(picks->lists[i].length, picks->fanout, picks->replace) != work->drawn[i])
+                return refuse_changed_offsets(err);
+        self->data->compute->pick(picks, out);
         return PERCH_OK;
     }
     TRY(reader_fetch(&self->reader, work->relation, ID_COLUMN, slots, work->edge_count, out, err));

@@ -3,6 +3,7 @@
 #include "base/checked.h"
 #include "kernels/draw.h"
 #include "runtime/catalog/mirrors.h"
+#include "runtime/dataset/check.h"
 
 #include <inttypes.h>
 
@@ -36,15 +37,19 @@ static bool is_withheld(const negative *pair)
 }
 
 /* `list` is the destination's, if it has been read. */
-static perch_status is_edge(const negative *pair, const char *list, bool *found, perch_error *err)
+static perch_status is_edge(const negative *pair, const perch_array *list, bool *found,
+                            perch_error *err)
 {
     *found = (pair->edges->from == pair->edges->to && pair->ends[0] == pair->ends[1]) ||
              is_withheld(pair);
-    return *found ? PERCH_OK
-                  : lists_join(pair->edges, pair->ends[0], pair->ends[1], list, found, err);
+    for (int64_t i = 0; list && i < list->shape[0]; i++)
+        *found |= id_at(list->dtype, list->data, i) == pair->ends[0];
+    return *found || list ? PERCH_OK
+                          : lists_join(pair->edges, pair->ends[0], pair->ends[1], NULL, found, err);
 }
 
-static perch_status will_do(const negative *pair, const char *list, bool *fine, perch_error *err)
+static perch_status will_do(const negative *pair, const perch_array *list, bool *fine,
+                            perch_error *err)
 {
     bool found = false;
     *fine = true;
@@ -146,28 +151,29 @@ static perch_status check_first_attempts(const catalog *data, wanted_negative *w
 {
     const edge_type *edges = &data->dataset->edges[data->links.relation];
     const int64_t *offsets = edges->offsets.view.data;
-    int64_t nodes[NEGATIVES_AT_A_TIME];
+    piece_run runs[NEGATIVES_AT_A_TIME];
     int64_t lists[ENTRIES_AT_A_TIME];
     int64_t taken = 0;
     for (int64_t room = (int64_t)(sizeof lists / array_row_bytes(&edges->sources));
          edges->sources.spread && taken < count; taken++) {
-        nodes[taken] = wanted[taken].ends[1];
-        if ((room -= offsets[nodes[taken] + 1] - offsets[nodes[taken]]) < 0)
+        const int64_t node = wanted[taken].ends[1];
+        runs[taken] = (piece_run){node, 0, offsets[node + 1] - offsets[node]};
+        if (runs[taken].count < 0 || (room -= runs[taken].count) < 0)
             break;
     }
     *done = MAX(taken, 1);
     if (taken == 0)
         return draw_strictly(data, wanted, err);
-    TRY(read_rows(&edges->sources, (row_choice){nodes, taken}, lists, err));
-    const char *list = (const char *)lists;
+    TRY(read_runs(edges->sources.spread, runs, taken, lists, err));
+    perch_array list = {.data = lists, .dtype = edges->sources.view.dtype, .ndim = 1};
     for (int64_t i = 0; i < taken; i++) {
         const negative pair = negative_for(data, &wanted[i]);
         bool fine;
-        TRY(will_do(&pair, list, &fine, err));
+        list.shape[0] = runs[i].count;
+        TRY(will_do(&pair, &list, &fine, err));
         if (!fine)
             TRY(draw_strictly(data, &wanted[i], err));
-        list +=
-            (size_t)(offsets[nodes[i] + 1] - offsets[nodes[i]]) * array_row_bytes(&edges->sources);
+        list.data = (const char *)list.data + array_bytes(&list);
     }
     return PERCH_OK;
 }

@@ -92,6 +92,48 @@ TEST(a_loader_ends_with_an_error_and_has_delivered_only_sound_batches)
                 change_under_loader(ways[way], text_of("graph/%s", files[file]), changes[i], sound);
 }
 
+/* Offsets that leap about, but whose differences do not overflow. As owners, they name no part. */
+static void scramble(const char *path)
+{
+    struct stat file;
+    assert_int_equal(stat(path, &file), 0);
+    const size_t count = ((size_t)file.st_size - NPY_HEADER_BYTES) / sizeof(int64_t);
+    int64_t *noise = test_memory(count, sizeof *noise);
+    for (size_t i = 0; i < count; i++)
+        noise[i] = (int64_t)(i * i * 131 % 60013);
+    const int fd = open(path, O_WRONLY);
+    assert_ok(file_write_at(fd, noise, count * sizeof *noise, NPY_HEADER_BYTES, path, ERR));
+    close(fd);
+}
+
+/* Nearly all of such a batch's time goes on finding parts and lists, so the change lands there. */
+TEST(indexes_that_change_in_mid_batch_give_an_error_and_no_crash)
+{
+    static const char *const files[] = {"parts/common/edge/lists/offsets.npy",
+                                        "parts/common/node/parts/owners.npy",
+                                        "parts/common/edge/parts/owners.npy"};
+    restore();
+    perch_json("partition sound --parts 3 --method stream -o sound-parts");
+    for (size_t i = 0; i < 4 * COUNT_OF(files); i++) {
+        assert_int_equal(run_shell("rm -rf parts && cp -R sound-parts parts").status, 0);
+        perch_runtime *runtime = open_job("{dataset: parts, loader: {links: all, fanout: [1], "
+                                          "negatives: 5, strict_negatives: true}}",
+                                          NULL);
+        perch_loader *loader;
+        perch_batch *batch;
+        perch_status status;
+        assert_ok(perch_loader_open(runtime, NULL, &loader, ERR));
+        for (int taken = 0; (status = perch_loader_next(loader, &batch, ERR)) == PERCH_OK;) {
+            perch_batch_release(batch, NULL);
+            if (taken++ == 0)
+                scramble(files[i % COUNT_OF(files)]);
+        }
+        assert_fails(status, PERCH_EFORMAT, files[i % COUNT_OF(files)], "while it was open");
+        perch_loader_close(loader);
+        perch_close(runtime);
+    }
+}
+
 static perch_status request(perch_runtime *runtime, uint64_t *digest)
 {
     perch_batch *batch;
@@ -253,6 +295,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_loader_ends_with_an_error_and_has_delivered_only_sound_batches),
+        cmocka_unit_test(indexes_that_change_in_mid_batch_give_an_error_and_no_crash),
         cmocka_unit_test(the_very_next_call_that_reads_the_file_fails),
         cmocka_unit_test(requests_that_are_served_from_memory_stay_right_until_they_fail),
         cmocka_unit_test(a_whole_graph_fails_too),
