@@ -152,7 +152,8 @@ static bool is_telling(const perch_dataset *dataset, overlap found, const edge_t
            share_of(found) >= MAX(HALF, 4 * density(dataset, in));
 }
 
-/* Whether a third type accounts for `other`, as `views` does for `viewed_by`. */
+/* Whether a third type accounts for what `other` has of the relation, as `views` does for the
+ * purchases in `viewed_by`. */
 static perch_status mirrors_another(const catalog *data, size_t relation, size_t other, bool *out,
                                     perch_error *err)
 {
@@ -164,7 +165,10 @@ static perch_status mirrors_another(const catalog *data, size_t relation, size_t
             continue;
         comparison pair;
         TRY(compare(data->dataset, i, other, &pair, err));
-        *out = is_mirror(&pair);
+        if (!is_mirror(&pair))
+            continue;
+        TRY(compare(data->dataset, relation, i, &pair, err));
+        *out = MAX(share_of(pair.of_original), share_of(pair.of_other)) >= HALF / 2;
     }
     return PERCH_OK;
 }

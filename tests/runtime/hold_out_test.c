@@ -228,6 +228,13 @@ TEST(other_data_between_the_same_types_is_left_whole)
     assert_int_equal(left_of_other("", viewed), 3 * LINKS);
 }
 
+TEST(the_reverses_of_two_types_in_one_do_not_pass_for_those_of_the_larger)
+{
+    perch_dataset *dataset = overlapping(true, 0, 3 * LINKS);
+    add_random(dataset, "views", false, LINKS, 3 * LINKS);
+    assert_refused("links: rates/train", dataset, "loader.mirrors=[other]");
+}
+
 TEST(what_could_be_either_is_refused_until_the_job_says)
 {
     assert_refused("links: rates/train", overlapping(true, 0, 3 * LINKS), "'other' is 'rates'",
@@ -298,6 +305,7 @@ int main(void)
         cmocka_unit_test(a_reply_does_not_lend_its_time_to_the_first_message),
         cmocka_unit_test(a_mirror_may_be_a_part_of_its_original_or_have_a_few_edges_more),
         cmocka_unit_test(other_data_between_the_same_types_is_left_whole),
+        cmocka_unit_test(the_reverses_of_two_types_in_one_do_not_pass_for_those_of_the_larger),
         cmocka_unit_test(what_could_be_either_is_refused_until_the_job_says),
         cmocka_unit_test(ranks_hide_the_same_edges_as_one_process),
     };
