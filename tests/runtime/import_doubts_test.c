@@ -149,14 +149,22 @@ TEST(a_duration_means_the_same_once_times_have_become_nanoseconds)
 TEST(the_ends_are_found_by_their_names)
 {
     const char *clean = FINGERPRINT(EDGES("1,2\n2,3\n3,1\n1,3\n"));
+    assert_string_equal(
+        FINGERPRINT(
+            EDGES("home,away,start_minute,end_minute\n1,2,0,9\n2,3,5,8\n3,1,0,7\n1,3,2,9\n")),
+        clean);
     const char *const between[] = {"subject,relation,object", "head_id,rel,tail_id",
                                    "entity1,predicate,entity2", "a,weight,b"};
     for (size_t i = 0; i < COUNT_OF(between); i++)
         assert_string_equal(
             FINGERPRINT(EDGES(text_of("%s\n1,0,2\n2,0,3\n3,1,1\n1,1,3\n", between[i]))), clean);
-    const char *const after[] = {"~id,~from,~to",        "rid,town_a,town_b",
-                                 "id,follower,followee", "edge_id,u,v",
-                                 "hash,fromUser,toUser", "n,:START_ID(Town),:END_ID(Town)"};
+    const char *const after[] = {"~id,~from,~to",
+                                 "rid,town_a,town_b",
+                                 "id,follower,followee",
+                                 "edge_id,u,v",
+                                 "hash,fromUser,toUser",
+                                 "subject,from,to",
+                                 "n,:START_ID(Town),:END_ID(Town)"};
     for (size_t i = 0; i < COUNT_OF(after); i++)
         assert_string_equal(
             FINGERPRINT(EDGES(text_of("%s\n7,1,2\n8,2,3\n9,3,1\n10,1,3\n", after[i]))), clean);
@@ -193,9 +201,11 @@ static const char *random_pairs(const char *header, int sources, int destination
 TEST(two_columns_are_one_type_unless_their_names_or_their_ranges_differ)
 {
     const char *rows = "1,1\n1,2\n2,1\n2,3\n3,2\n3,3\n4,1\n4,3\n";
-    const char *const one[] = {"follower,followee", "citing,cited",       "id_1,id_2",
-                               "txId1,txId2",       "user_id,friend_id",  "truster,trustee",
-                               "source,target",     "Person.id,Person.id"};
+    const char *const one[] = {"follower,followee",   "citing,cited",        "id_1,id_2",
+                               "txId1,txId2",         "user_id,friend_id",   "truster,trustee",
+                               "source,target",       "Person.id,Person.id", "home_team,away_team",
+                               "user,mentioned_user", "srcid,dstid",         "drug_x,drug_y",
+                               "pre_id,post_id"};
     for (size_t i = 0; i < COUNT_OF(one); i++) {
         assert_ok(IMPORT(EDGES(text_of("%s\n%s", one[i], rows))));
         assert_int_equal(nodes_of(NULL), 4);
@@ -203,6 +213,7 @@ TEST(two_columns_are_one_type_unless_their_names_or_their_ranges_differ)
     const char *const two[][2] = {{"user_id,item_id", "user,item"},
                                   {"customer,product", "customer,product"},
                                   {"userid,movieid", "user,movie"},
+                                  {"user_id,post_id", "user,post"},
                                   {":START_ID(Person),:END_ID(Movie)", "person,movie"}};
     for (size_t i = 0; i < COUNT_OF(two); i++)
         assert_fails(IMPORT(EDGES(text_of("%s\n%s", two[i][0], rows))), PERCH_EFORMAT,
@@ -221,6 +232,66 @@ TEST(two_columns_are_one_type_unless_their_names_or_their_ranges_differ)
     assert_string_equal(values_as_text(NODE_TABLE, "movie/x"), "1910 1920 1930");
     assert_string_equal(values_as_text(NODE_TABLE, "user/y"), "0 1 0 1");
     assert_fails(IMPORT(RING, .node_types = "a,b,c"), PERCH_EINVAL, "one name or two");
+}
+
+/* A file of 600 rows, where `format` is given the row's three numbers. */
+#define ROWS(format, first, second, third)                                                         \
+    do {                                                                                           \
+        FILE *file = fopen("rows.tsv", "w");                                                       \
+        for (int i = 0; i < 600; i++)                                                              \
+            fprintf(file, format "\n", first, second, third);                                      \
+        fclose(file);                                                                              \
+    } while (0)
+
+static int draw(int stream, int row, int below)
+{
+    return (int)(mix((uint64_t)stream, (uint64_t)row) % (uint64_t)below);
+}
+
+TEST(crawls_and_trees_are_ordinary_edge_lists)
+{
+    ROWS("%d\t%d\t%d", i / 6, i % 2 ? draw(1, i, i / 2 + 1) : i / 2 + 1, 1 + draw(2, i, 200));
+    assert_ok(IMPORT(.edges = "rows.tsv"));
+    assert_int_equal(nodes_of(NULL), 301);
+    ROWS("%d\t%d\t%d", i + 1, draw(1, i, i + 1), 1 + i % 5);
+    assert_ok(IMPORT(.edges = "rows.tsv"));
+    ROWS("%d\t%d\t%d", i + 1, i / 2, 1600000000 + i);
+    assert_ok(IMPORT(.edges = "rows.tsv"));
+    assert_int_equal(nodes_of(NULL), 601);
+    assert_ok(IMPORT(EDGES("1 1\n1 3\n2 3\n2 5\n3 4\n4 5\n1 2\n")));
+}
+
+TEST(columns_that_may_not_be_the_ends_are_asked_about)
+{
+    const char *const last_two = "--source 2 --destination 3";
+    ROWS("%d\t%d\t%d", i, draw(1, i, 90), draw(2, i, 100));
+    assert_fails(IMPORT(.edges = "rows.tsv"), PERCH_EFORMAT, last_two);
+    ROWS("%d\t%d\t%d", 140 + 20 * i - 20 * (i == 1), 1000 + draw(1, i, 40), 1000 + draw(2, i, 30));
+    assert_fails(IMPORT(.edges = "rows.tsv"), PERCH_EFORMAT, "the next two share", last_two);
+    ROWS("Ann%d\tis%d\tTown%d", draw(1, i, 300), i / 100, draw(2, i, 50));
+    assert_fails(IMPORT(.edges = "rows.tsv", .header = "no"), PERCH_EFORMAT, "triples",
+                 "--source 1 --destination 3");
+
+    assert_fails(IMPORT(EDGES("0,1,2,3,4,5,5\n1,2,3,4,5,0,2\n"), .header = "no"), PERCH_EFORMAT,
+                 "edge_index");
+    assert_fails(
+        IMPORT(EDGES(
+            "0,1,0,0,0,1\n1,0,1,0,0,0\n0,1,0,1,0,0\n0,0,1,0,1,0\n0,0,0,1,0,1\n1,0,0,0,1,0\n")),
+        PERCH_EFORMAT, "adjacency matrix", "--source 1 --destination 2");
+    assert_ok(IMPORT(.edges = "edges.csv", .source_column = "1", .destination_column = "2"));
+}
+
+TEST(ordinary_files_of_nodes_need_no_option)
+{
+    assert_ok(IMPORT(RING, FEATURES("7,120\n7,5\n3,64\n3,9\n3,80\n")));
+    assert_string_equal(values_as_text(NODE_TABLE, "x"), "7 120 7 5 3 64 3 9 3 80");
+    assert_ok(IMPORT(RING, LABELS("label\n+\n-\n+\n-\n-\n")));
+    assert_string_equal(values_as_text(NODE_TABLE, "y"), "0 1 0 1 1");
+    assert_ok(IMPORT(RING, LABELS("id,name,club\n0,ann,4\n1,bob,4\n2,cy,7\n3,dee,7\n4,eve,4\n")));
+    assert_string_equal(values_as_text(NODE_TABLE, "y"), "4 4 7 7 4");
+    assert_ok(IMPORT(RING, FEATURES("0,0,1,2\n1,1,1,0\n2,0,0,3\n3,1,0,2\n4,1,1,3\n"),
+                     .labels = "features.csv"));
+    assert_string_equal(values_as_text(NODE_TABLE, "y"), "2 0 3 2 3");
 }
 
 TEST(what_a_file_declares_is_honoured)
@@ -357,6 +428,9 @@ int main(void)
         cmocka_unit_test(a_duration_means_the_same_once_times_have_become_nanoseconds),
         cmocka_unit_test(the_ends_are_found_by_their_names),
         cmocka_unit_test(two_columns_are_one_type_unless_their_names_or_their_ranges_differ),
+        cmocka_unit_test(crawls_and_trees_are_ordinary_edge_lists),
+        cmocka_unit_test(columns_that_may_not_be_the_ends_are_asked_about),
+        cmocka_unit_test(ordinary_files_of_nodes_need_no_option),
         cmocka_unit_test(what_a_file_declares_is_honoured),
         cmocka_unit_test(a_timed_edge_s_reverse_does_not_wait_for_an_answer),
         cmocka_unit_test(a_row_of_counts_or_totals_is_no_edge),

@@ -1,13 +1,17 @@
 /* Choosing the columns that hold an edge list's ends. ends_check.c judges a choice by place. */
 #include "runtime/import/schema/columns.h"
 
+#include "base/names.h"
 #include "runtime/import/text/column_names.h"
 
-static size_t named_as_end(const text_table *table, const column_choice *choice, int end)
+static size_t named_as_end(const text_table *table, const column_choice *choice, int end,
+                           bool of_triple)
 {
     for (size_t i = 0; i < table->width; i++) {
         const cell name = cell_of(table->names[i]);
-        if (!choice->taken[i] && names_an_end(&name, end))
+        const bool is_of_triple =
+            starts_with(parts_of_name(table->names[i]).stem, end ? "object" : "subject");
+        if (!choice->taken[i] && names_an_end(&name, end) && is_of_triple == of_triple)
             return i;
     }
     return NO_COLUMN;
@@ -21,10 +25,13 @@ static void take_end(column_choice *choice, size_t ends[2], int end, size_t colu
     choice->taken[column] = true;
 }
 
-/* "target" alone is as likely a label, so the names count only if both ends are then known. */
-static void take_by_usual_names(const text_table *table, column_choice *choice, size_t ends[2])
+/* "target" alone is as likely a label, so the names count only if both ends are then known. An
+ * e-mail has a subject too, so that goes only with an object. */
+static void take_by_usual_names(const text_table *table, column_choice *choice, bool of_triple,
+                                size_t ends[2])
 {
-    const size_t named[2] = {named_as_end(table, choice, 0), named_as_end(table, choice, 1)};
+    const size_t named[2] = {named_as_end(table, choice, 0, of_triple),
+                             named_as_end(table, choice, 1, of_triple)};
     if ((ends[0] != NO_COLUMN || named[0] != NO_COLUMN) &&
         (ends[1] != NO_COLUMN || named[1] != NO_COLUMN))
         for (int end = 0; end < 2; end++)
@@ -100,7 +107,8 @@ static void take_by_place(const text_table *table, column_choice *choice, size_t
 perch_status ends_choose(const schema_file *file, const text_table *table, column_choice *choice,
                          size_t ends[2], perch_error *err)
 {
-    take_by_usual_names(table, choice, ends);
+    take_by_usual_names(table, choice, false, ends);
+    take_by_usual_names(table, choice, true, ends);
     take_by_types(file->type, table, choice, ends);
     take_by_pair(table, choice, ends);
     take_by_place(table, choice, ends);

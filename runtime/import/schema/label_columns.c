@@ -9,7 +9,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { MOST_OFFERS = 3, ENOUGH_ROWS = 8, BAG_OF_WORDS = 8 };
+enum { MOST_OFFERS = 3, ENOUGH_ROWS = 5, BAG_OF_WORDS = 8 };
 
 /* The free columns, by what they could be. Each list starts with the last of its kind. */
 typedef struct label_search {
@@ -112,14 +112,17 @@ static bool shares_file_with_features(const schema_file *file)
 }
 
 /* Features are numbers, so a text beside them can only be the label. Otherwise the last column is
- * taken if no other could hold classes. */
+ * taken if no other could hold classes. Columns of 0 and 1 could, unless they are very many, or
+ * several in a file of features. */
 static size_t sole_candidate(const label_search *found, bool beside_features)
 {
     if (beside_features && found->texts.count == 1)
         return found->texts.columns[0];
     const size_t last = found->all.columns[0];
-    const size_t rivals = found->texts.count + found->numbers.count +
-                          (found->bits.count > BAG_OF_WORDS ? 0 : found->bits.count);
+    const bool bits_are_features =
+        found->bits.count > BAG_OF_WORDS || (beside_features && found->bits.count > 1);
+    const size_t rivals =
+        found->texts.count + found->numbers.count + (bits_are_features ? 0 : found->bits.count);
     const bool last_is_one = (found->texts.count > 0 && found->texts.columns[0] == last) ||
                              (found->numbers.count > 0 && found->numbers.columns[0] == last) ||
                              (found->bits.count == 1 && found->bits.columns[0] == last);

@@ -82,8 +82,13 @@ static bool is_usual_missing(const char *text, const text_table *table, const fi
                                  : means_no_label(&usual, &one);
 }
 
-static bool is_placeholder(const cell *one)
+/* Beside "+", a dash is a sign. */
+static bool is_placeholder(const cell *one, const id_set *classes)
 {
+    for (int64_t i = 0; cell_is_any(one, (const char *[]){"-", NULL}) && i < classes->listed_count;
+         i++)
+        if (same_text(ids_text_of(classes, -1 - i), "+"))
+            return false;
     static const char *const words[] = {"unknown", "unk",        "unlabeled", "unlabelled", "none",
                                         "missing", "undefined",  "no label",  "no_label",   "?",
                                         "-",       "unassigned", "-1",        NULL};
@@ -111,7 +116,7 @@ static label_survey survey_texts(const text_table *table, const field_job *job)
         if (kind == CELL_MISSING && (out.among_numbers || is_usual_missing(text, table, job)))
             add_text(&out.none, handle, text);
         else if (out.among_numbers ? kind == CELL_TEXT
-                                   : kind == CELL_MISSING || is_placeholder(&one))
+                                   : kind == CELL_MISSING || is_placeholder(&one, job->sets[0]))
             add_text(&out.doubtful, handle, text);
         else
             continue;

@@ -245,6 +245,19 @@ static perch_status look_first(table_reading *work, bool *waits, perch_error *er
     return expand_columns(work, waits, err);
 }
 
+/* Fractions are written either with one number of digits, or without zeros at the end. */
+static bool could_be_fractions(const text_table *table, size_t column)
+{
+    bool lengths_differ = false;
+    bool some_end_in_zero = false;
+    for (size_t row = 0; row < table->first_row_count; row++) {
+        const cell *digits = cell_at(table, row, column);
+        lengths_differ |= digits->length != cell_at(table, 0, column)->length;
+        some_end_in_zero |= digits->length > 1 && digits->text[digits->length - 1] == '0';
+    }
+    return !lengths_differ || !some_end_in_zero;
+}
+
 /* A column of 0 and 1 is hardly the digits of fractions. */
 static bool could_be_decimal_commas(const text_table *table)
 {
@@ -256,7 +269,7 @@ static bool could_be_decimal_commas(const text_table *table)
             strspn(row->cells->text, "-0123456789,") <= row->cells->length + row->cells[1].length)
             return false;
     const column_profile second = profile_of(table, 1);
-    return second.bits < second.rows;
+    return second.bits < second.rows && could_be_fractions(table, 1);
 }
 
 /* A first column that looks like ids is judged later, by whether the edges have them. */

@@ -136,6 +136,53 @@ static bool cut_ending(char *stem)
     return false;
 }
 
+/* Whether the stems are the same but for one word, at the start or at the end. */
+static bool differ_by(const char *one, const char *word, const char *other, const char *opposite)
+{
+    if (starts_with(one, word) && starts_with(other, opposite))
+        return same_text(one + strlen(word), other + strlen(opposite));
+    const size_t rest = strlen(one) - strlen(word);
+    return ends_with(one, word) && ends_with(other, opposite) &&
+           rest + strlen(opposite) == strlen(other) && strncmp(one, other, rest) == 0;
+}
+
+/* These words tell two nodes of one type apart only beside each other: "post" is a type of its own
+ * beside "user". */
+static bool are_counterparts(const char *one, const char *other)
+{
+    static const char *const pairs[][2] = {{"subject", "object"},
+                                           {"src", "dst"},
+                                           {"from", "to"},
+                                           {"saddr", "daddr"},
+                                           {"x", "y"},
+                                           {"in", "out"},
+                                           {"pre", "post"},
+                                           {"prev", "next"},
+                                           {"prev", "curr"},
+                                           {"up", "down"},
+                                           {"predecessor", "successor"},
+                                           {"departure", "arrival"},
+                                           {"pickup", "dropoff"},
+                                           {"pu", "do"},
+                                           {"home", "away"},
+                                           {"white", "black"},
+                                           {"export", "import"},
+                                           {"predator", "prey"},
+                                           {"bait", "prey"},
+                                           {"employee", "manager"}};
+    for (size_t i = 0; i < COUNT_OF(pairs); i++)
+        for (int k = 0; k < 2; k++)
+            if (differ_by(one, pairs[i][k], other, pairs[i][!k]))
+                return true;
+    return false;
+}
+
+/* As "mentioned_user" or "coauthor" is. */
+static bool is_kind_of(const char *stem, const char *general)
+{
+    return strlen(general) > strlen("id") && ends_with(stem, general);
+}
+
 bool names_are_a_pair(const char *one, const char *other)
 {
     name_parts first = parts_of_name(one);
@@ -161,6 +208,9 @@ kinship kinship_of_names(const char *one, const char *other)
         return ONE_TYPE;
     if (strlen(parts[0].stem) < 2 || strlen(parts[1].stem) < 2)
         return KINSHIP_UNKNOWN;
-    return same_text(parts[0].stem, "subject") && same_text(parts[1].stem, "object") ? ONE_TYPE
-                                                                                     : TWO_TYPES;
+    const char *const stems[2] = {parts[0].stem, parts[1].stem};
+    return are_counterparts(stems[0], stems[1]) || is_kind_of(stems[0], stems[1]) ||
+                   is_kind_of(stems[1], stems[0])
+               ? ONE_TYPE
+               : TWO_TYPES;
 }
