@@ -78,14 +78,22 @@ static perch_status find_nodes(held_out *split, const trainer *self, const perch
     return PERCH_OK;
 }
 
+/* Another type's split of the same name is other links. */
+static bool covers(const char *held, const char *type, const char *split)
+{
+    const char *name = without_type(held);
+    return (name == held || (name == held + strlen(type) + 1 && starts_with(held, type))) &&
+           (same_text(name, split) || same_text(name, "all"));
+}
+
 /* Whether the graph holds the split's links when the model scores them. */
 static bool stays_in_graph(const trainer *self, const held_out *split)
 {
     const json_t *hold_out = json_object_get(self->settings.identity, "loader.hold_out");
     bool hidden = !json_is_array(hold_out) || self->graph.timed_links;
     for (size_t i = 0; i < json_array_size(hold_out); i++)
-        hidden |=
-            same_text(without_type(json_string_value(json_array_get(hold_out, i))), split->name);
+        hidden |= covers(json_string_value(json_array_get(hold_out, i)), self->graph.links->name,
+                         split->name);
     return !hidden;
 }
 

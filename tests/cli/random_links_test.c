@@ -73,12 +73,22 @@ TEST(where_the_mirror_has_no_times)
     assert_honest((naming){"a", "cited_by", "--undirected", timed, true});
 }
 
+TEST(holding_out_another_type_s_split_gives_no_figure)
+{
+    assert_honest((naming){"b", "rated_by", "", "--set 'loader.hold_out=[links/all]'"});
+    const json_t *report =
+        perch_json("train graph " TRAIN " --set 'loader.hold_out=[rated_by/test, links/valid]'");
+    assert_true(json_is_null(json_object_get(report, "test_auc")));
+    assert_near(number_in(report, "valid_auc"), 0.5, 0.1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(within_one_node_type),
         cmocka_unit_test(across_two),
         cmocka_unit_test(where_the_mirror_has_no_times),
+        cmocka_unit_test(holding_out_another_type_s_split_gives_no_figure),
     };
     return run_tests_in_scratch(tests);
 }
