@@ -27,6 +27,7 @@ typedef struct command {
     perch_status (*run)(invocation *call, json_t **report, perch_error *err);
     void (*print)(const json_t *report);
     bool joins_ranks; /* under a launcher; any other command runs on the first rank alone */
+    bool only_checks; /* so each of torchrun's ranks, which cannot be joined, may run it alone */
 } command;
 
 typedef struct given_flag {

@@ -166,4 +166,5 @@ const command verify_command = {
     run_verify,
     print_verified,
     .joins_ranks = true,
+    .only_checks = true,
 };

@@ -68,4 +68,5 @@ const command doctor_command = {
     .run = run_doctor,
     .print = print_doctor,
     .joins_ranks = true,
+    .only_checks = true,
 };

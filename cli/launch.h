@@ -15,7 +15,7 @@ typedef struct launch {
 
 launch launch_of_this_process(void);
 
-/* For a command that joins its ranks, PyTorch's count too. The others ignore those, since a
+/* For a command that runs a job, PyTorch's ranks count too. The others ignore those, since a
  * training script may well run `perch import` from whichever rank it likes. */
 launch launch_to_join(launch started);
 

@@ -93,7 +93,9 @@ static int tell_failure(const invocation *call, const ending *end)
 /* Ranks join even after wrong usage, so that it is told once. `own` has the result of parsing. */
 static int run_parsed(invocation *call, launch started, ending own)
 {
-    rank_ties ties = {call->chosen->joins_ranks ? launch_to_join(started) : (launch){.ranks = 1}};
+    rank_ties ties = {{.ranks = 1}};
+    if (call->chosen->joins_ranks)
+        ties.started = call->chosen->only_checks ? started : launch_to_join(started);
     json_t *report = NULL;
     perch_error err;
     perch_status status = ranks_join(&ties, &err);

@@ -167,6 +167,8 @@ TEST(torchruns_ranks_are_refused_unless_they_are_mpis_too)
                      "cannot join 8 ranks");
     assert_int_equal(run_shell("RANK=0 WORLD_SIZE=1 perch sample graph").status, 0);
     assert_contains(run_shell("RANK=1 WORLD_SIZE=2 perch info graph").out, "3,000");
+    assert_contains(run_shell("RANK=1 WORLD_SIZE=2 perch verify graph").out, "is whole");
+    assert_contains(run_shell("RANK=1 WORLD_SIZE=2 perch doctor").out, "cpuset");
     assert_int_equal(launch("-n 2 env RANK=0 WORLD_SIZE=2 perch sample " JOB).status, 0);
 }
 
