@@ -1,4 +1,4 @@
-/* <perch/dataset.h>, and writing a dataset in parts. */
+/* <perch/dataset.h>, writing a dataset in parts, and what wrapping arrays needs to know. */
 #include "native.h"
 
 #include <xxhash.h>
@@ -199,8 +199,30 @@ FUNCTION(checksum)
     return PyLong_FromUnsignedLongLong(sum);
 }
 
-PyMethodDef dataset_functions[] = {
-    EXPORT(dataset_open),     EXPORT(dataset_create), EXPORT(add_nodes),   EXPORT(add_edges),
-    EXPORT(add_csc),          EXPORT(add_table),      EXPORT(add_range),   EXPORT(add_split),
-    EXPORT(dataset_table),    EXPORT(dataset_split),  EXPORT(original_id), EXPORT(find_node),
-    EXPORT(dataset_describe), EXPORT(write_parts),    EXPORT(checksum),    {0}};
+FUNCTION(topo)
+{
+    char *json = NULL;
+    perch_error err;
+    if (!PyArg_ParseTuple(args, ""))
+        return NULL;
+    const perch_status status = perch_topo(NULL, NULL, &json, &err);
+    return text_unless_raised(status, json, &err);
+}
+
+PyMethodDef dataset_functions[] = {EXPORT(dataset_open),
+                                   EXPORT(dataset_create),
+                                   EXPORT(add_nodes),
+                                   EXPORT(add_edges),
+                                   EXPORT(add_csc),
+                                   EXPORT(add_table),
+                                   EXPORT(add_range),
+                                   EXPORT(add_split),
+                                   EXPORT(dataset_table),
+                                   EXPORT(dataset_split),
+                                   EXPORT(original_id),
+                                   EXPORT(find_node),
+                                   EXPORT(dataset_describe),
+                                   EXPORT(write_parts),
+                                   EXPORT(checksum),
+                                   EXPORT(topo),
+                                   {0}};

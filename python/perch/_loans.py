@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import json
 import os
 import sys
 import threading
@@ -19,14 +20,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from perch import _native
 from perch._closing import Closing
 from perch._views import DenseLike, View, is_tensor, view_of
-from perch.errors import InvalidError
+from perch.errors import InvalidError, OutOfMemoryError
 
 if TYPE_CHECKING:
     from torch import Tensor
 
 _SHARING = "_share_fd_cpu_", "_share_filename_cpu_"  # every way of sharing ends in one of these
+_SMALL_COPY = 1 << 30  # bytes, below which asking about the host takes longer than it is worth
 _moving = threading.RLock()  # held while a storage moves, or its address is taken
 
 
@@ -72,6 +75,17 @@ def _is_constant(array: object) -> bool:
         return False
 
 
+def _check_room_for_copy(array: object, name: str) -> None:
+    """Linux would grant the memory, and kill the process as the copy filled it."""
+    is_on_host = isinstance(array, np.ndarray) or (is_tensor(array) and array.is_cpu)
+    needed: int = getattr(array, "nbytes", 0) if is_on_host else 0
+    if needed > _SMALL_COPY and needed > (free := json.loads(_native.topo())["free_bytes"]):
+        raise OutOfMemoryError(
+            f"a copy of {name} needs {needed / 2**30:.1f} GiB, but {free / 2**30:.1f} GiB is free; "
+            "pass borrow=True to read it where it is, and then do not edit it"
+        )
+
+
 class Loans:
     """What one dataset reads. Any call that may read it runs inside `with`."""
 
@@ -85,8 +99,11 @@ class Loans:
 
     def keep(self, array: DenseLike, name: str, *, borrow: bool) -> View:
         """The array where it is, if it is contiguous, and is constant or to be borrowed."""
+        copy = not (borrow or _is_constant(array))
+        if copy:
+            _check_room_for_copy(array, name)
         with _moving:
-            view = view_of(array, name, copy=not (borrow or _is_constant(array)))
+            view = view_of(array, name, copy=copy)
             if is_tensor(array) and array.is_cpu and view.address == array.data_ptr() != 0:
                 self._take_lien(array, name)
         self._views.append(view)

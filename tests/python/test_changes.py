@@ -163,6 +163,12 @@ def test_nothing_is_copied_that_is_lent_or_cannot_change(tmp_path):
         assert not is_read_in_place(view)
 
 
+def test_a_copy_that_would_not_fit_is_refused_with_the_way_to_do_without():
+    rows = np.broadcast_to(np.zeros(1, np.uint8), (2**25, 2**25))
+    with pytest.raises(perch.OutOfMemoryError, match=r"1048576\.0 GiB.*borrow=True"):
+        perch.Feature(rows)
+
+
 def large_rows():
     return torch.from_numpy(rows_of(2000, 5000))  # unmapped when it is freed
 
