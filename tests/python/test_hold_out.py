@@ -97,6 +97,10 @@ def test_links_are_held_out_under_every_naming_of_their_reverses(
             assert sampled(batch) == expected
 
 
+def test_links_of_a_mirror_without_splits_hold_out_those_of_its_original():
+    assert of_links(wrapped(RATES, "rated_by"), ("item", "rated_by", "user")) == TRAINED_ON
+
+
 def test_the_splits_that_an_import_deals_are_held_out(tmp_path):
     np.savetxt(tmp_path / "edges.csv", EDGES.T, "%d", ",", header="src,dst", comments="")
     perch_json("import", tmp_path / "edges.csv", "--undirected", "-o", tmp_path / "graph")

@@ -248,6 +248,41 @@ TEST(what_could_be_either_is_refused_until_the_job_says)
     assert_refused("links: all, mirrors: [edge]", small_graph(2, "0>1"), "no other edge type");
 }
 
+/* Of a model that looks the pair up among its batch's edges, which is all that a leak needs. */
+static double auc_of_looking_up(const char *keys, perch_dataset *dataset, const char *mirror)
+{
+    perch_batch *batch;
+    assert_ok(try_first_batch(
+        text_of(EVERY_EDGE ", links: rates/test, negatives: 1, exclude_links: false, %s", keys),
+        dataset, &batch));
+    const perch_array *pairs = perch_batch_array(batch, "rates", "edge_label_index");
+    const perch_array *edges = perch_batch_array(batch, mirror, "edge_index");
+    const int64_t *pair = pairs->data;
+    const int64_t *edge = edges->data;
+    const int64_t links = pairs->shape[1] / 2;
+    double found[2] = {0};
+    for (int64_t i = 0; i < 2 * links; i++) {
+        bool is_edge = false;
+        for (int64_t k = 0; k < edges->shape[1]; k++)
+            is_edge |= edge[edges->shape[1] + k] == pair[i] && edge[k] == pair[2 * links + i];
+        found[i >= links] += is_edge;
+    }
+    perch_batch_release(batch, NULL);
+    return 0.5 + (found[0] - found[1]) / (double)(2 * links);
+}
+
+TEST(a_random_graph_scores_a_half_whatever_its_mirror_is_called)
+{
+    const char *const names[] = {"rev_rates", "rated_by"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        perch_dataset *dataset = users_and_items(NODES);
+        add_random(dataset, "rates", false, 0, LINKS);
+        add_random(dataset, names[i], true, 0, LINKS);
+        assert_near(auc_of_looking_up("", dataset, names[i]), 0.5, 0.05);
+    }
+    assert_near(auc_of_looking_up("hold_out: []", overlapping(true, 0, LINKS), "other"), 1, 0.05);
+}
+
 static const char *const on_ranks[] = {
     "links: rates/train, negatives: 1",
     "links: rates/train, negatives: 1, time: time",
@@ -307,6 +342,7 @@ int main(void)
         cmocka_unit_test(other_data_between_the_same_types_is_left_whole),
         cmocka_unit_test(the_reverses_of_two_types_in_one_do_not_pass_for_those_of_the_larger),
         cmocka_unit_test(what_could_be_either_is_refused_until_the_job_says),
+        cmocka_unit_test(a_random_graph_scores_a_half_whatever_its_mirror_is_called),
         cmocka_unit_test(ranks_hide_the_same_edges_as_one_process),
     };
     return run_tests_in_scratch(tests);

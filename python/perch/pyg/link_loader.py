@@ -19,7 +19,7 @@ from perch.group import Group
 from perch.pyg._changes import checksums_of
 from perch.pyg._loader import BaseLoader
 from perch.pyg._settings import Sampling, subgraph_type_of
-from perch.pyg._source import OfDataset, Source, fields_of, put
+from perch.pyg._source import OfDataset, Part, Source, fields_of, put
 
 if TYPE_CHECKING:
     from perch.runtime import Device
@@ -147,16 +147,23 @@ class LinkNeighborLoader(BaseLoader):
         """Keeps the links that a dataset is judged by from the model, as a job does by default."""
         if not isinstance(source, OfDataset) or "loader.hold_out" in self._settings:
             return {}
-        links, known = source.edges[self._link_type], source.dataset.info()["splits"]
-        judged = [name for name in ("valid", "test") if f"{links.name}/{name}" in known]
-        if not judged:
-            return {}
-        is_timed = self._sampling.time_attr in links.tables.values()
+        judged = self._judged_splits(source)
+        is_timed = any(self._sampling.time_attr in links.tables.values() for links, _ in judged)
         if is_timed and self._settings.get("loader.time_rule") != "until":
-            return {
-                "time_rule": "before"
-            }  # which hides a link, and leaves later ones their history
-        return {"hold_out": judged}
+            # This hides a link, and leaves later ones their history.
+            return {"time_rule": "before"}
+        return {"hold_out": [split for _, split in judged]} if judged else {}
+
+    def _judged_splits(self, source: OfDataset) -> list[tuple[Part, str]]:
+        """Those of the links' type; or, if it has none, of the types that it may mirror."""
+        known = source.dataset.info()["splits"]
+        ends = self._link_type and self._link_type[::-2]
+        against = [part for key, part in source.edges.items() if key and key[::2] == ends]
+        for types in [source.edges[self._link_type]], against:
+            named = [(t, f"{t.name}/{name}") for t in types for name in ("valid", "test")]
+            if judged := [(links, split) for links, split in named if split in known]:
+                return judged
+        return []
 
     def _request(self, positions: Ids, key: tuple[int, int, int]) -> Request:
         times = None

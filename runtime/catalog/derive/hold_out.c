@@ -65,7 +65,7 @@ static perch_status mark_splits(holding_out *work, perch_error *err)
     if (!all)
         return PERCH_OK;
     TRY(reserve_bits(&work->held, work->edges, err));
-    memset(work->held.data, 0xff, work->held.capacity);
+    memset(work->held.data, 0xff, bitset_words(work->edges->id_count) * sizeof(uint64_t));
     work->held_count = work->edges->id_count;
     return PERCH_OK;
 }
