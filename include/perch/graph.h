@@ -37,9 +37,9 @@ typedef struct perch_graph_options {
     bool is_counted;
 } perch_graph_options;
 
-/* Reads all of the dataset's lists that this rank needs, whatever the job samples. `options` may be
- * NULL. The graph keeps the runtime alive, and its memory counts against the budget.
- * PERCH_EUNSUPPORTED: a type has 2^32 - 1 nodes or more. */
+/* Reads all of the dataset's lists that this rank needs, whatever the job samples, less the edges
+ * that it holds out. `options` may be NULL. The graph keeps the runtime alive, and its memory
+ * counts against the budget. PERCH_EUNSUPPORTED: a type has 2^32 - 1 nodes or more. */
 PERCH_API perch_status perch_graph_open(perch_runtime *runtime, const perch_graph_options *options,
                                         perch_graph **out, perch_error *err);
 

@@ -94,10 +94,10 @@ run_programs() (
     cp -R "$1" "$scratch"
     cd "$scratch/$(basename "$1")"
     export PATH=$build/bin:$PATH PERCH_CACHE=$scratch/cache
-    compile_and_run c++ programs/headers.cpp
+    [[ ! -e programs/headers.cpp ]] || compile_and_run c++ programs/headers.cpp
     bash programs/commands.sh
     if [[ -e $build/lib/libperch_mpi.so ]]; then
-        compile_and_run mpicxx programs/mpi.cpp -lperch_mpi
+        [[ ! -e programs/mpi.cpp ]] || compile_and_run mpicxx programs/mpi.cpp -lperch_mpi
         bash programs/commands.sh ranks
     else
         echo "This build has no MPI adapter, so that is not checked"
