@@ -39,8 +39,8 @@ int64_t reverse_by_name(const perch_dataset *dataset, size_t relation)
 }
 
 /* A list is in order of edge id, so all of it must be read. */
-perch_status lists_join(const edge_type *edges, int64_t source, int64_t destination,
-                        const void *list, bool *found, perch_error *err)
+perch_status lists_join(const edge_type *edges, int64_t source, int64_t destination, bool *found,
+                        perch_error *err)
 {
     enum { IDS_AT_A_TIME = 4096 };
     const stored_array *sources = &edges->sources;
@@ -53,12 +53,9 @@ perch_status lists_join(const edge_type *edges, int64_t source, int64_t destinat
             uint32_t narrow[IDS_AT_A_TIME];
         } chunk;
         const int64_t count = MIN(IDS_AT_A_TIME, bounds[1] - first);
-        const void *ids =
-            list ? (const char *)list + (size_t)(first - bounds[0]) * bytes : (const char *)&chunk;
-        if (!list)
-            TRY(read_range(sources, (uint64_t)first * bytes, (size_t)count * bytes, &chunk, err));
+        TRY(read_range(sources, (uint64_t)first * bytes, (size_t)count * bytes, &chunk, err));
         for (int64_t i = 0; i < count; i++)
-            *found |= id_at(sources->view.dtype, ids, i) == source;
+            *found |= id_at(sources->view.dtype, &chunk, i) == source;
     }
     return PERCH_OK;
 }
@@ -106,9 +103,9 @@ static perch_status sample_overlap(const perch_dataset *dataset, const edge_type
         bool against = false;
         TRY(read_entry(dataset, edges, (int64_t)(entry % (uint64_t)edges->count), ends, err));
         if (runs_along(edges, other))
-            TRY(lists_join(other, ends[0], ends[1], NULL, &along, err));
+            TRY(lists_join(other, ends[0], ends[1], &along, err));
         if (runs_against(edges, other))
-            TRY(lists_join(other, ends[1], ends[0], NULL, &against, err));
+            TRY(lists_join(other, ends[1], ends[0], &against, err));
         out->shared += along || against;
         out->along += along;
         out->against += against;

@@ -15,10 +15,9 @@ perch_status check_named_mirrors(const catalog *data, perch_error *err);
 perch_status mirror_role(catalog *data, size_t relation, size_t other,
                          const perch_observer *observer, link_role *out, perch_error *err);
 
-/* Whether some entry runs from `source` to `destination`. `list` is the destination's sources if
- * they have been read, and else NULL. */
-perch_status lists_join(const edge_type *edges, int64_t source, int64_t destination,
-                        const void *list, bool *found, perch_error *err);
+/* Whether some entry runs from `source` to `destination`. */
+perch_status lists_join(const edge_type *edges, int64_t source, int64_t destination, bool *found,
+                        perch_error *err);
 
 /* The edge type called "rev_NAME" that runs the other way, or the one that this is so of. */
 int64_t reverse_by_name(const perch_dataset *dataset, size_t relation);

@@ -45,7 +45,7 @@ static perch_status is_edge(const negative *pair, const perch_array *list, bool 
     for (int64_t i = 0; list && i < list->shape[0]; i++)
         *found |= id_at(list->dtype, list->data, i) == pair->ends[0];
     return *found || list ? PERCH_OK
-                          : lists_join(pair->edges, pair->ends[0], pair->ends[1], NULL, found, err);
+                          : lists_join(pair->edges, pair->ends[0], pair->ends[1], found, err);
 }
 
 static perch_status will_do(const negative *pair, const perch_array *list, bool *fine,

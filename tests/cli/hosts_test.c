@@ -78,18 +78,22 @@ TEST(the_ports_that_mpi_opens_answer_only_the_ranks_hosts)
     deal_parts(2);
     write_text(
         "rank.sh",
-        "perch train data -q" SETTINGS "--set 'train={hidden: 8, epochs: 1000000, "
-        "patience: 0, checkpoint: open.ckpt}' & job=$!\n"
-        "until [ -e open.ckpt ]; do sleep 0.02; done\n"
-        "call() { $1 timeout $2 bash -c \": </dev/tcp/198.51.100.1/$port\"; echo $?; }\n"
-        "[ $OMPI_COMM_WORLD_RANK = 0 ] || { wait; exit; }\n"
-        "for port in $(ss -Hltnp4 | sed -n \"s/.*:\\([0-9]\\+\\) .*pid=$job,.*/\\1/p\"); do\n"
-        "    echo stranger $(call 'ip netns exec launcher' 0.5)\n"
-        "    echo peer $(call 'ip netns exec host1' 60)\n"
+        "me=$OMPI_COMM_WORLD_RANK\n"
+        "ip addr add 2001:db8::$((me + 1))/64 dev eth0 nodad\n"
+        "[ $me = 1 ] || ip -n launcher addr add 2001:db8::9/64 dev launcher nodad\n"
+        "perch train data -q --set 'train={epochs: 1000000, patience: 0, checkpoint: open}' & "
+        "job=$!\n"
+        "[ $me = 0 ] || { wait; exit; }\n"
+        "until [ -e open ] || ! kill -0 $job; do sleep 0.02; done\n"
+        "call() { ip netns exec $1 timeout $2 bash -c \": </dev/tcp/$own/$port\"; echo $1 $?; }\n"
+        "ss -Hltnp | grep pid=$job, | while read -r _ _ _ at _; do\n"
+        "    port=${at##*:} own=198.51.100.1\n"
+        "    [ ${at%:*} = 0.0.0.0 ] || own=2001:db8::1\n"
+        "    call launcher 0.5; call host1 60\n"
         "done >calls\n"
         "kill $job\n");
     run_shell(ON_HOSTS "2 bash rank.sh");
-    assert_string_equal(run_shell("sort -u calls").out, "peer 0\nstranger 124\n");
+    assert_string_equal(run_shell("sort -u calls").out, "host1 0\nlauncher 124\n");
 }
 
 int main(void)

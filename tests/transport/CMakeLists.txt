@@ -1,6 +1,7 @@
 # The tests of requests, reads and collectives between ranks.
 if(TARGET perch_mpi)
   perch_test(transport/mpi USES perch::mpi)
+  perch_test(transport/source_filter USES perch_adapter)
   add_test(NAME api/mpi_exports COMMAND bash ${PROJECT_SOURCE_DIR}/tests/api/exports.sh
                                         $<TARGET_FILE:perch_mpi> ${PROJECT_SOURCE_DIR}/include)
   set_tests_properties(api/mpi_exports PROPERTIES LABELS slow)

@@ -11,7 +11,7 @@ typedef struct listener_list {
     size_t count;
 } listener_list;
 
-/* The IPv4 sockets on which this process listens, but for those in `known`. */
+/* The IP sockets on which this process listens, but for those in `known`. */
 perch_status listeners_find(listener_list known, arena *pool, listener_list *out, perch_error *err);
 
 /* A collective of MPI_COMM_WORLD. */
