@@ -114,39 +114,6 @@ static int64_t direction_bit(const edge_chunk *chunk, int64_t index)
     return 1 << (chunk->sources[index] > chunk->destinations[index]);
 }
 
-static perch_status add_links(void *context, edge_chunk *chunk, perch_error *err)
-{
-    holding_out *work = context;
-    if ((work->held_count -= chunk->count) < 0) /* some id is in the lists twice */
-        return refuse_damaged_lists(work->edges, true, err);
-    TRY(read_times(work, chunk, err));
-    for (int64_t i = 0; i < chunk->count; i++) {
-        pair_map_prefetch(&work->links, chunk, i);
-        const size_t cell = pair_map_cell(&work->links, chunk->prints[i]);
-        int64_t *value = &work->links.values[cell];
-        if (!work->links.pairs.cells[cell] && work->time_table)
-            *value = INT64_MAX;
-        work->links.pairs.cells[cell] = chunk->prints[i];
-        if (chunk->ids[i] >= listed_id_count(work->edges))
-            continue;
-        *value = work->time_table ? MIN(*value, time_at(work, i, INT64_MIN))
-                                  : *value | direction_bit(chunk, i);
-    }
-    return PERCH_OK;
-}
-
-/* Without times, only a split can vouch for a repeat, and a reverse is the link itself. */
-static bool is_history(const holding_out *work, const edge_chunk *chunk, int64_t index)
-{
-    const size_t id = (size_t)chunk->ids[index];
-    if (bitset_has(work->held.data, id))
-        return false;
-    const int64_t link = work->links.values[pair_map_cell(&work->links, chunk->prints[index])];
-    if (work->time_table)
-        return time_at(work, index, INT64_MAX - 1) < link;
-    return link == 0 || (link & direction_bit(chunk, index) && bitset_has(work->kept.data, id));
-}
-
 static perch_status hide(holding_out *work, size_t relation, int64_t id, perch_error *err)
 {
     const edge_type *edges = &work->data->dataset->edges[relation];
@@ -159,25 +126,38 @@ static perch_status hide(holding_out *work, size_t relation, int64_t id, perch_e
     return PERCH_OK;
 }
 
-/* Leaves the edges that join the ends of a held-out link. */
-static void keep_held_pairs(const holding_out *work, edge_chunk *chunk)
-{
-    int64_t kept = 0;
-    for (int64_t i = 0; i < chunk->count; i++) {
-        pair_map_prefetch(&work->links, chunk, i);
-        chunk->ids[kept] = chunk->ids[i];
-        chunk->sources[kept] = chunk->sources[i];
-        chunk->destinations[kept] = chunk->destinations[i];
-        chunk->prints[kept] = chunk->prints[i];
-        kept += *pair_cell(work->links.pairs, chunk->prints[i]) != 0;
-    }
-    chunk->count = kept;
-}
-
-static perch_status hide_links(void *context, edge_chunk *chunk, perch_error *err)
+static perch_status add_links(void *context, const edge_chunk *chunk, perch_error *err)
 {
     holding_out *work = context;
-    keep_held_pairs(work, chunk);
+    if ((work->held_count -= chunk->count) < 0) /* some id is in the lists twice */
+        return refuse_damaged_lists(work->edges, true, err);
+    TRY(read_times(work, chunk, err));
+    for (int64_t i = 0; i < chunk->count; i++) {
+        pair_map_prefetch(&work->links, chunk, i);
+        int64_t *value =
+            pair_map_add(&work->links, chunk->prints[i], work->time_table ? INT64_MAX : 0);
+        TRY(hide(work, work->relation, chunk->ids[i], err));
+        if (chunk->ids[i] >= listed_id_count(work->edges))
+            continue;
+        *value = work->time_table ? MIN(*value, time_at(work, i, INT64_MIN))
+                                  : *value | direction_bit(chunk, i);
+    }
+    return PERCH_OK;
+}
+
+/* Without times, only a split can vouch for a repeat, and a reverse is the link itself. */
+static bool is_history(const holding_out *work, const edge_chunk *chunk, int64_t index)
+{
+    const size_t id = (size_t)chunk->ids[index];
+    const int64_t link = work->links.values[pair_map_cell(&work->links, chunk->prints[index])];
+    if (work->time_table)
+        return time_at(work, index, INT64_MAX - 1) < link;
+    return link == 0 || (link & direction_bit(chunk, index) && bitset_has(work->kept.data, id));
+}
+
+static perch_status hide_repeats(void *context, const edge_chunk *chunk, perch_error *err)
+{
+    holding_out *work = context;
     TRY(read_times(work, chunk, err));
     for (int64_t i = 0; i < chunk->count; i++)
         if (is_history(work, chunk, i))
@@ -195,10 +175,9 @@ static bool stays(const holding_out *work, int64_t id)
 }
 
 /* Where some pair keeps an edge, each of the mirror's does as its own original does. */
-static perch_status hide_mirrored(void *context, edge_chunk *chunk, perch_error *err)
+static perch_status hide_mirrored(void *context, const edge_chunk *chunk, perch_error *err)
 {
     holding_out *work = context;
-    keep_held_pairs(work, chunk);
     for (int64_t i = 0; i < chunk->count; i++)
         if (!work->has_history ||
             !stays(work, originals_match(&work->index, work->mirror_role, chunk->sources[i],
@@ -214,7 +193,8 @@ static perch_status hide_in_mirror(holding_out *work, perch_error *err)
     if (work->mirror_role == NOT_LINKS)
         return PERCH_OK;
     const edge_walk walk = {&data->dataset->edges[work->mirror],
-                            pair_role(work->edges, work->mirror_role), NULL, hide_mirrored, work};
+                            pair_role(work->edges, work->mirror_role), hide_mirrored, work,
+                            .among = &work->links};
     originals_free(&work->index);
     if (work->has_history)
         TRY(originals_index(&work->index, data, work->relation, work->observer, err));
@@ -227,11 +207,14 @@ static perch_status hold_out(holding_out *work, perch_error *err)
     const link_role role = pair_role(work->edges, ALONG_LINKS);
     TRY(find_time_table(work, err));
     TRY(mark_splits(work, err));
+    uint64_t *held = work->held.data;
     TRY(pair_map_reserve(&work->links, work->held_count, HELD_OUT, err));
-    TRY(walk_edges(data, (edge_walk){work->edges, role, work->held.data, add_links, work},
-                   work->observer, err));
-    TRY(walk_edges(data, (edge_walk){work->edges, role, NULL, hide_links, work}, work->observer,
+    TRY(walk_edges(data, (edge_walk){work->edges, role, add_links, work, held}, work->observer,
                    err));
+    for (size_t i = 0; i < bitset_words(work->edges->id_count); i++)
+        held[i] = ~held[i]; /* the other edges are next */
+    TRY(walk_edges(data, (edge_walk){work->edges, role, hide_repeats, work, held, &work->links},
+                   work->observer, err));
     for (; work->mirror < data->dataset->edge_type_count; work->mirror++)
         if (work->mirror != work->relation && table_owner(data, work->mirror) == work->mirror)
             TRY(hide_in_mirror(work, err));

@@ -3,11 +3,8 @@
 
 #include "base/checked.h"
 #include "base/observer.h"
-#include "base/workers.h"
 #include "runtime/catalog/derive/hold_out.h"
 #include "runtime/catalog/derive/rewrite.h"
-
-enum { MOST_WORKERS = 16 };
 
 #define DERIVED_LISTS "the job's own lists"
 
@@ -16,7 +13,7 @@ typedef struct derivation {
     const perch_observer *observer;
     buffer *hidden; /* by edge type */
     workers *pool;
-    rewrite rewrites[MOST_WORKERS];
+    rewrite rewrites[MOST_DERIVERS];
 
     size_t relation;
     part_lists input;
@@ -175,8 +172,6 @@ static perch_status derive_relation(derivation *work, perch_error *err)
 static perch_status derive_all(derivation *work, perch_error *err)
 {
     catalog *data = work->data;
-    const size_t threads =
-        MIN(cpus_allowed(), data->job.threads ? (size_t)data->job.threads : MOST_WORKERS);
     TRY(find_hidden_edges(data, work->hidden, work->observer, err));
     for (; work->relation < data->dataset->edge_type_count; work->relation++) {
         sampled_relation *how = &data->relations[work->relation];
@@ -184,7 +179,7 @@ static perch_status derive_all(derivation *work, perch_error *err)
         if (!how->time_table && !how->weight_table && !how->hides_edges)
             continue;
         if (!work->pool)
-            TRY(workers_create(MIN(threads, MOST_WORKERS), NULL, &work->pool, err));
+            TRY(derivers_create(data, &work->pool, err));
         TRY(derive_relation(work, err));
     }
     return PERCH_OK;
@@ -198,7 +193,7 @@ perch_status derive_lists(catalog *data, const perch_observer *observer, perch_e
         return fail_memory(err, DERIVED_LISTS);
     const perch_status status = derive_all(&work, err);
     workers_destroy(work.pool);
-    for (size_t i = 0; i < MOST_WORKERS; i++)
+    for (size_t i = 0; i < MOST_DERIVERS; i++)
         rewrite_free(&work.rewrites[i]);
     derived_abandon(&work.offsets);
     for (size_t i = 0; i < MAX_COLUMNS; i++)

@@ -19,7 +19,7 @@ typedef struct timing {
 } timing;
 
 /* An edge without an original keeps its source's time, or else is older than all. */
-static perch_status take_times(void *context, edge_chunk *chunk, perch_error *err)
+static perch_status take_times(void *context, const edge_chunk *chunk, perch_error *err)
 {
     timing *work = context;
     const time_scale *clock = &work->data->clock;
@@ -52,8 +52,7 @@ static perch_status derive_times(timing *work, perch_error *err)
     TRY(originals_index(&work->index, data, work->original, work->observer, err));
     TRY(buffer_reserve(&work->times, (uint64_t)edges->id_count * sizeof(int64_t), MIRROR_TIMES,
                        err));
-    TRY(walk_edges(data, (edge_walk){edges, work->role, NULL, take_times, work}, work->observer,
-                   err));
+    TRY(walk_edges(data, (edge_walk){edges, work->role, take_times, work}, work->observer, err));
     const perch_array shape = {.dtype = data->clock.is_real ? PERCH_F64 : PERCH_I64, .ndim = 1};
     TRY(derived_start(&work->table, data, MIRROR_TIMES, shape, err));
     TRY(writer_append(&work->table.writer, work->times.data, edges->id_count, err));

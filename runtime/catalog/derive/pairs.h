@@ -2,6 +2,7 @@
 #ifndef PERCH_RUNTIME_CATALOG_DERIVE_PAIRS_H
 #define PERCH_RUNTIME_CATALOG_DERIVE_PAIRS_H
 
+#include "base/bitset.h"
 #include "runtime/catalog/derive/stream.h"
 
 /* Edges as they were given, without added reverses. A pair's repeats come in order of id. */
@@ -13,23 +14,12 @@ typedef struct edge_chunk {
     uint64_t *prints;
 } edge_chunk;
 
-typedef struct edge_walk {
-    const edge_type *edges;
-    link_role role;       /* that the prints are taken in */
-    const uint64_t *only; /* a bitset of the ids that are wanted; NULL: all */
-    perch_status (*visit)(void *context, edge_chunk *chunk, perch_error *err);
-    void *context;
-} edge_walk;
-
-/* Reads every list, those of other ranks too. The withheld links come last. */
-perch_status walk_edges(const catalog *data, edge_walk walk, const perch_observer *observer,
-                        perch_error *err);
-
 /* A value for each pair of nodes. A zeroed one may be freed. */
 typedef struct pair_map {
     buffer room;
     pair_set pairs;
-    int64_t *values; /* by cell */
+    int64_t *values;  /* by cell */
+    uint64_t *filter; /* a Bloom filter of one hash, which is small enough to stay in the cache */
 } pair_map;
 
 perch_status pair_map_reserve(pair_map *map, int64_t pairs, const char *what, perch_error *err);
@@ -40,13 +30,44 @@ static inline size_t pair_map_cell(const pair_map *map, uint64_t print)
     return (size_t)(pair_cell(map->pairs, print) - map->pairs.cells);
 }
 
+enum { FILTER_BITS_PER_CELL = 4 };
+
+static inline size_t pair_map_bit(const pair_map *map, uint64_t print)
+{
+    return print >> 20 & (FILTER_BITS_PER_CELL * (map->pairs.mask + 1) - 1);
+}
+
+/* The pair's value, which starts as `fresh`. */
+static inline int64_t *pair_map_add(pair_map *map, uint64_t print, int64_t fresh)
+{
+    const size_t cell = pair_map_cell(map, print);
+    if (!map->pairs.cells[cell])
+        map->values[cell] = fresh;
+    map->pairs.cells[cell] = print;
+    bitset_put(map->filter, pair_map_bit(map, print), true);
+    return &map->values[cell];
+}
+
 /* For a loop over a chunk that has come to `index`. */
 static inline void pair_map_prefetch(const pair_map *map, const edge_chunk *chunk, int64_t index)
 {
-    enum { AHEAD = 32 };
-    if (index + AHEAD < chunk->count)
-        __builtin_prefetch(&map->pairs.cells[chunk->prints[index + AHEAD] & map->pairs.mask]);
+    enum { CELLS_AHEAD = 32 };
+    if (index + CELLS_AHEAD < chunk->count)
+        __builtin_prefetch(&map->pairs.cells[chunk->prints[index + CELLS_AHEAD] & map->pairs.mask]);
 }
+
+typedef struct edge_walk {
+    const edge_type *edges;
+    link_role role; /* that the prints are taken in */
+    perch_status (*visit)(void *context, const edge_chunk *chunk, perch_error *err);
+    void *context;
+    const uint64_t *only;  /* a bitset of the ids that are wanted; NULL: all */
+    const pair_map *among; /* the pairs that are wanted; NULL: all */
+} edge_walk;
+
+/* Reads every list, those of other ranks too. The withheld links come last. */
+perch_status walk_edges(const catalog *data, edge_walk walk, const perch_observer *observer,
+                        perch_error *err);
 
 enum { NO_ORIGINAL = -1 };
 

@@ -12,6 +12,12 @@
 
 enum { STRETCH_ITEMS = 1 << 16 };
 
+perch_status derivers_create(const catalog *data, workers **out, perch_error *err)
+{
+    const size_t asked = data->job.threads ? (size_t)data->job.threads : MOST_DERIVERS;
+    return workers_create(MIN(MIN(cpus_allowed(), asked), MOST_DERIVERS), NULL, out, err);
+}
+
 int64_t stretch_end(const edge_type *edges, int64_t begin)
 {
     const int64_t *offsets = edges->offsets.view.data;

@@ -3,9 +3,15 @@
 #define PERCH_RUNTIME_CATALOG_DERIVE_STREAM_H
 
 #include "base/pages.h"
+#include "base/workers.h"
 #include "runtime/catalog/catalog.h"
 #include "runtime/dataset/parts.h"
 #include "runtime/dataset/writer.h"
+
+enum { MOST_DERIVERS = 16 };
+
+/* The job's threads, up to that many. */
+perch_status derivers_create(const catalog *data, workers **out, perch_error *err);
 
 /* The lists of nodes [begin, end), with their ids checked. */
 typedef struct list_stretch {
