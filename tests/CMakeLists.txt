@@ -35,7 +35,7 @@ function(perch_test path)
   if("threaded" IN_LIST ARG_LABELS)
     add_dependencies(threaded_tests ${target})
   endif()
-  if("slow" IN_LIST ARG_LABELS OR path MATCHES "^budget/") # first, so that none is left to run alone
+  if("slow" IN_LIST ARG_LABELS) # first, so that none is left to run alone
     set_tests_properties(${path} PROPERTIES COST 10)
   endif()
   if("standin" IN_LIST ARG_LABELS OR ("gpu" IN_LIST ARG_LABELS AND NOT PERCH_REAL_GPU))

@@ -5,7 +5,7 @@ target_link_libraries(test_training PUBLIC test_support perch_trainer)
 set(loading test_loading test_cluster test_graphs test_ranks)
 set(training test_training test_shop test_graphs)
 
-perch_test(budget/loader USES ${loading} LABELS threaded)
+perch_test(budget/loader USES ${loading})
 perch_test(budget/ranks USES ${loading} LABELS slow)
 perch_test(budget/trainer USES ${training} test_ranks LABELS slow)
 if(PERCH_NVCC)
