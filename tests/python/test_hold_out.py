@@ -22,6 +22,7 @@ NAMINGS = [
     (RATES, None),
     (CITES, None),
 ]
+REVERSES = [(*naming, False) for naming in NAMINGS] + [(*naming, True) for naming in NAMINGS[1:]]
 
 
 def random_links():
@@ -79,10 +80,7 @@ def of_links(data, links, **options):
     return sampled(batch)
 
 
-@pytest.mark.parametrize(
-    "links, mirror, undirected",
-    [(*naming, False) for naming in NAMINGS] + [(*naming, True) for naming in NAMINGS[1:]],
-)
+@pytest.mark.parametrize("links, mirror, undirected", REVERSES)
 def test_links_are_held_out_under_every_naming_of_their_reverses(
     links, mirror, undirected, tmp_path
 ):
@@ -95,6 +93,25 @@ def test_links_are_held_out_under_every_naming_of_their_reverses(
         for hold_out, expected in (None, pairs_in(EDGES)), (["valid", "test"], TRAINED_ON):
             (batch,) = NeighborLoader(data, [-1, -1], links[2], batch_size=NODES, hold_out=hold_out)
             assert sampled(batch) == expected
+
+
+@pytest.mark.parametrize("links, mirror, undirected", REVERSES)
+def test_looking_links_up_in_a_random_graph_scores_a_half(links, mirror, undirected):
+    nodes, edges = 500, np.random.default_rng(2).integers(500, size=(2, 2000))
+    dataset = perch.Dataset()
+    for type in dict.fromkeys(links[::2]):
+        dataset.add_nodes(nodes, type)
+    dataset.add_edges(edges, links, undirected=undirected)
+    if mirror:
+        dataset.add_edges(edges[::-1].copy(), (links[2], mirror, links[0]), undirected=undirected)
+    dataset.add_split("test", np.arange(1600, 2000), links[1])
+    tested = (links, torch.from_numpy(edges[:, 1600:].copy()))
+    (batch,) = LinkNeighborLoader(dataset, [-1], tested, neg_sampling="binary", batch_size=400)
+    sources, destinations = batch[links].edge_label_index
+    pairs = zip(batch[links[0]].n_id[sources].tolist(), batch[links[2]].n_id[destinations].tolist())
+    seen = sampled(batch)
+    found = np.array([frozenset(pair) in seen for pair in pairs])
+    assert 0.5 + (found[:400].mean() - found[400:].mean()) / 2 == pytest.approx(0.5, abs=0.05)
 
 
 def test_links_of_a_mirror_without_splits_hold_out_those_of_its_original():
