@@ -16,7 +16,7 @@
 
 struct file_watch {
     file_stamp opened;
-    double settles_at;
+    uint64_t settles_at;
     mapping_guard *guard;
     /* The time of change under which it was found sound. Unlike the rest of the stamp this moves
      * with chmod, ln or rm too, which must not end a job, so the file is then read again. */
@@ -75,7 +75,7 @@ static perch_status restamp(const stored_array *array, file_stamp *now, perch_er
 void array_settle(const stored_array *array)
 {
     if (array->watch)
-        sleep_until(array->watch->settles_at);
+        stamp_await(array->watch->settles_at);
 }
 
 /* Hashes the file as it is under `stamp`. `copy` may be NULL. */
@@ -84,7 +84,7 @@ static perch_status read_through(const stored_array *array, const file_stamp *st
                                  perch_error *err)
 {
     const bool is_as_opened = stamp->changed == array->watch->opened.changed;
-    sleep_until(is_as_opened ? array->watch->settles_at : stamp_settles_at(stamp));
+    stamp_await(is_as_opened ? array->watch->settles_at : stamp_settles_at(stamp));
     /* A write through someone's mapping moves the stamp only if its page is clean. */
     if (file_merits_receipt(array->fd, stamp))
         fdatasync(array->fd);
@@ -187,7 +187,7 @@ static void vouch_for_file(const stored_array *array)
     if (file_open(array->path, &fd, NULL, NULL) != PERCH_OK)
         return;
     if (stamp_take(fd, array->path, &stamp, NULL) == PERCH_OK && file_merits_receipt(fd, &stamp)) {
-        sleep_until(stamp_settles_at(&stamp));
+        stamp_await(stamp_settles_at(&stamp));
         receipt_record(&stamp, array->checksum, true);
     }
     close(fd);

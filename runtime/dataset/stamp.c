@@ -21,9 +21,8 @@
 
 /* A process that reads more slowly than this may be stopped, and is not waited for. */
 #define SLOWEST_BYTES_PER_SECOND 20e6
-#define SECONDS_BETWEEN_LOOKS 0.002
 
-enum { FOLDERS = 2, NO_LOCK = -1 };
+enum { FOLDERS = 2, NO_LOCK = -1, MICROSECONDS_BETWEEN_LOOKS = 1000 };
 
 static uint64_t nanoseconds(struct timespec time)
 {
@@ -51,19 +50,25 @@ static uint64_t tick_of(uint64_t time)
     return tick == SECOND ? 2 * SECOND : MAX(tick, nanoseconds(kernels));
 }
 
-double stamp_settles_at(const file_stamp *stamp)
+static uint64_t read_clock(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_REALTIME_COARSE, &now);
-    const uint64_t age = size_sub(nanoseconds(now), stamp->changed);
-    return clock_seconds() + (double)size_sub(tick_of(stamp->changed), age) / SECOND;
+    clock_gettime(clock, &now);
+    return nanoseconds(now);
 }
 
-void sleep_until(double moment)
+/* Files are stamped by the coarse clock, which trails the fine one by an amount that varies, so the
+ * tick's end is read from a coarse clock too: the monotonic one, which nobody can set back. */
+uint64_t stamp_settles_at(const file_stamp *stamp)
 {
-    const struct timespec until = timespec_of(moment);
-    while (clock_seconds() < moment)
-        clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
+    const uint64_t age = size_sub(read_clock(CLOCK_REALTIME_COARSE), stamp->changed);
+    return read_clock(CLOCK_MONOTONIC_COARSE) + size_sub(tick_of(stamp->changed), age);
+}
+
+void stamp_await(uint64_t moment)
+{
+    while (read_clock(CLOCK_MONOTONIC_COARSE) < moment)
+        usleep(MICROSECONDS_BETWEEN_LOOKS);
 }
 
 /* A small file is read as quickly as its receipt is found. In tmpfs a write through a mapping, such
@@ -140,7 +145,7 @@ static perch_status await_turn(receipt *self, uint64_t bytes, const perch_observ
     const double deadline = clock_seconds() + 1 + (double)bytes / SLOWEST_BYTES_PER_SECOND;
     while (is_locked_by_another(self) && !path_exists(self->path) && clock_seconds() < deadline) {
         TRY(report_progress(observer, "checksums, by another process", 0, 1, err));
-        sleep_until(clock_seconds() + SECONDS_BETWEEN_LOOKS);
+        usleep(MICROSECONDS_BETWEEN_LOOKS);
     }
     self->exists = path_exists(self->path);
     return PERCH_OK;

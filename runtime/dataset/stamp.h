@@ -20,9 +20,9 @@ typedef struct file_stamp {
 perch_status stamp_take(int fd, const char *path, file_stamp *out, perch_error *err);
 
 /* A write within the same tick of the file system's clock as the last one leaves the stamp as it
- * is. This gives the moment, by clock_seconds, from which a stamp that was just taken tells. */
-double stamp_settles_at(const file_stamp *stamp);
-void sleep_until(double moment);
+ * is. This gives the moment, for stamp_await, from which a stamp that was just taken tells. */
+uint64_t stamp_settles_at(const file_stamp *stamp);
+void stamp_await(uint64_t moment);
 
 /* The calls below are only for a file of which this is true. */
 bool file_merits_receipt(int fd, const file_stamp *stamp);

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/names.h"
+#include "runtime/dataset/stamp.h"
 #include "tests/support/ranks.h"
 
 #include <fcntl.h>
@@ -12,6 +13,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { NODES = 2000, WIDTH = 256, X_BYTES = NODES * WIDTH * 4 + 128 };
@@ -210,6 +212,23 @@ TEST(or_falls_in_the_same_tick_of_a_coarse_clock)
     tick = 1;
 }
 
+static uint64_t of_coarse_clock(int (*ask)(clockid_t, struct timespec *))
+{
+    struct timespec time;
+    assert_int_equal(ask(CLOCK_REALTIME_COARSE, &time), 0);
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+TEST(a_tick_ends_by_the_clock_that_stamps_files)
+{
+    const uint64_t length = of_coarse_clock(clock_getres);
+    for (int i = 0; i < 20; i++) {
+        const file_stamp stamp = {.changed = (of_coarse_clock(clock_gettime) - length * 3 / 4) | 1};
+        stamp_await(stamp_settles_at(&stamp));
+        assert_true(of_coarse_clock(clock_gettime) >= stamp.changed + length);
+    }
+}
+
 TEST(or_goes_through_a_mapping_to_a_page_that_was_dirty_already)
 {
     system_type = 0;
@@ -268,6 +287,7 @@ int main(void)
         cmocka_unit_test(the_ranks_of_a_host_read_it_once_between_them),
         cmocka_unit_test(a_write_is_seen_though_its_time_is_put_back),
         cmocka_unit_test(or_falls_in_the_same_tick_of_a_coarse_clock),
+        cmocka_unit_test(a_tick_ends_by_the_clock_that_stamps_files),
         cmocka_unit_test(or_goes_through_a_mapping_to_a_page_that_was_dirty_already),
         cmocka_unit_test(nothing_is_remembered_of_tmpfs_whose_stamps_miss_such_writes),
         cmocka_unit_test(verify_reads_all_whatever_is_remembered_and_jobs_heed_what_it_finds),
