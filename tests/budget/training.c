@@ -4,7 +4,6 @@
 #include "tests/trainer/shop.h"
 
 #include <inttypes.h>
-#include <unistd.h>
 
 typedef struct course {
     const char *keys;
@@ -28,9 +27,7 @@ static bool train_within(uint64_t budget, void *context)
 {
     course *run = context;
     const char *yaml = text_of("{%s, budget: {%s: %" PRIu64 "}}", run->keys, run->budget, budget);
-    perch_job *job;
-    assert_ok(perch_job_create(&job, ERR));
-    assert_ok(perch_job_read(job, write_text(text_of("job-%d.yaml", getpid()), yaml), ERR));
+    perch_job *job = job_of(yaml);
     assert_ok(perch_job_set_group(job, run->group, ERR));
     trainer self;
     const bool opened = trainer_open(&self, job, NULL, NULL, NULL, ERR) == PERCH_OK;

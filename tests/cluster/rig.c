@@ -5,7 +5,6 @@
 #include "runtime/partition/write.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 size_t scattered_owner(size_t type, int64_t node, size_t parts)
 {
@@ -36,9 +35,7 @@ perch_dataset *open_folder(const char *folder)
 perch_status try_open_on(const perch_group *group, const char *yaml, perch_dataset *dataset,
                          perch_runtime **out)
 {
-    perch_job *job;
-    assert_ok(perch_job_create(&job, ERR));
-    assert_ok(perch_job_read(job, write_text(text_of("job-%d.yaml", getpid()), yaml), ERR));
+    perch_job *job = job_of(yaml);
     assert_ok(perch_job_set_group(job, group, ERR));
     const perch_status status = perch_open(job, dataset, recorder(), out, ERR);
     perch_job_free(job);

@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static test_graph blank_graph(int64_t nodes, int64_t edges, int64_t width)
 {
@@ -118,11 +119,19 @@ perch_dataset *wrap_graph(const test_graph *graph)
     return dataset;
 }
 
+static pid_t first_process;
+
+__attribute__((constructor)) static void note_first_process(void)
+{
+    first_process = getpid();
+}
+
 perch_job *job_of(const char *yaml)
 {
+    const char *path = getpid() == first_process ? "job.yaml" : text_of("job-%d.yaml", getpid());
     perch_job *job;
     assert_ok(perch_job_create(&job, ERR));
-    assert_ok(perch_job_read(job, write_text("job.yaml", yaml), ERR));
+    assert_ok(perch_job_read(job, write_text(path, yaml), ERR));
     return job;
 }
 

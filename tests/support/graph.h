@@ -38,7 +38,7 @@ const char *generate_graph(const char *folder, int64_t nodes, int64_t edges, int
 
 perch_dataset *wrap_graph(const test_graph *graph);
 
-/* A job from the text of a job file. */
+/* A job from the text of a job file. That is job.yaml, but a forked rank writes one of its own. */
 perch_job *job_of(const char *yaml);
 
 /* Opens such a job; `dataset` may be NULL, and is closed. */
