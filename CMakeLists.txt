@@ -29,10 +29,12 @@ target_include_directories(perch_headers INTERFACE ${PROJECT_SOURCE_DIR}/include
 
 # Each folder uses only those before it.
 add_subdirectory(base)
+add_subdirectory(device)
 add_subdirectory(kernels)
 add_subdirectory(transport)
 add_subdirectory(placement)
 add_subdirectory(lua)
+add_subdirectory(dataset)
 add_subdirectory(runtime)
 if(PERCH_COMMAND)
   add_subdirectory(trainer)
@@ -49,4 +51,5 @@ endif()
 if(PERCH_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(bench)
 endif()

@@ -1,10 +1,13 @@
-# perch_layer(NAME SOURCES ... USES ...) makes a folder into the static library perch_NAME.
+# perch_layer(NAME USES ... [EXCEPT SUBFOLDER] [GENERATED FILE...]) makes every C file under a folder
+# into the static library perch_NAME.
 #
 # With the tests, it also links the whole layer against nothing but what it USES, so that a call
 # into a later folder fails the build.
 function(perch_layer name)
-  cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
-  add_library(perch_${name} STATIC ${ARG_SOURCES})
+  cmake_parse_arguments(ARG "" "EXCEPT" "GENERATED;USES" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
+  list(FILTER sources EXCLUDE REGEX "^${ARG_EXCEPT}/")
+  add_library(perch_${name} STATIC ${sources} ${ARG_GENERATED})
   target_include_directories(perch_${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(perch_${name} PUBLIC ${ARG_USES})
   if(PERCH_TESTS AND NOT PERCH_SANITIZE)
@@ -14,13 +17,13 @@ function(perch_layer name)
   endif()
 endfunction()
 
-# Makes a shared object of every function in a static library, with no symbol left undefined.
-function(perch_link_whole target kind archive)
+# Makes a shared object of every function in some static libraries, with no symbol left undefined.
+function(perch_link_whole target kind)
   set(anchor ${PROJECT_BINARY_DIR}/empty.c)
   file(CONFIGURE OUTPUT ${anchor} CONTENT "typedef int cmake_needs_a_source_file;\n")
   add_library(${target} ${kind} ${anchor})
   target_link_libraries(${target} PRIVATE
-                        -Wl,--whole-archive ${archive} -Wl,--no-whole-archive)
+                        -Wl,--whole-archive ${ARGN} -Wl,--no-whole-archive)
   if(NOT PERCH_SANITIZE)
     target_link_options(${target} PRIVATE -Wl,--no-undefined)
   endif()

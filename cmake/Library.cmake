@@ -45,14 +45,16 @@ function(perch_needs_of layer layers_variable flags_variable)
   set(${flags_variable} ${flags} PARENT_SCOPE)
 endfunction()
 
-# Makes the target SHARED_static, of `layer` and what it needs of those below. They are joined into
-# one object whose inner names are made local, so that none can clash with a program's own.
+# Makes the target SHARED_static, of all of `layer` and of any further layers named, with what they
+# need of those below. They are joined into one object whose inner names are made local, so that
+# none can clash with a program's own.
 function(perch_publish_static shared name layer)
   perch_needs_of(${layer} layers flags)
   list(TRANSFORM layers REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE archives)
+  list(TRANSFORM ARGN REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE whole)
   add_custom_command(
     OUTPUT ${shared}.o
-    COMMAND ${CMAKE_LINKER} -r -o ${shared}.o --whole-archive $<TARGET_FILE:${layer}>
+    COMMAND ${CMAKE_LINKER} -r -o ${shared}.o --whole-archive $<TARGET_FILE:${layer}> ${whole}
             --no-whole-archive ${archives}
     COMMAND ${CMAKE_OBJCOPY} --localize-hidden $<$<CONFIG:Release>:--strip-debug> ${shared}.o
     DEPENDS ${layer} ${layers}

@@ -12,7 +12,5 @@ perch_embed(builtin "const char policy_definitions" definitions.lua)
 string(APPEND builtin "const policy_text builtin_policies[] = {\n${entries}    {0},\n};\n")
 file(CONFIGURE OUTPUT builtin.c CONTENT "${builtin}" @ONLY)
 
-perch_layer(lua
-  SOURCES binding.c libraries.c limits.c machine.c options.c plan.c policy.c rows.c
-          ${CMAKE_CURRENT_BINARY_DIR}/builtin.c
-  USES perch_placement PkgConfig::PERCH_LUA)
+perch_layer(lua GENERATED ${CMAKE_CURRENT_BINARY_DIR}/builtin.c
+            USES perch_placement PkgConfig::PERCH_LUA)

@@ -2,8 +2,8 @@
 #include "lua/session.h"
 
 #include "base/names.h"
+#include "placement/capacity.h"
 #include "placement/cost.h"
-#include "placement/fit.h"
 
 #define PLAN_TYPE "plan"
 
@@ -166,7 +166,7 @@ static int get_cost(lua_State *L)
     perch_error err;
     const double began = query_begin(L);
     const perch_status status = appraise(draft, &draft->shared->work->expected, &priced, &err);
-    census_free(&priced.counted); /* only the cost's own fields are read below */
+    coverage_free(&priced.covered); /* only the cost's own fields are read below */
     query_end(L, began, status, &err);
     lua_newtable(L);
     set_number(L, "seconds_per_batch", priced.price.seconds);

@@ -5,7 +5,7 @@
 #include "base/observer.h"
 #include "lua/session.h"
 #include "placement/access.h"
-#include "placement/fit.h"
+#include "placement/capacity.h"
 
 enum { LONGEST_POLICY = 1 << 20 };
 

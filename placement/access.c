@@ -35,7 +35,7 @@ bool can_reach(const site *place, size_t reader, size_t memory_index)
            (reader < place->gpu_count && gpus[reader].clique == gpus[memory_index].clique);
 }
 
-bool reaches_all_of(const site *place, size_t reader, const holding *copy)
+bool reaches_all_of(const site *place, size_t reader, const replica *copy)
 {
     for (size_t i = 0; i < copy->memory_count; i++)
         if (!can_reach(place, reader, copy->memories[i]))
@@ -130,8 +130,8 @@ double network_bandwidth(const site *place)
     return host->nic_count ? MIN(total, fastest * (double)place->ranks) : ASSUMED_NETWORK_BYTES;
 }
 
-/* The mean over the holding's reachable memories; infinite if there are none. */
-static double holding_seconds(const site *place, size_t reader, const holding *copy)
+/* The mean over the replica's reachable memories; infinite if there are none. */
+static double replica_seconds(const site *place, size_t reader, const replica *copy)
 {
     const read_kind typical = {.bytes = 512};
     double total = 0;
@@ -149,17 +149,17 @@ static double holding_seconds(const site *place, size_t reader, const holding *c
     return reached ? total / (double)reached + staged_for_gpu : INFINITY;
 }
 
-size_t holdings_by_price(const census *counted, size_t reader, size_t *order)
+size_t replicas_by_price(const coverage *covered, size_t reader, size_t *order)
 {
-    const site *place = counted->subject->shared->place;
+    const site *place = covered->subject->shared->place;
     size_t count = 0;
-    for (size_t i = 0; i < counted->holding_count; i++) {
-        const double seconds = holding_seconds(place, reader, &counted->holdings[i]);
+    for (size_t i = 0; i < covered->replica_count; i++) {
+        const double seconds = replica_seconds(place, reader, &covered->replicas[i]);
         if (isinf(seconds))
             continue;
         size_t at = count++;
         for (;
-             at > 0 && holding_seconds(place, reader, &counted->holdings[order[at - 1]]) > seconds;
+             at > 0 && replica_seconds(place, reader, &covered->replicas[order[at - 1]]) > seconds;
              at--)
             order[at] = order[at - 1];
         order[at] = i;

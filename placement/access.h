@@ -31,7 +31,7 @@ typedef struct price {
 bool can_reach(const site *place, size_t reader, size_t memory_index);
 
 /* A list may straddle the memories of a shard, so it is read only from one that is all in reach. */
-bool reaches_all_of(const site *place, size_t reader, const holding *copy);
+bool reaches_all_of(const site *place, size_t reader, const replica *copy);
 
 price price_from_memory(const site *place, size_t reader, size_t memory_index, read_kind kind);
 
@@ -52,9 +52,9 @@ double network_bandwidth(const site *place);
 /* The host memory that a reader's CPU work is done in. */
 size_t nearest_host_memory(const site *place, size_t reader);
 
-/* Writes the holdings that the reader can reach some part of, the cheapest first, and for a GPU
- * those that it reads in place before the rest. `order` has room for all of the census's. Returns
+/* Writes the replicas that the reader can reach some part of, the cheapest first, and for a GPU
+ * those that it reads in place before the rest. `order` has room for all of the coverage's. Returns
  * how many there are. */
-size_t holdings_by_price(const census *counted, size_t reader, size_t *order);
+size_t replicas_by_price(const coverage *covered, size_t reader, size_t *order);
 
 #endif

@@ -12,12 +12,12 @@ const char *const origin_class_names[ORIGIN_CLASSES] = {"gpu", "peer", "host", "
 #define SUBGRAPH_BYTES_PER_EDGE 24.0
 
 typedef struct tally {
-    census *counted;
+    coverage *covered;
     const usage *used;
     const site *place;
     cost *out;
     read_kind *kinds; /* per source */
-    size_t *order;    /* the holdings of the reader in hand */
+    size_t *order;    /* the replicas of the reader in hand */
     size_t order_count;
     route storage; /* from the files to that reader's node */
     route network; /* and from its NIC */
@@ -64,8 +64,8 @@ static void charge(tally *work, size_t reader, read_kind kind, price each, origi
         out->table_bytes[from] += reads * kind.bytes;
 }
 
-/* Each memory of a holding has an equal part of its rows. Returns the reads that it could serve. */
-static double read_from_holding(tally *work, size_t reader, const holding *copy, read_kind kind,
+/* Each memory of a replica has an equal part of its rows. Returns the reads that it could serve. */
+static double read_from_replica(tally *work, size_t reader, const replica *copy, read_kind kind,
                                 double reads)
 {
     const double each = reads / (double)copy->memory_count;
@@ -88,9 +88,9 @@ static void read_from_network(tally *work, size_t reader, size_t source, double 
 {
     const read_kind kind = work->kinds[source];
     const route *nic = work->place->host->nic_count ? &work->network : NULL;
-    const size_t own = whole_source(work->counted->subject->shared->work, source);
+    const size_t own = whole_source(work->covered->subject->shared->work, source);
     const double direct = work->place->reads_by_rdma && !kind.is_list
-                              ? reads * share_in_memory(work->counted, own)
+                              ? reads * share_in_memory(work->covered, own)
                               : 0;
     charge(work, reader, kind, price_from_network(work->place, reader, nic, kind, true),
            FROM_REMOTE, direct);
@@ -115,25 +115,25 @@ static void read_from_home(tally *work, size_t reader, size_t source, double rea
                home == HOME_IN_MEMORY ? FROM_HOST : FROM_FILE, reads / (double)nodes);
 }
 
-static void read_stratum(tally *work, size_t reader, const stratum *layer, double reads)
+static void read_class(tally *work, size_t reader, const row_class *group, double reads)
 {
-    const read_kind kind = work->kinds[layer->source];
-    const double negligible = reads * 1e-12; /* what rounding leaves of a stratum wholly served */
+    const read_kind kind = work->kinds[group->source];
+    const double negligible = reads * 1e-12; /* what rounding leaves of a row class wholly served */
     for (size_t i = 0; i < work->order_count && reads > negligible; i++) {
-        const holding *copy = &work->counted->holdings[work->order[i]];
-        const int by_rule = holding_rule_for(copy, layer);
+        const replica *copy = &work->covered->replicas[work->order[i]];
+        const int by_rule = replica_rule_for(copy, group);
         if (by_rule < 0 || (kind.is_list && !reaches_all_of(work->place, reader, copy)))
             continue;
-        const double served = read_from_holding(work, reader, copy, kind, reads);
+        const double served = read_from_replica(work, reader, copy, kind, reads);
         if (kind.is_list)
             work->out->rule_list_reads[by_rule] += served;
         else
             work->out->rule_table_bytes[by_rule] += served * kind.bytes;
         reads -= served;
     }
-    const bool is_remote = work->counted->subject->shared->work->sources[layer->source].is_remote;
+    const bool is_remote = work->covered->subject->shared->work->sources[group->source].is_remote;
     if (reads > negligible)
-        (is_remote ? read_from_network : read_from_home)(work, reader, layer->source, reads);
+        (is_remote ? read_from_network : read_from_home)(work, reader, group->source, reads);
 }
 
 /* Has `reader` do the list reads, or else the table reads, of a share of all batches. */
@@ -141,23 +141,23 @@ static void read_share(tally *work, size_t reader, bool lists, double share)
 {
     const site *place = work->place;
     const size_t node = place->memories[nearest_host_memory(place, reader)].index;
-    work->order_count = holdings_by_price(work->counted, reader, work->order);
+    work->order_count = replicas_by_price(work->covered, reader, work->order);
     work->storage = machine_route(place->host, place->host->storage, place->host->nodes[node].part);
-    if (place->host->nic_count && has_remote_rows(work->counted->subject->shared->work)) {
+    if (place->host->nic_count && has_remote_rows(work->covered->subject->shared->work)) {
         site_nics_for(place, reader, reader, work->nics);
         work->network = machine_route(place->host, place->host->nics[work->nics[0]].part,
                                       place->host->nodes[node].part);
     }
-    for (size_t i = 0; i < work->counted->stratum_count; i++) {
-        const stratum *layer = &work->counted->strata[i];
-        if (work->kinds[layer->source].is_list == lists)
-            read_stratum(work, reader, layer, layer->reads * share);
+    for (size_t i = 0; i < work->covered->class_count; i++) {
+        const row_class *group = &work->covered->classes[i];
+        if (work->kinds[group->source].is_list == lists)
+            read_class(work, reader, group, group->reads * share);
     }
 }
 
 static void feed_cpus(tally *work)
 {
-    const size_t workers = plan_worker_count(work->counted->subject);
+    const size_t workers = plan_worker_count(work->covered->subject);
     for (size_t node = 0; node < work->place->host->node_count; node++) {
         size_t seated = 0;
         for (size_t i = 0; i < workers; i++)
@@ -170,7 +170,7 @@ static void feed_cpus(tally *work)
 
 static void feed_gpus(tally *work)
 {
-    const plan *subject = work->counted->subject;
+    const plan *subject = work->covered->subject;
     const sampling_place sample_on = work->used->sample_on;
     const double share = 1 / (double)MIN(plan_loader_count(subject), work->place->gpu_count);
     for (size_t gpu = 0; gpu < work->place->gpu_count; gpu++) {
@@ -229,7 +229,7 @@ static void find_bottleneck(const plan *subject, cost *out)
 
 static perch_status find_kinds(tally *work, const demand_source *reads, perch_error *err)
 {
-    const workload *job = work->counted->subject->shared->work;
+    const workload *job = work->covered->subject->shared->work;
     for (size_t i = 0; i < job->source_count; i++) {
         const row_source *source = &job->sources[i];
         work->kinds[i] = (read_kind){.bytes = (double)source->row_bytes};
@@ -242,20 +242,20 @@ static perch_status find_kinds(tally *work, const demand_source *reads, perch_er
                                      source->probes_per_list + entries * source->probes_per_entry};
         work->out->edges += asked.entries;
     }
-    for (size_t i = 0; i < work->counted->stratum_count; i++) {
-        const stratum *layer = &work->counted->strata[i];
-        work->kinds[layer->source].is_divided =
-            layer->items < job->sources[layer->source].items || job->sources[layer->source].ids;
+    for (size_t i = 0; i < work->covered->class_count; i++) {
+        const row_class *group = &work->covered->classes[i];
+        work->kinds[group->source].is_divided =
+            group->items < job->sources[group->source].items || job->sources[group->source].ids;
     }
     return PERCH_OK;
 }
 
-static perch_status cost_of(census *counted, const usage *used, const demand_source *reads,
+static perch_status cost_of(coverage *covered, const usage *used, const demand_source *reads,
                             cost *out, perch_error *err)
 {
-    const plan *subject = counted->subject;
+    const plan *subject = covered->subject;
     const site *place = subject->shared->place;
-    arena *pool = &counted->pool;
+    arena *pool = &covered->pool;
     *out = (cost){
         .rule_table_bytes = arena_alloc(pool, subject->rule_count, sizeof(double)),
         .rule_list_reads = arena_alloc(pool, subject->rule_count, sizeof(double)),
@@ -263,12 +263,12 @@ static perch_status cost_of(census *counted, const usage *used, const demand_sou
         .link_bytes = arena_alloc(pool, place->host->link_count, sizeof *out->link_bytes),
     };
     tally work = {
-        .counted = counted,
+        .covered = covered,
         .used = used,
         .place = place,
         .out = out,
         .kinds = arena_alloc(pool, subject->shared->work->source_count, sizeof(read_kind)),
-        .order = arena_alloc(pool, counted->holding_count, sizeof(size_t)),
+        .order = arena_alloc(pool, covered->replica_count, sizeof(size_t)),
         .nics = arena_alloc(pool, place->host->nic_count, sizeof(size_t)),
     };
     if (!out->rule_table_bytes || !out->rule_list_reads || !out->gpu_seconds || !out->link_bytes ||
@@ -286,7 +286,7 @@ static perch_status cost_of(census *counted, const usage *used, const demand_sou
 perch_status appraise(const plan *subject, const demand_source *reads, appraisal *out,
                       perch_error *err)
 {
-    TRY(census_take(&out->counted, subject, reads, err));
-    TRY(usage_of(&out->counted, &out->used, err));
-    return cost_of(&out->counted, &out->used, reads, &out->price, err);
+    TRY(coverage_find(&out->covered, subject, reads, err));
+    TRY(usage_of(&out->covered, &out->used, err));
+    return cost_of(&out->covered, &out->used, reads, &out->price, err);
 }

@@ -24,7 +24,7 @@ double origin_total(const double amounts[ORIGIN_CLASSES]);
 /* Amounts by class as a JSON object of fractions of their sum. */
 json_t *shares_json(const double amounts[ORIGIN_CLASSES]);
 
-/* All per batch, averaged over the loaders. It lives in its census's arena. */
+/* All per batch, averaged over the loaders. It lives in its coverage's arena. */
 typedef struct cost {
     double seconds;
     char bottleneck[128];
@@ -44,9 +44,9 @@ typedef struct cost {
     double one_sided_bytes; /* of those */
 } cost;
 
-/* A census, its usage and its cost together. Free it with census_free(&out->counted). */
+/* A coverage, its usage and its cost together. Free it with coverage_free(&out->covered). */
 typedef struct appraisal {
-    census counted;
+    coverage covered;
     usage used;
     cost price;
 } appraisal;

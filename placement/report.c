@@ -12,15 +12,15 @@ static json_t *content_json(const row_source *source, held_share held)
                      json_unsigned(held.bytes));
 }
 
-static held_share held_in_memory(const census *counted, size_t index, size_t source)
+static held_share held_in_memory(const coverage *covered, size_t index, size_t source)
 {
     held_share total = {0};
-    for (size_t i = 0; i < counted->holding_count; i++) {
-        const holding *copy = &counted->holdings[i];
+    for (size_t i = 0; i < covered->replica_count; i++) {
+        const replica *copy = &covered->replicas[i];
         for (size_t k = 0; k < copy->memory_count; k++) {
             if (copy->memories[k] != index)
                 continue;
-            const held_share held = census_held(counted, copy, source);
+            const held_share held = coverage_held(covered, copy, source);
             total.items +=
                 (int64_t)((held.items + copy->memory_count - 1 - k) / copy->memory_count);
             total.bytes += divide_up(held.bytes, copy->memory_count);
@@ -29,14 +29,14 @@ static held_share held_in_memory(const census *counted, size_t index, size_t sou
     return total;
 }
 
-static json_t *memory_json(const census *counted, const usage *used, size_t index)
+static json_t *memory_json(const coverage *covered, const usage *used, size_t index)
 {
-    const planner *shared = counted->subject->shared;
+    const planner *shared = covered->subject->shared;
     const memory *subject = &shared->place->memories[index];
     const memory_usage filled = used->memories[index];
     json_t *contents = json_array();
     for (size_t source = 0; source < shared->work->source_count; source++) {
-        const held_share held = held_in_memory(counted, index, source);
+        const held_share held = held_in_memory(covered, index, source);
         if (held.items)
             json_push(&contents, content_json(&shared->work->sources[source], held));
     }
@@ -48,32 +48,32 @@ static json_t *memory_json(const census *counted, const usage *used, size_t inde
                      "buffers", json_unsigned(filled.buffers), "contents", contents);
 }
 
-static held_share unplaced(const census *counted, size_t source)
+static held_share unplaced(const coverage *covered, size_t source)
 {
     held_share left = {0};
-    for (size_t i = 0; i < counted->stratum_count; i++) {
-        const stratum *layer = &counted->strata[i];
+    for (size_t i = 0; i < covered->class_count; i++) {
+        const row_class *group = &covered->classes[i];
         const rule_mask none = {0};
-        if (layer->source == source && memcmp(&layer->rules, &none, sizeof none) == 0) {
-            left.items += layer->items;
-            left.bytes += layer->bytes;
+        if (group->source == source && memcmp(&group->rules, &none, sizeof none) == 0) {
+            left.items += group->items;
+            left.bytes += group->bytes;
         }
     }
     return left;
 }
 
 /* The files, or the caller's arrays, as one more memory: what it "uses" is what no rule placed. */
-static json_t *home_json(const census *counted, const usage *used)
+static json_t *home_json(const coverage *covered, const usage *used)
 {
     static const char *const accesses[] = {"unused", "in place", "mapped", "read"};
-    const planner *shared = counted->subject->shared;
+    const planner *shared = covered->subject->shared;
     json_t *contents = json_array();
     uint64_t capacity = 0;
     uint64_t left = 0;
     bool in_memory = false;
     for (size_t i = 0; i < shared->work->source_count; i++) {
         const row_source *source = &shared->work->sources[i];
-        const held_share held = unplaced(counted, i);
+        const held_share held = unplaced(covered, i);
         if (source->is_remote)
             continue;
         capacity += source_bytes(source);
@@ -94,14 +94,14 @@ static json_t *home_json(const census *counted, const usage *used)
 }
 
 /* The other hosts, likewise. */
-static json_t *remote_json(const census *counted)
+static json_t *remote_json(const coverage *covered)
 {
-    const workload *work = counted->subject->shared->work;
+    const workload *work = covered->subject->shared->work;
     json_t *contents = json_array();
     uint64_t capacity = 0;
     uint64_t left = 0;
     for (size_t i = 0; i < work->source_count; i++) {
-        const held_share held = work->sources[i].is_remote ? unplaced(counted, i) : (held_share){0};
+        const held_share held = work->sources[i].is_remote ? unplaced(covered, i) : (held_share){0};
         capacity += work->sources[i].is_remote ? source_bytes(&work->sources[i]) : 0;
         left += held.bytes;
         if (held.items)
@@ -142,9 +142,9 @@ static json_t *pipeline_json(const plan *subject, const usage *used)
         (json_int_t)plan_loader_count(subject), "workers", (json_int_t)plan_worker_count(subject));
 }
 
-static void explain_requests(const census *counted, json_t **reasons)
+static void explain_requests(const coverage *covered, json_t **reasons)
 {
-    const planner *shared = counted->subject->shared;
+    const planner *shared = covered->subject->shared;
     if (!has_remote_rows(shared->work))
         return;
     json_push(reasons,
@@ -154,21 +154,21 @@ static void explain_requests(const census *counted, json_t **reasons)
                               : "Without RDMA, other hosts' rows and draws are requested."));
     for (size_t i = 0; shared->place->reads_by_rdma && i < shared->work->source_count; i++) {
         const row_source *source = &shared->work->sources[i];
-        if (source->table && source->ids && !source->is_remote && share_in_memory(counted, i) < 1)
+        if (source->table && source->ids && !source->is_remote && share_in_memory(covered, i) < 1)
             json_push(
                 reasons,
                 json_sprintf("%s of this host's part of %s is not in its memory, so other hosts "
                              "must request that.",
-                             bytes_text((uint64_t)((1 - share_in_memory(counted, i)) *
+                             bytes_text((uint64_t)((1 - share_in_memory(covered, i)) *
                                                    (double)source_bytes(source)))
                                  .text,
                              source->name));
     }
 }
 
-static json_t *reasons_json(const census *counted, const usage *used)
+static json_t *reasons_json(const coverage *covered, const usage *used)
 {
-    const plan *subject = counted->subject;
+    const plan *subject = covered->subject;
     json_t *reasons = json_array();
     for (const reason *given = subject->last_reason; given; given = given->previous)
         if (json_array_insert_new(reasons, 0, json_text(given->text)) != 0) {
@@ -177,27 +177,27 @@ static json_t *reasons_json(const census *counted, const usage *used)
         }
     if (used->sample_on != subject->pipeline.sample_on)
         json_push(&reasons, json_string(why_on_the_cpu(subject->shared->work)));
-    explain_requests(counted, &reasons);
+    explain_requests(covered, &reasons);
     return reasons;
 }
 
-json_t *report_plan(const census *counted, const usage *used)
+json_t *report_plan(const coverage *covered, const usage *used)
 {
-    const plan *subject = counted->subject;
+    const plan *subject = covered->subject;
     const site *place = subject->shared->place;
     json_t *memories = json_array();
     for (size_t i = 0; i < place->memory_count; i++)
         if (place->memories[i].kind != MEMORY_PINNED || used->memories[i].rows)
-            json_push(&memories, memory_json(counted, used, i));
-    json_push(&memories, home_json(counted, used));
+            json_push(&memories, memory_json(covered, used, i));
+    json_push(&memories, home_json(covered, used));
     if (has_remote_rows(subject->shared->work))
-        json_push(&memories, remote_json(counted));
+        json_push(&memories, remote_json(covered));
     json_t *rules = json_array();
     for (size_t i = 0; i < subject->rule_count; i++)
-        json_push(&rules, rule_json(place, counted->rules[i]));
+        json_push(&rules, rule_json(place, covered->rules[i]));
     return json_pack("{so so so so so s{so sb}}", "policy", json_text(subject->policy), "memories",
                      memories, "rules", rules, "pipeline", pipeline_json(subject, used), "reasons",
-                     reasons_json(counted, used), "budget", "host",
+                     reasons_json(covered, used), "budget", "host",
                      json_unsigned(place->host_budget), "is_default",
                      place->host_budget_is_default);
 }
@@ -208,7 +208,7 @@ static json_t *rule_hits_json(const appraisal *priced)
     const double table_bytes = origin_total(price->table_bytes);
     const double list_reads = origin_total(price->list_reads);
     json_t *hits = json_array();
-    for (size_t i = 0; i < priced->counted.subject->rule_count; i++)
+    for (size_t i = 0; i < priced->covered.subject->rule_count; i++)
         json_push(&hits, json_pack("{sf sf}", "share",
                                    table_bytes > 0 ? price->rule_table_bytes[i] / table_bytes : 0,
                                    "list_share",
@@ -237,7 +237,7 @@ static json_t *links_json(const machine *host, const cost *price)
 
 json_t *report_cost(const appraisal *priced)
 {
-    const site *place = priced->counted.subject->shared->place;
+    const site *place = priced->covered.subject->shared->place;
     const cost *price = &priced->price;
     json_t *gpus = json_array();
     for (size_t gpu = 0; gpu < place->gpu_count; gpu++)

@@ -5,7 +5,7 @@
 #include "placement/cost.h"
 
 /* `policy`, `memories`, `rules`, `pipeline` and `reasons`. */
-json_t *report_plan(const census *counted, const usage *used);
+json_t *report_plan(const coverage *covered, const usage *used);
 
 /* `seconds_per_batch`, `share`, `bottleneck`, and the load on each rule, link and processor. */
 json_t *report_cost(const appraisal *priced);

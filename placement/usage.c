@@ -10,13 +10,13 @@ static uint64_t directory_bytes(const row_source *source)
     return 2 * sizeof(uint64_t) * bitset_words(source->rows);
 }
 
-/* What holding part of a source takes in each of its memories, beyond the rows. */
-static uint64_t holding_index_bytes(const site *place, const holding *copy,
+/* What keeping part of a source takes in each of its memories, beyond the rows. */
+static uint64_t replica_index_bytes(const site *place, const replica *copy,
                                     const row_source *source, held_share held)
 {
     if (held.items == 0)
         return 0;
-    /* A holding has up to four arrays, each of whole pages. */
+    /* A replica has up to four arrays, each of whole pages. */
     const uint64_t bytes =
         (source->table ? 2 : 5) * buffer_footprint(1) +
         (held.items < source->items || source->ids ? directory_bytes(source) : 0);
@@ -28,17 +28,17 @@ static uint64_t holding_index_bytes(const site *place, const holding *copy,
     return divide_up(bytes, copy->memory_count);
 }
 
-static void count_holdings(const census *counted, usage *out)
+static void count_replicas(const coverage *covered, usage *out)
 {
-    const planner *shared = counted->subject->shared;
+    const planner *shared = covered->subject->shared;
     const workload *work = shared->work;
-    for (const holding *copy = counted->holdings; copy < counted->holdings + counted->holding_count;
+    for (const replica *copy = covered->replicas; copy < covered->replicas + covered->replica_count;
          copy++)
         for (size_t source = 0; source < work->source_count; source++) {
-            const held_share held = census_held(counted, copy, source);
+            const held_share held = coverage_held(covered, copy, source);
             const uint64_t bytes = divide_up(held.bytes, copy->memory_count);
             const uint64_t index =
-                holding_index_bytes(shared->place, copy, &work->sources[source], held);
+                replica_index_bytes(shared->place, copy, &work->sources[source], held);
             for (size_t i = 0; i < copy->memory_count; i++) {
                 memory_usage *used = &out->memories[copy->memories[i]];
                 used->rows += bytes;
@@ -48,19 +48,19 @@ static void count_holdings(const census *counted, usage *out)
         }
 }
 
-/* Where there are whole copies of a stratum. */
-typedef struct coverage {
+/* Where there are whole copies of a row class. */
+typedef struct whole_copies {
     bool in[MEMORY_PINNED + 1];
     uint64_t cliques; /* a bit for each that has one to itself */
-} coverage;
+} whole_copies;
 
-static coverage coverage_of(const census *counted, const stratum *layer)
+static whole_copies whole_copies_of(const coverage *covered, const row_class *group)
 {
-    const site *place = counted->subject->shared->place;
-    coverage found = {0};
-    for (size_t i = 0; i < counted->holding_count; i++) {
-        const holding *copy = &counted->holdings[i];
-        if (holding_rule_for(copy, layer) < 0)
+    const site *place = covered->subject->shared->place;
+    whole_copies found = {0};
+    for (size_t i = 0; i < covered->replica_count; i++) {
+        const replica *copy = &covered->replicas[i];
+        if (replica_rule_for(copy, group) < 0)
             continue;
         const size_t first = copy->memories[0];
         found.in[place->memories[first].kind] = true;
@@ -81,21 +81,22 @@ static uint64_t reading_cliques(const plan *subject, bool lists)
     return cliques;
 }
 
-static bool gpus_read_in_place(const census *counted, const stratum *layer, coverage held)
+static bool gpus_read_in_place(const coverage *covered, const row_class *group, whole_copies held)
 {
-    const bool lists = !counted->subject->shared->work->sources[layer->source].table;
-    const uint64_t readers = reading_cliques(counted->subject, lists);
+    const bool lists = !covered->subject->shared->work->sources[group->source].table;
+    const uint64_t readers = reading_cliques(covered->subject, lists);
     return readers && (held.in[MEMORY_PINNED] || (held.cliques & readers) == readers);
 }
 
-double share_in_memory(const census *counted, size_t source)
+double share_in_memory(const coverage *covered, size_t source)
 {
-    const row_source *rows = &counted->subject->shared->work->sources[source];
+    const row_source *rows = &covered->subject->shared->work->sources[source];
     uint64_t bytes = 0;
-    for (size_t i = 0; i < counted->stratum_count; i++) {
-        const stratum *layer = &counted->strata[i];
-        const coverage held = layer->source == source ? coverage_of(counted, layer) : (coverage){0};
-        bytes += held.in[MEMORY_HOST] || held.in[MEMORY_PINNED] ? layer->bytes : 0;
+    for (size_t i = 0; i < covered->class_count; i++) {
+        const row_class *group = &covered->classes[i];
+        const whole_copies held =
+            group->source == source ? whole_copies_of(covered, group) : (whole_copies){0};
+        bytes += held.in[MEMORY_HOST] || held.in[MEMORY_PINNED] ? group->bytes : 0;
     }
     return rows->in_memory || source_bytes(rows) == 0 ? 1
                                                       : (double)bytes / (double)source_bytes(rows);
@@ -108,32 +109,32 @@ const char *why_on_the_cpu(const workload *work)
                            "pinned memory.";
 }
 
-static sampling_place find_sampling_place(const census *counted)
+static sampling_place find_sampling_place(const coverage *covered)
 {
-    const workload *work = counted->subject->shared->work;
+    const workload *work = covered->subject->shared->work;
     if (work->why_cpu)
         return SAMPLE_ON_CPU;
-    for (size_t i = 0; i < counted->stratum_count; i++) {
-        const stratum *layer = &counted->strata[i];
-        if (!work->sources[layer->source].table &&
-            !gpus_read_in_place(counted, layer, coverage_of(counted, layer)))
+    for (size_t i = 0; i < covered->class_count; i++) {
+        const row_class *group = &covered->classes[i];
+        if (!work->sources[group->source].table &&
+            !gpus_read_in_place(covered, group, whole_copies_of(covered, group)))
             return SAMPLE_ON_CPU;
     }
-    return counted->subject->pipeline.sample_on;
+    return covered->subject->pipeline.sample_on;
 }
 
-static void find_homes(const census *counted, usage *out)
+static void find_homes(const coverage *covered, usage *out)
 {
-    const workload *work = counted->subject->shared->work;
-    for (size_t i = 0; i < counted->stratum_count; i++) {
-        const stratum *layer = &counted->strata[i];
-        const row_source *source = &work->sources[layer->source];
-        const coverage held = coverage_of(counted, layer);
+    const workload *work = covered->subject->shared->work;
+    for (size_t i = 0; i < covered->class_count; i++) {
+        const row_class *group = &covered->classes[i];
+        const row_source *source = &work->sources[group->source];
+        const whole_copies held = whole_copies_of(covered, group);
         const bool for_gpus = source->table || out->sample_on != SAMPLE_ON_CPU;
-        const bool in_place = for_gpus && gpus_read_in_place(counted, layer, held);
+        const bool in_place = for_gpus && gpus_read_in_place(covered, group, held);
         out->gpus_need_help |= !in_place;
         if (!held.in[MEMORY_HOST] && !held.in[MEMORY_PINNED] && !in_place)
-            out->homes[layer->source] = source->is_remote   ? HOME_REMOTE
+            out->homes[group->source] = source->is_remote   ? HOME_REMOTE
                                         : source->in_memory ? HOME_IN_MEMORY
                                                             : HOME_READ;
     }
@@ -209,21 +210,21 @@ static void choose_mappings(const plan *subject, usage *out)
     }
 }
 
-perch_status usage_of(census *counted, usage *out, perch_error *err)
+perch_status usage_of(coverage *covered, usage *out, perch_error *err)
 {
-    const planner *shared = counted->subject->shared;
+    const planner *shared = covered->subject->shared;
     *out = (usage){
-        .memories = arena_alloc(&counted->pool, shared->place->memory_count, sizeof(memory_usage)),
-        .homes = arena_alloc(&counted->pool, shared->work->source_count, sizeof(home_access)),
+        .memories = arena_alloc(&covered->pool, shared->place->memory_count, sizeof(memory_usage)),
+        .homes = arena_alloc(&covered->pool, shared->work->source_count, sizeof(home_access)),
     };
     if (!out->memories || !out->homes)
         return fail_memory(err, "a plan");
-    count_holdings(counted, out);
-    out->sample_on = find_sampling_place(counted);
+    count_replicas(covered, out);
+    out->sample_on = find_sampling_place(covered);
     out->gpus_need_help = out->sample_on == SAMPLE_ON_CPU;
-    find_homes(counted, out);
-    count_overheads(counted->subject, out);
-    choose_mappings(counted->subject, out);
+    find_homes(covered, out);
+    count_overheads(covered->subject, out);
+    choose_mappings(covered->subject, out);
     return PERCH_OK;
 }
 

@@ -2,7 +2,7 @@
 #ifndef PERCH_PLACEMENT_USAGE_H
 #define PERCH_PLACEMENT_USAGE_H
 
-#include "placement/census.h"
+#include "placement/coverage.h"
 
 typedef struct memory_usage {
     uint64_t rows;
@@ -19,7 +19,7 @@ typedef enum home_access {
     HOME_REMOTE
 } home_access;
 
-/* Lives in its census's arena. */
+/* Lives in its coverage's arena. */
 typedef struct usage {
     memory_usage *memories;
     home_access *homes; /* per source */
@@ -38,7 +38,7 @@ const char *why_on_the_cpu(const workload *work);
  * rule for the host never overfills a GPU. It reads any more in place. */
 enum { PINNED_DIRECTORIES_PER_GPU = 2 };
 
-perch_status usage_of(census *counted, usage *out, perch_error *err);
+perch_status usage_of(coverage *covered, usage *out, perch_error *err);
 
 static inline uint64_t usage_total(memory_usage used)
 {
@@ -46,7 +46,7 @@ static inline uint64_t usage_total(memory_usage used)
 }
 
 /* The share of a source's bytes that is in the host's memory, where other hosts can read it. */
-double share_in_memory(const census *counted, size_t source);
+double share_in_memory(const coverage *covered, size_t source);
 
 /* What counts against a memory's capacity: on a NUMA node, host and pinned memory together. */
 uint64_t usage_against(const site *place, const usage *used, size_t memory_index);

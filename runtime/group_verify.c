@@ -3,9 +3,9 @@
 #include "base/mix.h"
 #include "base/observer.h"
 #include "base/options.h"
-#include "runtime/dataset/check.h"
-#include "runtime/dataset/parts.h"
-#include "runtime/dataset/verify.h"
+#include "dataset/format/check.h"
+#include "dataset/format/parts.h"
+#include "dataset/format/verify.h"
 #include "runtime/group.h"
 #include "runtime/parts/allotment.h"
 

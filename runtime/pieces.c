@@ -4,7 +4,7 @@
 
 #include "base/checked.h"
 #include "base/options.h"
-#include "runtime/dataset/wrap.h"
+#include "dataset/format/wrap.h"
 #include "runtime/request.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 #include "runtime/request.h"
 
 #include "base/checked.h"
-#include "runtime/dataset/wrap.h"
+#include "dataset/format/wrap.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

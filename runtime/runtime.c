@@ -88,29 +88,29 @@ typedef struct verdict {
     uint64_t fed;          /* a bit for each GPU that takes batches */
 } verdict;
 
-/* Only a full store can be registered for RDMA, and the census is gone by the time that a device
+/* Only a full store can be registered for RDMA, and the coverage is gone by the time that a device
  * refuses it. So the report of the plan is made for both outcomes. */
-static perch_status describe_plan(perch_runtime *runtime, const census *counted, const usage *used,
-                                  perch_error *err)
+static perch_status describe_plan(perch_runtime *runtime, const coverage *covered,
+                                  const usage *used, perch_error *err)
 {
     site *place = &runtime->context.place;
-    TRY(json_finish(report_plan(counted, used), &runtime->plan_json, err));
+    TRY(json_finish(report_plan(covered, used), &runtime->plan_json, err));
     if (!place->reads_by_rdma)
         return PERCH_OK;
     place->reads_by_rdma = false;
     const perch_status status =
-        json_finish(report_plan(counted, used), &runtime->plan_json_without_rdma, err);
+        json_finish(report_plan(covered, used), &runtime->plan_json_without_rdma, err);
     place->reads_by_rdma = true;
     return status;
 }
 
-static perch_status lay_out(perch_runtime *runtime, const plan *chosen, census *counted,
+static perch_status lay_out(perch_runtime *runtime, const plan *chosen, coverage *covered,
                             verdict *out, const perch_observer *observer, perch_error *err)
 {
     planning *context = &runtime->context;
     usage used;
-    TRY(census_take(counted, chosen, NULL, err));
-    TRY(usage_of(counted, &used, err));
+    TRY(coverage_find(covered, chosen, NULL, err));
+    TRY(usage_of(covered, &used, err));
     if (used.sample_on != chosen->pipeline.sample_on)
         log_info(observer, "%s", why_on_the_cpu(&context->work));
     out->stages = chosen->pipeline;
@@ -121,8 +121,8 @@ static perch_status lay_out(perch_runtime *runtime, const plan *chosen, census *
     out->buffer_bytes = plan_host_buffer_bytes(chosen, used.gpus_need_help) / context->place.ranks;
     for (size_t i = 0; i < context->place.gpu_count; i++)
         out->fed |= (uint64_t)plan_feeds_gpu(chosen, i) << i;
-    TRY(describe_plan(runtime, counted, &used, err));
-    return store_lay_out(&runtime->rows, counted, &used, observer, err);
+    TRY(describe_plan(runtime, covered, &used, err));
+    return store_lay_out(&runtime->rows, covered, &used, observer, err);
 }
 
 static perch_status decide(perch_runtime *runtime, verdict *out, const perch_observer *observer,
@@ -130,9 +130,9 @@ static perch_status decide(perch_runtime *runtime, verdict *out, const perch_obs
 {
     plan chosen;
     TRY(planning_decide(&runtime->context, &chosen, err));
-    census counted;
-    const perch_status status = lay_out(runtime, &chosen, &counted, out, observer, err);
-    census_free(&counted);
+    coverage covered;
+    const perch_status status = lay_out(runtime, &chosen, &covered, out, observer, err);
+    coverage_free(&covered);
     planning_forget(&runtime->context);
     return status;
 }

@@ -7,7 +7,7 @@
 
 #include "base/arena.h"
 #include "base/json.h"
-#include "kernels/cuda/survey.h"
+#include "device/survey.h"
 
 #include <sched.h>
 #include <stdio.h>

@@ -3,7 +3,7 @@
 #include "base/checked.h"
 #include "base/names.h"
 #include "base/observer.h"
-#include "runtime/dataset/check.h"
+#include "dataset/format/check.h"
 
 enum { SAMPLES = 256, FIRST_SAMPLES = 32, FEWEST_TO_DOUBT = 100 };
 

@@ -4,9 +4,9 @@
 #include "base/checked.h"
 #include "base/names.h"
 #include "base/observer.h"
+#include "dataset/format/check.h"
 #include "runtime/catalog/derive/derive.h"
 #include "runtime/catalog/mirrors.h"
-#include "runtime/dataset/check.h"
 
 #include <math.h>
 

@@ -2,8 +2,8 @@
 #ifndef PERCH_RUNTIME_CATALOG_TIMES_H
 #define PERCH_RUNTIME_CATALOG_TIMES_H
 
+#include "dataset/format/dataset.h"
 #include "kernels/allowed.h"
-#include "runtime/dataset/dataset.h"
 #include "runtime/job/job.h"
 
 typedef struct time_scale {

@@ -6,7 +6,7 @@
 #ifndef PERCH_RUNTIME_CLUSTER_H
 #define PERCH_RUNTIME_CLUSTER_H
 
-#include "runtime/dataset/dataset.h"
+#include "dataset/format/dataset.h"
 #include "runtime/job/job.h"
 #include "transport/requests/exchange.h"
 #include "transport/verbs/verbs.h"

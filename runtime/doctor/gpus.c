@@ -4,7 +4,8 @@
 #include "base/file.h"
 #include "base/names.h"
 #include "base/number.h"
-#include "kernels/cuda/gpu.h"
+#include "device/gpu.h"
+#include "kernels/cuda/launch.h"
 #include "placement/machine/notation.h"
 #include "runtime/planning/devices.h"
 
@@ -65,7 +66,7 @@ static void try_gpu(checkup *visit, gpu_facts *facts)
 {
     gpu device = {0};
     perch_error why;
-    if (gpu_open(&device, facts, &why) == PERCH_OK)
+    if (gpu_open(&device, facts, &graph_kernels, &why) == PERCH_OK)
         add_finding(visit, CHECK, VERDICT_OK, NULL,
                     "cuda:%d (%s) loads perch's kernels, and has %s of %s free", facts->ordinal,
                     facts->model, bytes_text(facts->free_bytes).text,

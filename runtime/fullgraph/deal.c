@@ -1,6 +1,6 @@
 #include "runtime/fullgraph/deal.h"
 
-#include "runtime/dataset/check.h"
+#include "dataset/format/check.h"
 #include "runtime/parts/allotment.h"
 
 perch_status check_deal(const perch_dataset *dataset, const perch_graph_options *options,

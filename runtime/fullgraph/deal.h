@@ -4,7 +4,7 @@
 #define PERCH_RUNTIME_FULLGRAPH_DEAL_H
 
 #include "base/pages.h"
-#include "runtime/dataset/dataset.h"
+#include "dataset/format/dataset.h"
 
 #include <perch/graph.h>
 

@@ -1,6 +1,7 @@
 #include "runtime/fullgraph/folder.h"
 
 #include "base/checked.h"
+#include "kernels/cuda/launch.h"
 
 /* A task's size, in values read. A list costs about as much as this many entries. */
 enum { TASK_VALUES = 1 << 20, ENTRIES_PER_LIST = 4, NARROWEST = 16 };

@@ -3,7 +3,7 @@
 
 #include "base/checked.h"
 #include "base/options.h"
-#include "runtime/dataset/integrity.h"
+#include "dataset/format/integrity.h"
 
 typedef struct rank_load {
     int64_t sources;

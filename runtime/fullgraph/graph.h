@@ -2,7 +2,7 @@
 #ifndef PERCH_RUNTIME_FULLGRAPH_GRAPH_H
 #define PERCH_RUNTIME_FULLGRAPH_GRAPH_H
 
-#include "kernels/cuda/queue.h"
+#include "device/queue.h"
 #include "runtime/fullgraph/deal.h"
 #include "runtime/fullgraph/lists.h"
 #include "runtime/runtime.h"

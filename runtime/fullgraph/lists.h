@@ -3,7 +3,7 @@
 #define PERCH_RUNTIME_FULLGRAPH_LISTS_H
 
 #include "base/workers.h"
-#include "kernels/cuda/pinned.h"
+#include "device/pinned.h"
 #include "kernels/fold.h"
 
 /* An array that is made on the host, and read by folds wherever they run. */

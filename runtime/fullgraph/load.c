@@ -3,7 +3,7 @@
 #include "runtime/fullgraph/graph.h"
 
 #include "base/checked.h"
-#include "runtime/dataset/check.h"
+#include "dataset/format/check.h"
 
 enum { STRETCH_BYTES = 1 << 20 };
 

@@ -1,6 +1,7 @@
 #include "runtime/gpu/reader.h"
 
 #include "base/checked.h"
+#include "kernels/cuda/launch.h"
 
 #include <inttypes.h>
 

@@ -3,7 +3,7 @@
 #ifndef PERCH_RUNTIME_GPU_READER_H
 #define PERCH_RUNTIME_GPU_READER_H
 
-#include "kernels/cuda/queue.h"
+#include "device/queue.h"
 #include "runtime/gpu/scratch.h"
 #include "runtime/store/reader.h"
 

@@ -1,7 +1,8 @@
 #include "runtime/gpu/sampler.h"
 
 #include "base/checked.h"
-#include "runtime/dataset/check.h"
+#include "dataset/format/check.h"
+#include "kernels/cuda/launch.h"
 #include "runtime/gpu/layout.h"
 
 /* One batch as it is queued. Its pointers are the GPU's. */

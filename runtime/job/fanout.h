@@ -2,7 +2,7 @@
 #ifndef PERCH_RUNTIME_JOB_FANOUT_H
 #define PERCH_RUNTIME_JOB_FANOUT_H
 
-#include "runtime/dataset/dataset.h"
+#include "dataset/format/dataset.h"
 #include "runtime/job/job.h"
 
 perch_status fanout_parse(arena *pool, const doc_node *value, fanout_setting *out,

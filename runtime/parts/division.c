@@ -2,8 +2,8 @@
 
 #include "base/checked.h"
 #include "base/number.h"
+#include "dataset/format/check.h"
 #include "kernels/allowed.h"
-#include "runtime/dataset/check.h"
 
 static const stored_array *first_range(const array_list *tables)
 {

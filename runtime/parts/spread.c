@@ -3,8 +3,8 @@
 #include "runtime/parts/spread.h"
 
 #include "base/checked.h"
-#include "runtime/dataset/check.h"
-#include "runtime/dataset/integrity.h"
+#include "dataset/format/check.h"
+#include "dataset/format/integrity.h"
 
 #include <stdlib.h>
 

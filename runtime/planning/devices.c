@@ -4,6 +4,7 @@
 #include "base/fork.h"
 #include "base/names.h"
 #include "base/observer.h"
+#include "kernels/cuda/launch.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -59,7 +60,7 @@ static perch_status open_gpus(job_device device, const perch_observer *observer,
     for (size_t i = 0; i < found->count; i++) {
         gpu *next = memset(&gpus->open[gpus->open_count], 0, sizeof *next);
         found->gpus[gpus->open_count] = found->gpus[i];
-        if (gpu_open(next, &found->gpus[gpus->open_count], err) == PERCH_OK) {
+        if (gpu_open(next, &found->gpus[gpus->open_count], &graph_kernels, err) == PERCH_OK) {
             gpus->open_count++;
             continue;
         }
@@ -171,7 +172,7 @@ static perch_status agree_on_gpus(job_device device, cluster *peers, arena *pool
         if (!(gpus->open = calloc(MAX(found->count, 1), sizeof(gpu))))
             return fail_memory(err, "the GPUs");
         gpus->open_count = found->count;
-        gpu_open(&gpus->open[gpus->own], &mine.facts, &mine.why_none);
+        gpu_open(&gpus->open[gpus->own], &mine.facts, &graph_kernels, &mine.why_none);
     }
     return PERCH_OK;
 }

@@ -2,7 +2,7 @@
 #ifndef PERCH_RUNTIME_PLANNING_DEVICES_H
 #define PERCH_RUNTIME_PLANNING_DEVICES_H
 
-#include "kernels/cuda/gpu.h"
+#include "device/gpu.h"
 #include "placement/machine/machine.h"
 #include "runtime/cluster/cluster.h"
 

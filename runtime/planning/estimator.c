@@ -1,10 +1,10 @@
 #include "runtime/planning/estimator.h"
 
+#include "base/cache.h"
 #include "base/checked.h"
 #include "base/names.h"
 #include "base/observer.h"
 #include "kernels/draw.h"
-#include "runtime/cache.h"
 #include "runtime/job/keys.h"
 #include "runtime/planning/edge_reads.h"
 #include "runtime/sample/bounds.h"

@@ -3,7 +3,7 @@
 #include "base/checked.h"
 #include "base/file.h"
 #include "base/observer.h"
-#include "kernels/cuda/shared.h"
+#include "device/shared.h"
 #include "placement/machine/share.h"
 #include "runtime/gpu/lane.h"
 #include "runtime/store/files.h"

@@ -3,8 +3,8 @@
 #include "base/checked.h"
 #include "base/names.h"
 #include "base/observer.h"
+#include "dataset/format/dataset.h"
 #include "kernels/draw.h"
-#include "runtime/dataset/dataset.h"
 #include "runtime/job/keys.h"
 
 #include <math.h>

@@ -55,26 +55,26 @@ static perch_status replayed_demand(void *context, size_t source, bool per_item,
                                     perch_error *err)
 {
     (void)per_item, (void)err;
-    const replay *counted = context;
-    *out = trial_demand(counted->data, source, &counted->totals, &counted->reads);
+    const replay *covered = context;
+    *out = trial_demand(covered->data, source, &covered->totals, &covered->reads);
     return PERCH_OK;
 }
 
 static perch_status run_replay(inquiry *asked, perch_error *err)
 {
     planning *context = &asked->context;
-    replay *counted = &asked->replayed;
+    replay *covered = &asked->replayed;
     if (context->sketch.path)
         return fail(err, PERCH_EINVAL, "a replay needs the data, and %s is a profile",
                     context->sketch.path);
     trial_order order = context->guesses.trials;
     order.batches = asked->options.replay;
-    counted->data = &context->data;
-    counted->source =
-        halve_demand(&counted->halved, &context->work, (demand_source){counted, replayed_demand});
-    buffer_free(&counted->reads.values);
-    TRY(estimator_blank(&context->guesses, &counted->reads, err));
-    return trial_run(&order, &counted->reads, &counted->totals, err);
+    covered->data = &context->data;
+    covered->source =
+        halve_demand(&covered->halved, &context->work, (demand_source){covered, replayed_demand});
+    buffer_free(&covered->reads.values);
+    TRY(estimator_blank(&context->guesses, &covered->reads, err));
+    return trial_run(&order, &covered->reads, &covered->totals, err);
 }
 
 /* Puts the plan's cost under `key`, and with `in_full` the plan itself beside it. */
@@ -84,10 +84,10 @@ static perch_status add_cost(const plan *chosen, const demand_source *reads, con
     appraisal priced;
     const perch_status status = appraise(chosen, reads, &priced, err);
     if (status == PERCH_OK && in_full)
-        json_merge(report, report_plan(&priced.counted, &priced.used));
+        json_merge(report, report_plan(&priced.covered, &priced.used));
     if (status == PERCH_OK)
         json_put(report, key, report_cost(&priced));
-    census_free(&priced.counted);
+    coverage_free(&priced.covered);
     return status;
 }
 

@@ -1,8 +1,8 @@
 #include "runtime/sample/away_draws.h"
 
 #include "base/checked.h"
+#include "dataset/format/check.h"
 #include "kernels/draw.h"
-#include "runtime/dataset/check.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
 #ifndef PERCH_RUNTIME_SAMPLE_BATCH_H
 #define PERCH_RUNTIME_SAMPLE_BATCH_H
 
-#include "kernels/cuda/queue.h"
+#include "device/queue.h"
 #include "runtime/sample/bounds.h"
 
 #include <perch/runtime.h>

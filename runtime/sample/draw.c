@@ -3,8 +3,8 @@
 #include "runtime/sample/draw.h"
 
 #include "base/checked.h"
+#include "dataset/format/check.h"
 #include "kernels/draw.h"
-#include "runtime/dataset/check.h"
 #include "runtime/sample/away_draws.h"
 #include "runtime/sample/search.h"
 

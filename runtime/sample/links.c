@@ -3,8 +3,8 @@
 
 #include "base/checked.h"
 #include "base/names.h"
+#include "dataset/format/check.h"
 #include "kernels/draw.h"
-#include "runtime/dataset/check.h"
 #include "runtime/sample/negatives.h"
 
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 #include "runtime/sample/negatives.h"
 
 #include "base/checked.h"
+#include "dataset/format/check.h"
 #include "kernels/draw.h"
 #include "runtime/catalog/mirrors.h"
-#include "runtime/dataset/check.h"
 
 #include <inttypes.h>
 

@@ -3,9 +3,9 @@
 #include "runtime/sample/sampler.h"
 
 #include "base/checked.h"
+#include "dataset/format/check.h"
 #include "kernels/draw.h"
 #include "kernels/labels.h"
-#include "runtime/dataset/check.h"
 #include "runtime/sample/away_draws.h"
 
 /* Half of a label cell's range is for the floor, and half for one batch. */

@@ -1,8 +1,8 @@
 #include "runtime/sample/share.h"
 
 #include "base/checked.h"
+#include "dataset/format/check.h"
 #include "kernels/draw.h"
-#include "runtime/dataset/check.h"
 #include "runtime/store/files.h"
 
 int64_t root_at(const catalog *data, int64_t position)

@@ -4,7 +4,7 @@
 #define PERCH_RUNTIME_STORE_COLD_H
 
 #include "base/pages.h"
-#include "runtime/dataset/dataset.h"
+#include "dataset/format/dataset.h"
 
 typedef struct cold_file {
     const stored_array *array;

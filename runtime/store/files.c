@@ -1,8 +1,8 @@
 #include "runtime/store/files.h"
 
 #include "base/checked.h"
+#include "dataset/format/integrity.h"
 #include "runtime/catalog/resolve.h"
-#include "runtime/dataset/integrity.h"
 
 typedef struct checking {
     const catalog *data;

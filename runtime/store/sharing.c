@@ -1,7 +1,7 @@
 #include "runtime/store/sharing.h"
 
 #include "base/checked.h"
-#include "kernels/cuda/shared.h"
+#include "device/shared.h"
 #include "placement/access.h"
 
 /* Numbers that are written or read by the same walk, so that the two cannot disagree. */

@@ -8,8 +8,8 @@
 #include "runtime/store/files.h"
 #include "runtime/store/sharing.h"
 
-static perch_status make_directory(shelf *held, const store *rows, const census *counted,
-                                   const holding *copy, const perch_observer *observer,
+static perch_status make_directory(shelf *held, const store *rows, const coverage *covered,
+                                   const replica *copy, const perch_observer *observer,
                                    perch_error *err)
 {
     const size_t words = bitset_words(rows->data->sources[held->source].rows);
@@ -17,10 +17,10 @@ static perch_status make_directory(shelf *held, const store *rows, const census 
     TRY(shelf_allocate(held, DIRECTORY, words * sizeof(directory_word), rows, observer, err));
     /* The bits are gathered in the second half, and spread over the whole from the front. */
     uint64_t *members = (uint64_t *)directory->data + words;
-    const workload *work = counted->subject->shared->work;
+    const workload *work = covered->subject->shared->work;
     for (size_t half = 0; half < work->source_count; half++)
         if (whole_source(work, half) == held->source)
-            census_members(counted, copy, half, members);
+            coverage_members(covered, copy, half, members);
     int64_t before = 0;
     for (size_t i = 0; i < words; i++) {
         const directory_word word = {members[i], before};
@@ -30,15 +30,15 @@ static perch_status make_directory(shelf *held, const store *rows, const census 
     return PERCH_OK;
 }
 
-/* Shelf h * sources + s is holding h's part of source s, and may be empty. */
-static perch_status lay_out_holding(store *rows, const census *counted, const holding *copy,
+/* Shelf h * sources + s is replica h's part of source s, and may be empty. */
+static perch_status lay_out_replica(store *rows, const coverage *covered, const replica *copy,
                                     const perch_observer *observer, perch_error *err)
 {
     size_t *memories = arena_alloc(&rows->pool, copy->memory_count, sizeof *memories);
     if (!memories)
         return fail_memory(err, "a store");
     memcpy(memories, copy->memories, copy->memory_count * sizeof *memories);
-    const workload *work = counted->subject->shared->work;
+    const workload *work = covered->subject->shared->work;
     const memory_kind kind =
         rows->gpu_count ? rows->place->memories[memories[0]].kind : MEMORY_HOST;
     for (size_t source = 0; source < rows->data->count; source++) {
@@ -47,33 +47,33 @@ static perch_status lay_out_holding(store *rows, const census *counted, const ho
         held->kind = kind;
         for (size_t half = 0; half < work->source_count; half++)
             held->rows +=
-                whole_source(work, half) == source ? census_held(counted, copy, half).items : 0;
+                whole_source(work, half) == source ? coverage_held(covered, copy, half).items : 0;
         if (held->rows > 0 && held->rows < rows->data->sources[source].rows)
-            TRY(make_directory(held, rows, counted, copy, observer, err));
+            TRY(make_directory(held, rows, covered, copy, observer, err));
     }
     return PERCH_OK;
 }
 
-/* One reader's holdings, and the strata that it has found in those so far. */
+/* One reader's replicas, and the row classes that it has found in those so far. */
 typedef struct search {
-    const census *counted;
+    const coverage *covered;
     size_t reader;
     size_t *order;
-    size_t holding_count;
+    size_t replica_count;
     bool *found;
 } search;
 
 /* A shelf with nothing new, such as a peer's replica, would only lengthen every miss. */
-static bool adds_rows(search *looking, const holding *copy, size_t source)
+static bool adds_rows(search *looking, const replica *copy, size_t source)
 {
-    const census *counted = looking->counted;
-    const planner *shared = counted->subject->shared;
+    const coverage *covered = looking->covered;
+    const planner *shared = covered->subject->shared;
     const bool whole = reaches_all_of(shared->place, looking->reader, copy);
     bool adds = false;
-    for (size_t i = 0; (whole || shared->work->sources[source].table) && i < counted->stratum_count;
+    for (size_t i = 0; (whole || shared->work->sources[source].table) && i < covered->class_count;
          i++)
-        if (whole_source(shared->work, counted->strata[i].source) == source && !looking->found[i] &&
-            holding_rule_for(copy, &counted->strata[i]) >= 0) {
+        if (whole_source(shared->work, covered->classes[i].source) == source &&
+            !looking->found[i] && replica_rule_for(copy, &covered->classes[i]) >= 0) {
             adds = true;
             looking->found[i] = whole;
         }
@@ -82,12 +82,12 @@ static bool adds_rows(search *looking, const holding *copy, size_t source)
 
 static perch_status make_view(store *rows, search *looking, size_t source, perch_error *err)
 {
-    const census *counted = looking->counted;
+    const coverage *covered = looking->covered;
     source_view *view = store_view(rows, looking->reader, source);
-    for (size_t i = 0; i < looking->holding_count; i++) {
+    for (size_t i = 0; i < looking->replica_count; i++) {
         const shelf *held = &rows->shelves[looking->order[i] * rows->data->count + source];
         if ((looking->reader < rows->gpu_count && held->kind == MEMORY_HOST) ||
-            !adds_rows(looking, &counted->holdings[looking->order[i]], source))
+            !adds_rows(looking, &covered->replicas[looking->order[i]], source))
             continue;
         if (view->shelf_count == MAX_SHELF_TIERS)
             return fail(err, PERCH_EUNSUPPORTED, "%s lies in more than %d different places",
@@ -95,29 +95,29 @@ static perch_status make_view(store *rows, search *looking, size_t source, perch
         view->shelves[view->shelf_count++] = held;
     }
     view->is_complete = true;
-    for (size_t i = 0; i < counted->stratum_count; i++)
+    for (size_t i = 0; i < covered->class_count; i++)
         view->is_complete &=
-            whole_source(counted->subject->shared->work, counted->strata[i].source) != source ||
+            whole_source(covered->subject->shared->work, covered->classes[i].source) != source ||
             looking->found[i];
     return PERCH_OK;
 }
 
-static perch_status make_views(store *rows, const census *counted, const usage *used,
+static perch_status make_views(store *rows, const coverage *covered, const usage *used,
                                perch_error *err)
 {
     search looking = {
-        .counted = counted,
-        .order = arena_alloc(&rows->pool, counted->holding_count, sizeof(size_t)),
-        .found = arena_alloc(&rows->pool, counted->stratum_count, sizeof(bool)),
+        .covered = covered,
+        .order = arena_alloc(&rows->pool, covered->replica_count, sizeof(size_t)),
+        .found = arena_alloc(&rows->pool, covered->class_count, sizeof(bool)),
     };
     if (!looking.order || !looking.found)
         return fail_memory(err, "a store");
     for (; looking.reader < rows->reader_count; looking.reader++) {
-        looking.holding_count = holdings_by_price(counted, looking.reader, looking.order);
-        memset(looking.found, 0, counted->stratum_count * sizeof(bool));
+        looking.replica_count = replicas_by_price(covered, looking.reader, looking.order);
+        memset(looking.found, 0, covered->class_count * sizeof(bool));
         for (size_t source = 0; source < rows->data->count; source++)
             if (looking.reader >= rows->gpu_count ||
-                gpu_reads(counted->subject, used->sample_on, looking.reader,
+                gpu_reads(covered->subject, used->sample_on, looking.reader,
                           !rows->data->sources[source].table))
                 TRY(make_view(rows, &looking, source, err));
     }
@@ -134,19 +134,19 @@ static uint64_t unallocated_bytes(const catalog *data, const usage *used)
     return bytes;
 }
 
-perch_status store_lay_out(store *rows, const census *counted, const usage *used,
+perch_status store_lay_out(store *rows, const coverage *covered, const usage *used,
                            const perch_observer *observer, perch_error *err)
 {
     const catalog *data = rows->data;
-    rows->shelves = arena_alloc(&rows->pool, counted->holding_count * data->count, sizeof(shelf));
+    rows->shelves = arena_alloc(&rows->pool, covered->replica_count * data->count, sizeof(shelf));
     if (!rows->shelves)
         return fail_memory(err, "a store");
-    for (size_t i = 0; i < counted->holding_count; i++)
-        TRY(lay_out_holding(rows, counted, &counted->holdings[i], observer, err));
+    for (size_t i = 0; i < covered->replica_count; i++)
+        TRY(lay_out_replica(rows, covered, &covered->replicas[i], observer, err));
     for (size_t source = 0; source < data->count; source++)
         rows->homes[source].access = used->homes[source];
     rows->unallocated_bytes = unallocated_bytes(data, used);
-    return make_views(rows, counted, used, err);
+    return make_views(rows, covered, used, err);
 }
 
 static bool is_due(const shelf *held, bool on_gpus)

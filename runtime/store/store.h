@@ -3,7 +3,8 @@
 #define PERCH_RUNTIME_STORE_H
 
 #include "base/workers.h"
-#include "kernels/cuda/pinned.h"
+#include "device/pinned.h"
+#include "kernels/cuda/arguments.h"
 #include "placement/usage.h"
 #include "runtime/catalog/catalog.h"
 #include "runtime/store/cold.h"
@@ -27,7 +28,7 @@ static inline shelf_array column_array(size_t column)
     return (shelf_array)(FIRST_COLUMN + column);
 }
 
-/* One holding's part of one source, in order of id. */
+/* One replica's part of one source, in order of id. */
 typedef struct shelf {
     size_t source;
     const size_t *memories; /* one, or several that it is spread over */
@@ -138,7 +139,7 @@ static inline bool store_drives(const store *rows, size_t gpu_index)
  * host takes, notes which rows go where. The third is a collective, which allocates and reads them.
  * Call store_free whatever the results. */
 perch_status store_start(store *out, const catalog *data, size_t reader_count, perch_error *err);
-perch_status store_lay_out(store *rows, const census *counted, const usage *used,
+perch_status store_lay_out(store *rows, const coverage *covered, const usage *used,
                            const perch_observer *observer, perch_error *err);
 perch_status store_fill(store *rows, workers *pool, const perch_observer *observer,
                         perch_error *err);

@@ -1,7 +1,7 @@
 #include "runtime/store/striped.h"
 
 #include "base/checked.h"
-#include "kernels/cuda/shared.h"
+#include "device/shared.h"
 
 #include <stdlib.h>
 #include <string.h>

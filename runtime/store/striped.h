@@ -3,7 +3,7 @@
 #ifndef PERCH_RUNTIME_STORE_STRIPED_H
 #define PERCH_RUNTIME_STORE_STRIPED_H
 
-#include "kernels/cuda/gpu.h"
+#include "device/gpu.h"
 
 #define NO_GPU SIZE_MAX
 

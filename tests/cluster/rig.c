@@ -1,8 +1,8 @@
 #include "tests/cluster/rig.h"
 
 #include "base/mix.h"
+#include "dataset/partition/write.h"
 #include "kernels/draw.h"
-#include "runtime/partition/write.h"
 
 #include <stdlib.h>
 

@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "base/names.h"
-#include "runtime/import/dgl/container.h"
+#include "dataset/import/dgl/container.h"
 
 #include <stdlib.h>
 

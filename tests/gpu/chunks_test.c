@@ -2,7 +2,7 @@
 #include "tests/fullgraph/trial.h"
 #include "tests/gpu/standin_setup.h"
 
-#include "kernels/cuda/driver_api.h"
+#include "device/driver_api.h"
 
 static perch_graph *open_on_gpu(const market *edges, const char *more)
 {

@@ -1,5 +1,5 @@
 /* perch's own declarations of the driver, against the toolkit's. */
-#include "kernels/cuda/driver_api.h"
+#include "device/driver_api.h"
 #include "tests/support/check.h"
 
 #include <cuda.h>

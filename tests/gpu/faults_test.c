@@ -2,7 +2,7 @@
 #include "tests/gpu/standin_setup.h"
 
 #include "base/npy.h"
-#include "kernels/cuda/driver.h"
+#include "device/driver.h"
 #include "tests/support/seal.h"
 
 #include <stdio.h>

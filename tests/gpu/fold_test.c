@@ -2,6 +2,7 @@
 #include "tests/gpu/gpus.h"
 #include "tests/support/folds.h"
 
+#include "kernels/cuda/launch.h"
 #include "kernels/kernels.h"
 
 #include <stdlib.h>

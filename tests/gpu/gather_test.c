@@ -2,6 +2,7 @@
 
 #include "base/dtype.h"
 #include "base/mix.h"
+#include "kernels/cuda/launch.h"
 
 enum { ROWS = 100, WANTED = 70, WIDEST = 600 };
 static const perch_dtype dtypes[] = {PERCH_F16, PERCH_BF16, PERCH_F32, PERCH_F64, PERCH_I8};

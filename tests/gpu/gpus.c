@@ -1,4 +1,5 @@
 #include "tests/gpu/gpus.h"
+#include "kernels/cuda/launch.h"
 
 enum { MOST_BATCHES = 8 };
 
@@ -16,7 +17,7 @@ consumer *consumer_open(int ordinal)
     consumer *self = test_memory(1, sizeof *self);
     assert_ok(gpu_survey_take(&found, ERR));
     assert_true((size_t)ordinal < found.count);
-    assert_ok(gpu_open(&self->device, &found.gpus[ordinal], ERR));
+    assert_ok(gpu_open(&self->device, &found.gpus[ordinal], &graph_kernels, ERR));
     assert_ok(queue_open(&self->queue, &self->device, ERR));
     return self;
 }

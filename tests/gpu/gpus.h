@@ -2,7 +2,7 @@
 #ifndef PERCH_TESTS_GPU_GPUS_H
 #define PERCH_TESTS_GPU_GPUS_H
 
-#include "kernels/cuda/queue.h"
+#include "device/queue.h"
 #include "tests/support/graph.h"
 
 size_t gpu_count(void);

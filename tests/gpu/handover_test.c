@@ -2,7 +2,7 @@
 #include "tests/gpu/gpus.h"
 
 #include "base/dtype.h"
-#include "kernels/cuda/driver.h"
+#include "device/driver.h"
 
 #include <sys/wait.h>
 #include <unistd.h>

@@ -1,6 +1,7 @@
 /* Ranks that gather from each other's GPU memory. Only they start the driver, never their parent.
  * What needs the stand-in's controls is left out on a real driver. */
-#include "kernels/cuda/shared.h"
+#include "device/shared.h"
+#include "kernels/cuda/launch.h"
 #include "tests/cuda-standin/standin.h"
 #include "tests/gpu/gpus.h"
 #include "tests/support/ranks.h"

@@ -2,7 +2,7 @@
 #include "tests/support/check.h" /* first, or it would undefine fail() */
 
 #include "base/pages.h"
-#include "placement/partition/apart.h"
+#include "dataset/partition/methods/apart.h"
 
 #include <signal.h>
 #include <stdlib.h>

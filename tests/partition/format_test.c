@@ -1,8 +1,8 @@
 /* Datasets in parts: writing them from given owners, opening them, and finding damage. */
 #include "base/file.h"
 #include "base/mix.h"
-#include "runtime/dataset/manifest.h"
-#include "runtime/partition/write.h"
+#include "dataset/format/manifest.h"
+#include "dataset/partition/write.h"
 #include "tests/partition/parts.h"
 #include "tests/support/command.h"
 #include "tests/support/kinds.h"

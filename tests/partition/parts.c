@@ -1,6 +1,6 @@
 #include "tests/partition/parts.h"
 
-#include "runtime/dataset/check.h"
+#include "dataset/format/check.h"
 
 typedef struct tally {
     const perch_dataset *whole;

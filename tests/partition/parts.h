@@ -2,7 +2,7 @@
 #ifndef PERCH_TESTS_PARTITION_PARTS_H
 #define PERCH_TESTS_PARTITION_PARTS_H
 
-#include "runtime/dataset/dataset.h"
+#include "dataset/format/dataset.h"
 #include "tests/support/graph.h"
 
 perch_dataset *open_dataset(const char *folder);

@@ -1,5 +1,5 @@
 /* Cuts of real graphs in four parts, against those of gpmetis 5.1.0 under the same three
- * constraints, which tests/bench/partition.py measures. */
+ * constraints, which bench/partition.py measures. */
 #include "tests/support/command.h"
 
 static void assert_cuts(const char *source, const char *name, double of_gpmetis)

@@ -1,9 +1,9 @@
 /* `perch partition`: both methods on graphs whose best parts are known, and what is refused. */
 #include "base/file.h"
 #include "base/mix.h"
-#include "runtime/dataset/walk.h"
-#include "runtime/partition/merged.h"
-#include "runtime/partition/transpose.h"
+#include "dataset/format/walk.h"
+#include "dataset/partition/merged.h"
+#include "dataset/partition/transpose.h"
 #include "tests/partition/parts.h"
 #include "tests/support/command.h"
 #include "tests/support/kinds.h"

@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "base/npy.h"
-#include "runtime/dataset/dataset.h"
+#include "dataset/format/dataset.h"
 #include "tests/support/seal.h"
 
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 #ifndef PERCH_TESTS_IMPORT_H
 #define PERCH_TESTS_IMPORT_H
 
-#include "runtime/dataset/dataset.h"
+#include "dataset/format/dataset.h"
 #include "tests/support/graph.h"
 
 /* Imports into a new folder. A success must verify, and a failure must leave nothing behind. */

@@ -5,8 +5,7 @@ if(NOT MPI_C_FOUND)
   return()
 endif()
 
-perch_layer(adapter SOURCES collectives.c listeners.c rounds.c source_filter.c group.c
-  USES perch_base MPI::MPI_C)
+perch_layer(adapter USES perch_base MPI::MPI_C)
 perch_link_whole(perch_mpi SHARED perch_adapter)
 perch_publish(perch_mpi mpi)
 perch_publish_static(perch_mpi mpi_static perch_adapter)

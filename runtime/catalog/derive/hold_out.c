@@ -4,10 +4,10 @@
 
 #include "base/bitset.h"
 #include "base/checked.h"
+#include "dataset/format/check.h"
 #include "runtime/catalog/derive/pairs.h"
 #include "runtime/catalog/mirrors.h"
 #include "runtime/catalog/resolve.h"
-#include "runtime/dataset/check.h"
 
 #define HELD_OUT "held-out links"
 

@@ -3,8 +3,8 @@
 
 #include "base/checked.h"
 #include "base/observer.h"
+#include "dataset/format/walk.h"
 #include "runtime/catalog/derive/stream.h"
-#include "runtime/dataset/walk.h"
 
 enum { IDS_AHEAD = 32, CELLS_PER_PAIR = 2 };
 

@@ -2,7 +2,7 @@
 
 #include "base/checked.h"
 #include "base/observer.h"
-#include "runtime/dataset/walk.h"
+#include "dataset/format/walk.h"
 
 enum { WITHHELD_AT_A_TIME = 4096, AHEAD = 64 };
 

@@ -2,8 +2,8 @@
 #include "runtime/catalog/derive/derive.h"
 
 #include "base/checked.h"
+#include "dataset/format/check.h"
 #include "runtime/catalog/derive/stream.h"
-#include "runtime/dataset/check.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,9 @@
 #include "runtime/catalog/derive/stream.h"
 
+#include "base/cache.h"
 #include "base/checked.h"
 #include "base/file.h"
-#include "runtime/cache.h"
-#include "runtime/dataset/check.h"
+#include "dataset/format/check.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

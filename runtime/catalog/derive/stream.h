@@ -4,9 +4,9 @@
 
 #include "base/pages.h"
 #include "base/workers.h"
+#include "dataset/format/parts.h"
+#include "dataset/format/writer.h"
 #include "runtime/catalog/catalog.h"
-#include "runtime/dataset/parts.h"
-#include "runtime/dataset/writer.h"
 
 enum { MOST_DERIVERS = 16 };
 

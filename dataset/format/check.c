@@ -1,0 +1,86 @@
+#include "dataset/format/check.h"
+
+#include "base/checked.h"
+#include "dataset/format/integrity.h"
+
+#include <inttypes.h>
+
+enum { IDS_AT_A_TIME = 4096 };
+
+static perch_status verify_if_whole(stored_array *array, void *observer, perch_error *err)
+{
+    return array->pieces ? PERCH_OK : array_verify(array, *(const perch_observer **)observer, err);
+}
+
+perch_status check_whole_files(const perch_dataset *dataset, const perch_observer *observer,
+                               perch_error *err)
+{
+    return dataset_each_array(dataset, verify_if_whole, &observer, err);
+}
+
+static perch_status confirm_visited(stored_array *array, void *context, perch_error *err)
+{
+    (void)context;
+    return array_confirm(array, err);
+}
+
+perch_status confirm_whole_files(const perch_dataset *dataset, perch_error *err)
+{
+    return dataset_each_array(dataset, confirm_visited, NULL, err);
+}
+
+perch_status check_offsets(const edge_type *edges, int64_t *max_degree, perch_error *err)
+{
+    const int64_t *offsets = edges->offsets.view.data;
+    const int64_t nodes = edges->offsets.view.shape[0] - 1;
+    if (offsets[0] != 0 || offsets[nodes] != edges->count)
+        return fail(err, PERCH_EFORMAT,
+                    "%s: the offsets run from %" PRId64 " to %" PRId64 ", not from 0 to %" PRId64,
+                    edges->offsets.path, offsets[0], offsets[nodes], edges->count);
+    *max_degree = 0;
+    for (int64_t v = 0; v < nodes; v++) {
+        if (offsets[v + 1] < offsets[v])
+            return fail(err, PERCH_EFORMAT, "%s: node %" PRId64 "'s list ends before it starts",
+                        edges->offsets.path, v);
+        *max_degree = MAX(*max_degree, offsets[v + 1] - offsets[v]);
+    }
+    return PERCH_OK;
+}
+
+perch_status refuse_id(const stored_array *ids, int64_t entry, int64_t id, int64_t limit,
+                       perch_error *err)
+{
+    return fail(err, PERCH_ERANGE,
+                "%s: entry %" PRId64 " is %" PRId64 ", but ids must be below %" PRId64
+                " and not negative",
+                ids->path, entry, id, limit);
+}
+
+perch_status check_id_range(const stored_array *ids, int64_t limit, perch_error *err)
+{
+    const size_t id_bytes = array_row_bytes(ids);
+    int64_t chunk[IDS_AT_A_TIME];
+    TRY(array_check(ids, NULL, err));
+    for (int64_t start = 0; start < ids->view.shape[0]; start += IDS_AT_A_TIME) {
+        const int64_t count = MIN(IDS_AT_A_TIME, ids->view.shape[0] - start);
+        TRY(array_read(ids, (uint64_t)start * id_bytes, (size_t)count * id_bytes, chunk, err));
+        for (int64_t i = 0; i < count; i++) {
+            const int64_t id = id_at(ids->view.dtype, chunk, i);
+            if (id < 0 || id >= limit)
+                return refuse_id(ids, start + i, id, limit, err);
+        }
+    }
+    return PERCH_OK;
+}
+
+perch_status refuse_damaged_lists(const edge_type *relation, bool edge_id, perch_error *err)
+{
+    return fail(err, PERCH_EFORMAT, "%s: damaged: %s that does not exist",
+                edge_id ? relation->ids.path : relation->sources.path,
+                edge_id ? "it names an edge" : "a list names a node");
+}
+
+perch_status refuse_changed_offsets(perch_error *err)
+{
+    return fail(err, PERCH_EFORMAT, "the offsets of an edge type changed while they were read");
+}

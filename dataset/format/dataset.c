@@ -1,0 +1,261 @@
+/* A dataset's life, and the building of its description. */
+#include "dataset/format/dataset.h"
+
+#include "base/checked.h"
+#include "base/file.h"
+#include "base/names.h"
+#include "base/number.h"
+#include "base/pages.h"
+#include "dataset/format/integrity.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { LONGEST_NAME = 100 };
+
+perch_status perch_dataset_create(perch_dataset **out, perch_error *err)
+{
+    REQUIRE(out, err);
+    perch_dataset *dataset = calloc(1, sizeof *dataset);
+    if (!dataset)
+        return fail_memory(err, "a dataset");
+    atomic_init(&dataset->holders, 1);
+    dataset->part_count = 1;
+    *out = dataset;
+    return PERCH_OK;
+}
+
+void dataset_retain(perch_dataset *dataset)
+{
+    atomic_fetch_add(&dataset->holders, 1);
+}
+
+static perch_status unmap_visited(stored_array *array, void *context, perch_error *err)
+{
+    (void)context, (void)err;
+    array_unmap(array);
+    return PERCH_OK;
+}
+
+void perch_dataset_close(perch_dataset *dataset)
+{
+    if (!dataset || atomic_fetch_sub(&dataset->holders, 1) > 1)
+        return;
+    dataset_each_array(dataset, unmap_visited, NULL, NULL);
+    arena_free(&dataset->pool);
+    free(dataset);
+}
+
+static perch_status each_of(const array_list *list, array_visitor visit, void *context,
+                            perch_error *err)
+{
+    for (size_t i = 0; i < list->count; i++)
+        TRY(visit(&list->items[i], context, err));
+    return PERCH_OK;
+}
+
+static perch_status if_named(stored_array *array, array_visitor visit, void *context,
+                             perch_error *err)
+{
+    return array->name ? visit(array, context, err) : PERCH_OK;
+}
+
+perch_status dataset_each_array(const perch_dataset *dataset, array_visitor visit, void *context,
+                                perch_error *err)
+{
+    for (size_t i = 0; i < dataset->node_type_count; i++) {
+        TRY(each_of(&dataset->nodes[i].tables, visit, context, err));
+        TRY(each_of(&dataset->nodes[i].splits, visit, context, err));
+        TRY(each_of(&dataset->nodes[i].originals, visit, context, err));
+        TRY(each_of(&dataset->nodes[i].classes, visit, context, err));
+        TRY(if_named(&dataset->nodes[i].owners, visit, context, err));
+        TRY(if_named(&dataset->nodes[i].halo, visit, context, err));
+    }
+    for (size_t i = 0; i < dataset->edge_type_count; i++) {
+        edge_type *edges = &dataset->edges[i];
+        TRY(visit(&edges->offsets, context, err));
+        TRY(visit(&edges->sources, context, err));
+        TRY(if_named(&edges->ids, visit, context, err));
+        TRY(if_named(&edges->ascending, visit, context, err));
+        TRY(if_named(&edges->withheld, visit, context, err));
+        TRY(if_named(&edges->owners, visit, context, err));
+        TRY(each_of(&edges->tables, visit, context, err));
+        TRY(each_of(&edges->splits, visit, context, err));
+    }
+    return PERCH_OK;
+}
+
+perch_status array_map(stored_array *array, int fd, uint64_t file_bytes, uint64_t data_offset,
+                       perch_error *err)
+{
+    void *mapping = mmap(NULL, file_bytes, PROT_READ, MAP_SHARED, fd, 0);
+    if (mapping == MAP_FAILED) {
+        error_set_errno(err, errno, "cannot map %s", array->path);
+        close(fd);
+        return PERCH_EIO;
+    }
+    array->mapping = mapping;
+    array->mapped_bytes = file_bytes;
+    array->fd = fd;
+    array->data_offset = data_offset;
+    array->view.data = (const char *)mapping + data_offset;
+    return PERCH_OK;
+}
+
+static perch_status move_to_pages(stored_array *array, int fd, uint64_t data_offset, buffer *pages,
+                                  perch_error *err)
+{
+    const uint64_t bytes = array_bytes(&array->view);
+    const uint64_t stretch = 16 * MIB;
+    TRY(buffer_reserve(pages, buffer_footprint(MAX(bytes, 1)), array->path, err));
+    for (uint64_t at = 0; at < bytes; at += stretch) {
+        const size_t count = MIN(stretch, bytes - at);
+        TRY(file_read_at(fd, (char *)pages->data + at, count, data_offset + at, array->path, err));
+        /* So that there is never a second copy of it all. */
+        fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)(data_offset + at),
+                  (off_t)count);
+    }
+    return PERCH_OK;
+}
+
+perch_status array_absorb(stored_array *array, int fd, uint64_t data_offset, perch_error *err)
+{
+    buffer pages = {0};
+    const perch_status status = move_to_pages(array, fd, data_offset, &pages, err);
+    close(fd);
+    if (status != PERCH_OK) {
+        buffer_free(&pages);
+        return status;
+    }
+    array->view.data = array->mapping = pages.data;
+    array->mapped_bytes = pages.capacity;
+    array->fd = -1;
+    return PERCH_OK;
+}
+
+void array_unmap(stored_array *array)
+{
+    if (!array->mapping)
+        return;
+    watch_end(array);
+    munmap(array->mapping, array->mapped_bytes);
+    if (array->fd >= 0)
+        close(array->fd);
+    array->mapping = NULL;
+}
+
+void array_release_pages(stored_array *array)
+{
+    if (array->file && array->mapping)
+        madvise(array->mapping, array->mapped_bytes, MADV_DONTNEED);
+}
+
+perch_status array_read(const stored_array *array, uint64_t offset, size_t bytes, void *out,
+                        perch_error *err)
+{
+    if (array->file)
+        return file_read_at(array->fd, out, bytes, array->data_offset + offset, array->path, err);
+    if (bytes)
+        memcpy(out, (const char *)array->view.data + offset, bytes);
+    return PERCH_OK;
+}
+
+/* Names become file names, keys of .npz archives and parts of "TYPE/NAME". */
+perch_status dataset_check_name(const char *name, perch_error *err)
+{
+    bool fine = name[0] && name[0] != '.' && strlen(name) <= LONGEST_NAME;
+    for (const unsigned char *c = (const unsigned char *)name; *c; c++)
+        fine = fine && *c >= ' ' && *c != 0x7f && !strchr("/\\\"", *c);
+    json_error_t complaint = {0};
+    json_decref(json_pack_ex(&complaint, 0, "s", name)); /* which checks that it is UTF-8 */
+    if (fine && json_error_code(&complaint) != json_error_invalid_utf8)
+        return PERCH_OK;
+    return fail(err, PERCH_EINVAL,
+                "'%.120s' cannot be a name: it must be 1 to %d bytes of UTF-8, without slashes, "
+                "double quotes or a leading dot",
+                name, LONGEST_NAME);
+}
+
+static perch_status check_type_name(const perch_dataset *dataset, const char *name,
+                                    perch_error *err)
+{
+    bool taken = false;
+    for (size_t i = 0; i < dataset->node_type_count; i++)
+        taken |= same_text(dataset->nodes[i].name, name);
+    for (size_t i = 0; i < dataset->edge_type_count; i++)
+        taken |= same_text(dataset->edges[i].name, name);
+    if (taken)
+        return fail(err, PERCH_EINVAL, "there is already a type called '%s'", name);
+    return dataset_check_name(name, err);
+}
+
+perch_status dataset_add_node_type(perch_dataset *dataset, const char *name, int64_t count,
+                                   perch_error *err)
+{
+    TRY(check_type_name(dataset, name, err));
+    if (count < 0 || count > MOST_IDS)
+        return fail(err, PERCH_EINVAL, "a type can have from 0 to %s nodes, not %s",
+                    count_text(MOST_IDS).text, count_text(count).text);
+    node_type *types =
+        arena_grow(&dataset->pool, dataset->nodes, dataset->node_type_count, sizeof *types);
+    const char *own_name = arena_text(&dataset->pool, name);
+    if (!types || !own_name)
+        return fail_memory(err, "a node type");
+    types[dataset->node_type_count++] = (node_type){.name = own_name, .count = count};
+    dataset->nodes = types;
+    return PERCH_OK;
+}
+
+perch_status dataset_add_edge_type(perch_dataset *dataset, const edge_type *edges, perch_error *err)
+{
+    TRY(check_type_name(dataset, edges->name, err));
+    edge_type *types =
+        arena_grow(&dataset->pool, dataset->edges, dataset->edge_type_count, sizeof *types);
+    const char *own_name = arena_text(&dataset->pool, edges->name);
+    if (!types || !own_name)
+        return fail_memory(err, "an edge type");
+    types[dataset->edge_type_count] = *edges;
+    types[dataset->edge_type_count++].name = own_name;
+    dataset->edges = types;
+    return PERCH_OK;
+}
+
+perch_status dataset_start_reverse(perch_dataset *dataset, size_t original, edge_type *out,
+                                   perch_error *err)
+{
+    const edge_type *edges = &dataset->edges[original];
+    *out = (edge_type){.name = arena_printf(&dataset->pool, REVERSE_PREFIX "%s", edges->name),
+                       .from = edges->to,
+                       .to = edges->from,
+                       .reverse_of = (int64_t)original};
+    if (!out->name)
+        return fail_memory(err, "an edge type");
+    TRY_AT(check_type_name(dataset, out->name, err), err, "the reverse of '%s'", edges->name);
+    return PERCH_OK;
+}
+
+perch_status dataset_add_array(perch_dataset *dataset, array_list *list, const stored_array *array,
+                               perch_error *err)
+{
+    static const char *const batch_arrays[] = {"n_id", "e_id", "edge_index", "num_sampled_nodes",
+                                               "num_sampled_edges"};
+    TRY(dataset_check_name(array->name, err));
+    if (array_named(list, array->name))
+        return fail(err, PERCH_EINVAL, "there are two arrays called '%s'", array->name);
+    for (size_t i = 0; i < COUNT_OF(batch_arrays); i++)
+        if (same_text(array->name, batch_arrays[i]))
+            return fail(err, PERCH_EINVAL, "the name '%s' is taken by an array of every batch",
+                        array->name);
+    stored_array *items = arena_grow(&dataset->pool, list->items, list->count, sizeof *items);
+    const char *own_name = arena_text(&dataset->pool, array->name);
+    if (!items || !own_name)
+        return fail_memory(err, "an array's description");
+    stored_array *added = &items[list->count++];
+    *added = *array;
+    added->name = own_name;
+    added->path = array->path ? array->path : own_name;
+    list->items = items;
+    return PERCH_OK;
+}

@@ -1,0 +1,226 @@
+/* A dataset in memory: its description, and its arrays, which are mapped files or the caller's. */
+#ifndef PERCH_DATASET_FORMAT_DATASET_H
+#define PERCH_DATASET_FORMAT_DATASET_H
+
+#include "base/arena.h"
+#include "base/dtype.h"
+#include "base/json.h"
+
+#include <perch/dataset.h>
+
+#include <stdatomic.h>
+
+#define MANIFEST_NAME "perch.yaml"
+#define PLAIN_NODE_TYPE "node"
+#define PLAIN_EDGE_TYPE "edge"
+#define REVERSE_PREFIX "rev_"
+#define COMMON_FOLDER "common"
+#define PART_FOLDER "part-%zu"
+
+enum { DATASET_VERSION = 1, NOT_A_REVERSE = -1, MOST_PARTS = 256 };
+
+/* Import packs ids into 40 bits. */
+#define MOST_IDS (INT64_C(1) << 40)
+
+typedef struct file_watch file_watch;
+
+typedef struct stored_array {
+    const char *name;
+    perch_array view;
+    const char *file; /* relative to the folder; NULL for an array in memory */
+    const char *path; /* for messages: the file's path, or else the name */
+    uint64_t checksum;
+    bool in_nanoseconds; /* times that were given in seconds */
+
+    /* Set while a file is mapped. */
+    void *mapping;
+    size_t mapped_bytes;
+    int fd;
+    uint64_t data_offset;
+    file_watch *watch; /* of a manifest's file, and shared by copies of this; see integrity.h */
+
+    /* Of an array that is divided among the dataset's parts: each part's piece, described but not
+     * opened. `view` then has the shape of the whole and no data, and there is no `file`. */
+    struct stored_array *pieces;
+
+    struct spread *spread; /* of a divided array in a job's own copy of the description */
+    bool is_range;         /* `view` is only this rank's stretch of the rows */
+} stored_array;
+
+typedef struct array_list {
+    stored_array *items;
+    size_t count;
+} array_list;
+
+#define NAME_NUMBERS "numbers"
+#define NAME_STARTS "starts"
+#define NAME_TEXT "text" /* bytes, with a zero after each name */
+
+typedef struct node_type {
+    const char *name;
+    int64_t count;
+    array_list tables;
+    array_list splits;
+
+    /* Each is empty, or holds NAME_NUMBERS, or NAME_STARTS and NAME_TEXT, in ascending order. */
+    array_list originals; /* the ids in the user's files */
+    array_list classes;   /* the labels that the numbers in the table y stand for */
+
+    /* Named only in a dataset of several parts. */
+    stored_array owners; /* u8: each node's part */
+    stored_array halo;   /* divided: the other parts' nodes that a part's lists name, ascending */
+} node_type;
+
+/* Node v's list is entries offsets[v] .. offsets[v + 1] of `sources` and `ids`. */
+typedef struct edge_type {
+    const char *name;
+    size_t from; /* node types */
+    size_t to;
+    int64_t count;    /* entries, with added reverses */
+    int64_t id_count; /* edges in the user's list: the rows of an edge table */
+    int64_t max_degree;
+    stored_array offsets;
+    stored_array sources;
+    stored_array ids; /* without a name: an edge's id is its position */
+    array_list tables;
+    array_list splits; /* edge ids, u32 or i64 */
+
+    /* The edge type that this one mirrors across two node types, or NOT_A_REVERSE. A mirror shares
+     * its original's ids, and has no tables or splits of its own. */
+    int64_t reverse_of;
+
+    /* Named only where reverses were added within the type. Bit id % 8 of byte id / 8 is set if the
+     * user's edge had source <= destination, which tells an entry from its added reverse. */
+    stored_array ascending;
+
+    /* The last ids may be links that the source kept out of its graph. They have rows in the tables
+     * and places in the splits, but no list holds them or their reverses. */
+    int64_t withheld_count; /* a mirror has its original's */
+    stored_array withheld;  /* i64 [withheld_count, 2]: their ends. Not named in a mirror */
+
+    /* Named only in a dataset of several parts, and not in a mirror. u8, by edge id: the part of
+     * the destination of the user's edge. */
+    stored_array owners;
+} edge_type;
+
+/* The lists hold the ids below this, and the withheld links have the rest. */
+static inline int64_t listed_id_count(const edge_type *edges)
+{
+    return edges->id_count - edges->withheld_count;
+}
+
+struct perch_dataset {
+    arena pool;
+    atomic_int holders;
+    atomic_bool sealed; /* a runtime depends on it */
+    const char *path;   /* NULL: wrapped arrays */
+    uint64_t manifest_checksum;
+    bool takes_files_as_found; /* while it is accepted: their headers overrule the manifest */
+    size_t part_count;
+    node_type *nodes;
+    size_t node_type_count;
+    edge_type *edges;
+    size_t edge_type_count;
+    perch_observer observer; /* of the calls that add to it */
+};
+
+void dataset_retain(perch_dataset *dataset);
+
+/* As perch_dataset_open, into an empty dataset. */
+perch_status dataset_open_folder(perch_dataset *dataset, const char *path, perch_error *err);
+
+/* Opens and maps an array of the manifest, or a piece of one, and checks its header. */
+perch_status array_open(stored_array *array, perch_error *err);
+
+/* Takes the dtype and shape of an array that is not open from its file. */
+perch_status array_adopt_header(stored_array *array, perch_error *err);
+
+/* Calls `visit` on every array until it fails. A divided one is visited once, as a whole. */
+typedef perch_status (*array_visitor)(stored_array *array, void *context, perch_error *err);
+perch_status dataset_each_array(const perch_dataset *dataset, array_visitor visit, void *context,
+                                perch_error *err);
+
+/* Maps the whole of `fd`, which the array then owns even on failure, and points the view at
+ * `data_offset`. No page is read. */
+perch_status array_map(stored_array *array, int fd, uint64_t file_bytes, uint64_t data_offset,
+                       perch_error *err);
+
+/* The same for a file in memory, whose data moves to huge pages of the process's own. Mapped, it
+ * would be in small pages, and the first read of each would be a fault. */
+perch_status array_absorb(stored_array *array, int fd, uint64_t data_offset, perch_error *err);
+void array_unmap(stored_array *array);
+
+/* Lets go of the pages of a mapped file that have been touched. */
+void array_release_pages(stored_array *array);
+
+/* Copies bytes of the data without touching the mapping, so that they do not become resident. */
+perch_status array_read(const stored_array *array, uint64_t offset, size_t bytes, void *out,
+                        perch_error *err);
+
+static inline size_t array_row_bytes(const stored_array *array)
+{
+    return (size_t)array_width(&array->view) * dtype_size(array->view.dtype);
+}
+
+/* Whether a dataset of several parts divides a table among them. Labels and times are wanted for
+ * any node at any moment, and are small enough for every host to have. */
+static inline bool table_is_divided(bool of_edges, const perch_array *table)
+{
+    return of_edges || array_width(table) > 1;
+}
+
+/* Look-ups. A NULL type is the only one. Failures suggest the right name. */
+perch_status dataset_node_type(const perch_dataset *dataset, const char *type, size_t *index,
+                               perch_error *err);
+perch_status dataset_edge_type(const perch_dataset *dataset, const char *type, size_t *index,
+                               perch_error *err);
+const stored_array *array_named(const array_list *list, const char *name);
+
+typedef enum array_role { NODE_TABLE, NODE_SPLIT, EDGE_TABLE, EDGE_SPLIT } array_role;
+
+/* Finds "TYPE/NAME", or a "NAME" that only one type has. `*type` indexes the node types or the edge
+ * types, as the role does. */
+perch_status dataset_find(const perch_dataset *dataset, array_role role, const char *name,
+                          size_t *type, const stored_array **out, perch_error *err);
+
+/* What tables and splits belong to: a node type or an edge type. */
+typedef struct array_owner {
+    const char *name;
+    bool is_edges;
+    size_t index;
+    int64_t rows; /* of its tables, and the limit of its splits' ids */
+    array_list *tables;
+    array_list *splits;
+} array_owner;
+
+/* Node types come first, then edge types. */
+static inline size_t dataset_owner_count(const perch_dataset *dataset)
+{
+    return dataset->node_type_count + dataset->edge_type_count;
+}
+array_owner dataset_owner_at(const perch_dataset *dataset, size_t position);
+
+/* Finds a type of either kind. NULL is the only node type. */
+perch_status dataset_owner(const perch_dataset *dataset, const char *type, array_owner *out,
+                           perch_error *err);
+
+/* "NAME" where there is one node type, else "TYPE/NAME". */
+char *dataset_label(arena *pool, const perch_dataset *dataset, size_t type, const char *name);
+
+perch_status dataset_check_name(const char *name, perch_error *err);
+
+/* Building. Each checks that the name is well formed and new, and copies it. */
+perch_status dataset_add_node_type(perch_dataset *dataset, const char *name, int64_t count,
+                                   perch_error *err);
+perch_status dataset_add_edge_type(perch_dataset *dataset, const edge_type *edges,
+                                   perch_error *err);
+/* Names and orients the mirror of edge type `original`, and leaves its lists to the caller. */
+perch_status dataset_start_reverse(perch_dataset *dataset, size_t original, edge_type *out,
+                                   perch_error *err);
+perch_status dataset_add_array(perch_dataset *dataset, array_list *list, const stored_array *array,
+                               perch_error *err);
+
+/* A hash of a folder's description and checksums. */
+uint64_t dataset_fingerprint(const perch_dataset *dataset);
+
+#endif

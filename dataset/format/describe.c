@@ -1,0 +1,167 @@
+/* What `perch info` reports. */
+#include "dataset/format/dataset.h"
+
+#include "base/mix.h"
+#include "dataset/format/parts.h"
+
+#include <inttypes.h>
+#include <xxhash.h>
+
+typedef struct folding {
+    uint64_t hash;
+    size_t parts;
+} folding;
+
+static perch_status fold_array(stored_array *array, void *context, perch_error *err)
+{
+    (void)err;
+    folding *fold = context;
+    const stored_array *files = array->pieces ? array->pieces : array;
+    for (size_t i = 0; i < (array->pieces ? fold->parts : 1); i++)
+        fold->hash = mix(fold->hash, files[i].checksum);
+    if (array->in_nanoseconds)
+        fold->hash = mix(fold->hash, 1);
+    fold->hash = XXH3_64bits_withSeed(array->name, strlen(array->name), fold->hash);
+    return PERCH_OK;
+}
+
+uint64_t dataset_fingerprint(const perch_dataset *dataset)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; i < dataset->node_type_count; i++)
+        hash = mix(hash, (uint64_t)dataset->nodes[i].count);
+    for (size_t i = 0; i < dataset->edge_type_count; i++)
+        hash = mix(mix(mix(hash, dataset->edges[i].from), dataset->edges[i].to),
+                   (uint64_t)dataset->edges[i].reverse_of);
+    folding fold = {hash, dataset->part_count};
+    dataset_each_array(dataset, fold_array, &fold, NULL);
+    return fold.hash;
+}
+
+static json_t *describe_table(const char *type, const stored_array *table)
+{
+    const perch_array *view = &table->view;
+    json_t *shape = json_pack("[I]", (json_int_t)view->shape[0]);
+    if (view->ndim == 2)
+        json_push(&shape, json_integer(view->shape[1]));
+    return json_pack("{ss ss so sI ss*}", "type", type, "dtype", dtype_names[view->dtype], "shape",
+                     shape, "bytes", (json_int_t)array_bytes(view), "unit",
+                     table->in_nanoseconds ? "ns" : NULL);
+}
+
+static void put_labelled(json_t **object, arena *labels, const char *type, const char *name,
+                         json_t *value)
+{
+    json_put(object, type ? arena_printf(labels, "%s/%s", type, name) : name, value);
+}
+
+/* Puts every type's tables and splits under their labels. */
+static void describe_arrays(const perch_dataset *dataset, json_t **tables, json_t **splits)
+{
+    arena labels = {0};
+    for (size_t i = 0; i < dataset_owner_count(dataset); i++) {
+        const array_owner owner = dataset_owner_at(dataset, i);
+        const char *prefix = owner.is_edges || dataset->node_type_count > 1 ? owner.name : NULL;
+        for (size_t k = 0; k < owner.tables->count; k++)
+            put_labelled(tables, &labels, prefix, owner.tables->items[k].name,
+                         describe_table(owner.name, &owner.tables->items[k]));
+        for (size_t k = 0; k < owner.splits->count; k++)
+            put_labelled(splits, &labels, prefix, owner.splits->items[k].name,
+                         json_integer(owner.splits->items[k].view.shape[0]));
+    }
+    arena_free(&labels);
+}
+
+static json_t *describe_nodes(const perch_dataset *dataset, json_int_t *total)
+{
+    json_t *types = json_array();
+    for (size_t i = 0; i < dataset->node_type_count; i++) {
+        const node_type *nodes = &dataset->nodes[i];
+        *total += nodes->count;
+        const stored_array *classes = array_named(&nodes->classes, NAME_STARTS);
+        const char *kind = array_named(&nodes->originals, NAME_TEXT) ? "text" : "integers";
+        json_push(&types, json_pack("{ss sI ss? sI}", "type", nodes->name, "count",
+                                    (json_int_t)nodes->count, "original_ids",
+                                    nodes->originals.count ? kind : NULL, "named_classes",
+                                    (json_int_t)(classes ? classes->view.shape[0] : 0)));
+    }
+    return types;
+}
+
+static json_t *describe_edges(const perch_dataset *dataset, json_int_t *total)
+{
+    json_t *types = json_array();
+    for (size_t i = 0; i < dataset->edge_type_count; i++) {
+        const edge_type *edges = &dataset->edges[i];
+        const char *original =
+            edges->reverse_of == NOT_A_REVERSE ? NULL : dataset->edges[edges->reverse_of].name;
+        *total += edges->count;
+        json_push(&types,
+                  json_pack("{ss ss ss sI sI sI sI ss? sI}", "type", edges->name, "from",
+                            dataset->nodes[edges->from].name, "to", dataset->nodes[edges->to].name,
+                            "count", (json_int_t)edges->count, "id_count",
+                            (json_int_t)edges->id_count, "withheld",
+                            (json_int_t)edges->withheld_count, "added_reverses",
+                            (json_int_t)(edges->count - (original ? 0 : listed_id_count(edges))),
+                            "reverse_of", original, "max_degree", (json_int_t)edges->max_degree));
+    }
+    return types;
+}
+
+static perch_status add_bytes(stored_array *array, void *total, perch_error *err)
+{
+    (void)err;
+    *(json_int_t *)total += (json_int_t)array_bytes(&array->view);
+    return PERCH_OK;
+}
+
+typedef struct part_size {
+    size_t part;
+    json_int_t bytes;
+} part_size;
+
+static perch_status add_piece_bytes(stored_array *array, void *context, perch_error *err)
+{
+    part_size *size = context;
+    return array->pieces ? add_bytes(&array->pieces[size->part], &size->bytes, err) : PERCH_OK;
+}
+
+static json_t *describe_parts(const perch_dataset *dataset)
+{
+    json_t *parts = json_array();
+    for (size_t part = 0; part < dataset->part_count; part++) {
+        part_size size = {.part = part};
+        dataset_each_array(dataset, add_piece_bytes, &size, NULL);
+        json_push(&parts, json_pack("{sI sI sI sb}", "edges", (json_int_t)part_edges(dataset, part),
+                                    "halo", (json_int_t)part_halo(dataset, part), "bytes",
+                                    size.bytes, "present", part_is_present(dataset, part)));
+    }
+    return parts;
+}
+
+perch_status perch_dataset_describe(const perch_dataset *dataset, char **json, perch_error *err)
+{
+    REQUIRE(dataset, err);
+    REQUIRE(json, err);
+    json_t *tables = json_object();
+    json_t *splits = json_object();
+    describe_arrays(dataset, &tables, &splits);
+    json_int_t nodes = 0;
+    json_int_t edges = 0;
+    json_t *node_types = describe_nodes(dataset, &nodes);
+    json_t *edge_types = describe_edges(dataset, &edges);
+    json_int_t bytes = 0;
+    dataset_each_array(dataset, add_bytes, &bytes, NULL);
+
+    json_t *report = json_pack("{sI sI so so so so sI}", "nodes", nodes, "edges", edges, "tables",
+                               tables, "splits", splits, "node_types", node_types, "edge_types",
+                               edge_types, "bytes", bytes);
+    if (dataset->part_count > 1)
+        json_put(&report, "parts", describe_parts(dataset));
+    if (dataset->path) {
+        json_put(&report, "path", json_text(dataset->path));
+        json_put(&report, "version", json_integer(DATASET_VERSION));
+        json_put(&report, "fingerprint", json_sprintf("%016" PRIx64, dataset_fingerprint(dataset)));
+    }
+    return json_finish(report, json, err);
+}

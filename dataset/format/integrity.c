@@ -1,0 +1,207 @@
+#include "dataset/format/integrity.h"
+
+#include "base/checked.h"
+#include "base/file.h"
+#include "base/names.h"
+#include "dataset/format/guard.h"
+#include "dataset/format/manifest.h"
+#include "dataset/format/writer.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define UNCHECKED UINT64_MAX
+#define UNSOUND (UINT64_MAX - 1)
+
+struct file_watch {
+    file_stamp opened;
+    uint64_t settles_at;
+    mapping_guard *guard;
+    /* The time of change under which it was found sound. Unlike the rest of the stamp this moves
+     * with chmod, ln or rm too, which must not end a job, so the file is then read again. */
+    _Atomic uint64_t checked;
+};
+
+perch_status watch_start(stored_array *array, const file_stamp *stamp, perch_error *err)
+{
+    file_watch *watch = array->watch = malloc(sizeof *watch);
+    if (!watch)
+        return fail_memory(err, array->path);
+    *watch = (file_watch){*stamp, stamp_settles_at(stamp),
+                          guard_mapping(array->mapping, array->mapped_bytes), UNCHECKED};
+    return watch->guard ? PERCH_OK
+                        : fail(err, PERCH_EIO, "%s: too many files are open", array->path);
+}
+
+void watch_end(stored_array *array)
+{
+    if (array->watch)
+        guard_release(array->watch->guard);
+    free(array->watch);
+    array->watch = NULL;
+}
+
+perch_status refuse_file(const stored_array *array, const char *fault, perch_error *err)
+{
+    const size_t folder_length = size_sub(strlen(array->path), strlen(array->file) + 1);
+    return fail(err, PERCH_EFORMAT, "%s: %s.%s " ACCEPT_ADVICE("%.*s"), array->path, fault,
+                starts_with(array->file, "part-") ? " It may be from another partition." : "",
+                folder_length ? (int)folder_length : 1, folder_length ? array->path : ".");
+}
+
+static perch_status refuse_checksum(const stored_array *array, uint64_t found, perch_error *err)
+{
+    char fault[96];
+    snprintf(fault, sizeof fault,
+             "damaged: its checksum is %016" PRIx64 ", but the manifest says %016" PRIx64, found,
+             array->checksum);
+    return refuse_file(array, fault, err);
+}
+
+static perch_status restamp(const stored_array *array, file_stamp *now, perch_error *err)
+{
+    const file_watch *watch = array->watch;
+    TRY(stamp_take(array->fd, array->path, now, err));
+    if (now->bytes < watch->opened.bytes)
+        return refuse_file(array, "it was truncated while it was open", err);
+    if (now->bytes > watch->opened.bytes || now->modified != watch->opened.modified)
+        return refuse_file(array, "it was changed while it was open", err);
+    if (guard_has_tripped(watch->guard))
+        return fail(err, PERCH_EIO, "%s: some of it could not be read", array->path);
+    return PERCH_OK;
+}
+
+void array_settle(const stored_array *array)
+{
+    if (array->watch)
+        stamp_await(array->watch->settles_at);
+}
+
+/* Hashes the file as it is under `stamp`. `copy` may be NULL. */
+static perch_status read_through(const stored_array *array, const file_stamp *stamp,
+                                 const void *copy, const perch_observer *observer, uint64_t *found,
+                                 perch_error *err)
+{
+    const bool is_as_opened = stamp->changed == array->watch->opened.changed;
+    stamp_await(is_as_opened ? array->watch->settles_at : stamp_settles_at(stamp));
+    /* A write through someone's mapping moves the stamp only if its page is clean. */
+    if (file_merits_receipt(array->fd, stamp))
+        fdatasync(array->fd);
+    else /* at every open, so without a flush of the disk */
+        sync_file_range(array->fd, 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE);
+    const hashed_file file = {array->fd, stamp->bytes, array->path, is_as_opened ? copy : NULL,
+                              array->data_offset};
+    const perch_status status = hash_file(&file, observer, found, err);
+    TRY(restamp(array, &(file_stamp){0}, err));
+    return status;
+}
+
+static perch_status compare_checksum(const stored_array *array, const file_stamp *stamp,
+                                     const void *copy, const perch_observer *observer,
+                                     perch_error *err)
+{
+    uint64_t found;
+    TRY(read_through(array, stamp, copy, observer, &found, err));
+    return found == array->checksum ? PERCH_OK : refuse_checksum(array, found, err);
+}
+
+/* Not inlined, so that the usual call has no receipt on its stack. */
+__attribute__((noinline)) static perch_status
+compare_once(const stored_array *array, const file_stamp *stamp, const void *copy,
+             const perch_observer *observer, perch_error *err)
+{
+    receipt proof;
+    perch_status status = receipt_begin(&proof, stamp, array->checksum, observer, err);
+    if (status == PERCH_OK && !proof.exists)
+        status = compare_checksum(array, stamp, copy, observer, err);
+    receipt_end(&proof, status == PERCH_OK);
+    return status;
+}
+
+perch_status array_check_copy(const stored_array *array, const void *copy,
+                              const perch_observer *observer, perch_error *err)
+{
+    if (!array->watch)
+        return PERCH_OK;
+    file_stamp now;
+    TRY(restamp(array, &now, err));
+    if (now.changed == array->watch->checked)
+        return PERCH_OK;
+    TRY((file_merits_receipt(array->fd, &now) ? compare_once : compare_checksum)(array, &now, copy,
+                                                                                 observer, err));
+    array->watch->checked = now.changed;
+    return PERCH_OK;
+}
+
+perch_status array_check(const stored_array *array, const perch_observer *observer,
+                         perch_error *err)
+{
+    return array_check_copy(array, NULL, observer, err);
+}
+
+perch_status array_confirm(const stored_array *array, perch_error *err)
+{
+    return array->watch && array->watch->checked != UNCHECKED ? array_check(array, NULL, err)
+                                                              : PERCH_OK;
+}
+
+static perch_status hash_afresh(const stored_array *array, const perch_observer *observer,
+                                file_stamp *now, uint64_t *found, perch_error *err)
+{
+    TRY(restamp(array, now, err));
+    return read_through(array, now, NULL, observer, found, err);
+}
+
+static perch_status note_finding(const stored_array *array, const file_stamp *stamp, uint64_t found,
+                                 perch_error *err)
+{
+    const bool is_sound = found == array->checksum;
+    if (file_merits_receipt(array->fd, stamp))
+        receipt_record(stamp, array->checksum, is_sound);
+    array->watch->checked = is_sound ? stamp->changed : UNSOUND;
+    return is_sound ? PERCH_OK : refuse_checksum(array, found, err);
+}
+
+perch_status array_verify(const stored_array *array, const perch_observer *observer,
+                          perch_error *err)
+{
+    file_stamp now;
+    uint64_t found;
+    TRY(hash_afresh(array, observer, &now, &found, err));
+    return note_finding(array, &now, found, err);
+}
+
+perch_status array_accept(stored_array *array, const perch_observer *observer, perch_error *err)
+{
+    file_stamp now;
+    TRY(hash_afresh(array, observer, &now, &array->checksum, err));
+    return note_finding(array, &now, array->checksum, err);
+}
+
+/* Nobody else writes in a draft, so its stamps need only have settled before it is published. */
+static void vouch_for_file(const stored_array *array)
+{
+    int fd;
+    file_stamp stamp;
+    if (file_open(array->path, &fd, NULL, NULL) != PERCH_OK)
+        return;
+    if (stamp_take(fd, array->path, &stamp, NULL) == PERCH_OK && file_merits_receipt(fd, &stamp)) {
+        stamp_await(stamp_settles_at(&stamp));
+        receipt_record(&stamp, array->checksum, true);
+    }
+    close(fd);
+}
+
+static perch_status vouch_for_array(stored_array *array, void *parts, perch_error *err)
+{
+    (void)err;
+    for (size_t i = 0; i < (array->pieces ? *(const size_t *)parts : 1); i++)
+        vouch_for_file(array->pieces ? &array->pieces[i] : array);
+    return PERCH_OK;
+}
+
+void dataset_vouch(const perch_dataset *written)
+{
+    dataset_each_array(written, vouch_for_array, &(size_t){written->part_count}, NULL);
+}

@@ -1,0 +1,97 @@
+/* `perch verify`: every checksum, then every id. */
+#include "dataset/format/verify.h"
+
+#include "base/options.h"
+#include "dataset/format/check.h"
+#include "dataset/format/integrity.h"
+#include "dataset/format/originals.h"
+#include "dataset/format/parts.h"
+#include "dataset/format/walk.h"
+
+#include <perch/tools.h>
+
+#include <inttypes.h>
+
+static perch_status verify_lists(const perch_dataset *dataset, const edge_type *edges,
+                                 perch_error *err)
+{
+    int64_t max_degree;
+    TRY(check_offsets(edges, &max_degree, err));
+    if (max_degree != edges->max_degree)
+        return fail(err, PERCH_EFORMAT,
+                    "%s: the longest list has %" PRId64 " entries, but the manifest says %" PRId64,
+                    edges->offsets.path, max_degree, edges->max_degree);
+    if (edges->sources.pieces)
+        return PERCH_OK;
+    TRY(check_id_range(&edges->sources, dataset->nodes[edges->from].count, err));
+    return edges->ids.name ? check_id_range(&edges->ids, edges->id_count, err) : PERCH_OK;
+}
+
+perch_status verify_common_ids(const perch_dataset *dataset, perch_error *err)
+{
+    for (size_t i = 0; i < dataset->edge_type_count; i++) {
+        TRY(verify_lists(dataset, &dataset->edges[i], err));
+        TRY(walk_withheld(&(list_walk){.dataset = dataset, .edges = &dataset->edges[i]}, NULL, NULL,
+                          err));
+    }
+    for (size_t i = 0; i < dataset->node_type_count; i++) {
+        TRY(check_names(&dataset->nodes[i].originals, err));
+        TRY(check_names(&dataset->nodes[i].classes, err));
+    }
+    for (size_t i = 0; i < dataset_owner_count(dataset); i++) {
+        const array_owner owner = dataset_owner_at(dataset, i);
+        for (size_t k = 0; k < owner.splits->count; k++)
+            TRY(check_id_range(&owner.splits->items[k], owner.rows, err));
+    }
+    return dataset->part_count > 1 ? check_ownership(dataset, err) : PERCH_OK;
+}
+
+typedef struct part_visit {
+    size_t part;
+    const perch_observer *observer;
+} part_visit;
+
+static perch_status verify_piece(stored_array *array, void *context, perch_error *err)
+{
+    const part_visit *visit = context;
+    if (!array->pieces)
+        return PERCH_OK;
+    stored_array piece = array->pieces[visit->part];
+    TRY(array_open(&piece, err));
+    const perch_status status = array_verify(&piece, visit->observer, err);
+    array_unmap(&piece);
+    return status;
+}
+
+perch_status verify_part(const perch_dataset *dataset, size_t part, const perch_observer *observer,
+                         perch_error *err)
+{
+    TRY(dataset_each_array(dataset, verify_piece, &(part_visit){part, observer}, err));
+    return check_part(dataset, part, observer, err);
+}
+
+static perch_status verify_all(const perch_dataset *dataset, const perch_observer *observer,
+                               perch_error *err)
+{
+    TRY(check_whole_files(dataset, observer, err));
+    TRY(verify_common_ids(dataset, err));
+    for (size_t part = 0; dataset->part_count > 1 && part < dataset->part_count; part++)
+        if (part_is_present(dataset, part))
+            TRY(verify_part(dataset, part, observer, err));
+    return confirm_whole_files(dataset, err);
+}
+
+perch_status perch_verify(const char *dataset, const perch_observer *observer, char **json,
+                          perch_error *err)
+{
+    REQUIRE(json, err);
+    perch_observer watcher;
+    perch_dataset *opened;
+    TRY(OPTIONS_COPY(&watcher, observer, err));
+    TRY(perch_dataset_open(dataset, &opened, err));
+    perch_status status = verify_all(opened, &watcher, err);
+    if (status == PERCH_OK)
+        status = perch_dataset_describe(opened, json, err);
+    perch_dataset_close(opened);
+    return status;
+}

@@ -1,0 +1,212 @@
+#include "dataset/format/walk.h"
+
+#include "base/observer.h"
+#include "dataset/format/check.h"
+
+#include <inttypes.h>
+
+row_reader rows_of(const stored_array *array)
+{
+    return (row_reader){
+        .array = array, .limit = ROWS_AS_STORED, .row_bytes = array_row_bytes(array)};
+}
+
+row_reader ids_below(const stored_array *array, int64_t limit)
+{
+    return (row_reader){.array = array, .limit = limit, .row_bytes = sizeof(int64_t)};
+}
+
+/* Ids of 32 bits lie in the upper half of `ids`. Going through a few at a time lets the compiler
+ * vectorise what overlaps. An i32 that is wrapped was checked not to be negative. */
+static void widen_in_place(int64_t *ids, int64_t count)
+{
+    enum { GROUP = 64 };
+    uint32_t narrow[GROUP];
+    for (int64_t first = 0; first < count; first += GROUP) {
+        const int64_t size = MIN(GROUP, count - first);
+        memcpy(narrow, (char *)ids + (count + first) * sizeof *narrow,
+               (size_t)size * sizeof *narrow);
+        for (int64_t i = 0; i < size; i++)
+            ids[first + i] = narrow[i];
+    }
+}
+
+static perch_status check_buffered_ids(const row_reader *self, int64_t count, perch_error *err)
+{
+    const int64_t *ids = self->room.data;
+    uint64_t signs = 0; /* negative once an id, or its room below the limit, is */
+    for (int64_t i = 0; i < count; i++)
+        signs |= (uint64_t)ids[i] | ((uint64_t)self->limit - 1 - (uint64_t)ids[i]);
+    for (int64_t i = 0; signs >> 63 && i < count; i++)
+        if (ids[i] < 0 || ids[i] >= self->limit)
+            return refuse_id(self->array, self->read + i, ids[i], self->limit, err);
+    return PERCH_OK;
+}
+
+perch_status rows_refill(row_reader *self, perch_error *err)
+{
+    const stored_array *array = self->array;
+    const int64_t capacity = (int64_t)MAX(1, WALK_BYTES / self->row_bytes);
+    const int64_t count = MIN(capacity, array->view.shape[0] - self->read);
+    if (count == 0)
+        return fail(err, PERCH_EFORMAT, "%s: damaged: it has too few rows", array->path);
+    const size_t stored = array_row_bytes(array);
+    TRY(buffer_reserve(&self->room, (size_t)count * self->row_bytes, "a read buffer", err));
+    TRY(array_read(array, (uint64_t)self->read * stored, (size_t)count * stored,
+                   (char *)self->room.data + (size_t)count * (self->row_bytes - stored), err));
+    if (stored != self->row_bytes)
+        widen_in_place(self->room.data, count);
+    if (self->limit != ROWS_AS_STORED)
+        TRY(check_buffered_ids(self, count, err));
+    self->read += count;
+    self->next = self->room.data;
+    self->left = count;
+    return PERCH_OK;
+}
+
+void rows_close(row_reader *self)
+{
+    buffer_free(&self->room);
+}
+
+span_reader spans_of(const edge_type *edges)
+{
+    return (span_reader){.offsets = ids_below(&edges->offsets, edges->count + 1)};
+}
+
+static perch_status take_offset(span_reader *self, perch_error *err)
+{
+    const void *offset;
+    int64_t count;
+    TRY(rows_take(&self->offsets, 1, &offset, &count, err));
+    self->begin = self->end;
+    self->end = *(const int64_t *)offset;
+    return PERCH_OK;
+}
+
+perch_status spans_next(span_reader *self, perch_error *err)
+{
+    const bool is_first = self->nodes_read++ == 0;
+    if (is_first)
+        TRY(take_offset(self, err));
+    TRY(take_offset(self, err));
+    const int64_t entries = self->offsets.limit - 1;
+    if (self->end < self->begin || (is_first && self->begin != 0) ||
+        (!rows_remain(&self->offsets) && self->end != entries))
+        return fail(err, PERCH_EFORMAT,
+                    "%s: damaged at node %" PRId64 ": offsets must climb from 0 to %" PRId64,
+                    self->offsets.array->path, self->nodes_read - 1, entries);
+    return PERCH_OK;
+}
+
+perch_status array_or_piece(const stored_array *array, size_t part, stored_array *opened,
+                            const stored_array **out, perch_error *err)
+{
+    *out = array->pieces ? opened : array;
+    if (!array->pieces)
+        return PERCH_OK;
+    *opened = array->pieces[part];
+    return array_open(opened, err);
+}
+
+typedef struct walker {
+    stored_array opened[2];
+    span_reader spans;
+    row_reader sources;
+    row_reader ids;
+} walker;
+
+static perch_status start_walk(walker *self, const list_walk *walk, perch_error *err)
+{
+    const edge_type *edges = walk->edges;
+    const stored_array *array;
+    self->spans = spans_of(edges);
+    TRY(array_or_piece(&edges->sources, walk->part, &self->opened[0], &array, err));
+    self->sources = ids_below(array, walk->dataset->nodes[edges->from].count);
+    if (!walk->with_ids || !edges->ids.name)
+        return PERCH_OK;
+    TRY(array_or_piece(&edges->ids, walk->part, &self->opened[1], &array, err));
+    self->ids = ids_below(array, edges->id_count);
+    return PERCH_OK;
+}
+
+static perch_status visit_list(walker *self, int64_t node, run_visitor visit, void *context,
+                               perch_error *err)
+{
+    list_run run = {.node = node, .position = self->spans.begin};
+    for (; run.position < self->spans.end; run.position += run.count) {
+        const void *rows;
+        TRY(rows_take(&self->sources, self->spans.end - run.position, &rows, &run.count, err));
+        run.sources = rows;
+        if (self->ids.array) {
+            int64_t count;
+            TRY(rows_take(&self->ids, run.count, &rows, &count, err));
+            if (count != run.count) /* the two buffers hold as many, and are filled in step */
+                return fail(err, PERCH_EFORMAT, "%s: damaged: it has too few rows",
+                            self->ids.array->path);
+            run.ids = rows;
+        }
+        TRY(visit(context, &run, err));
+    }
+    return PERCH_OK;
+}
+
+static perch_status visit_lists(walker *self, const list_walk *walk, run_visitor visit,
+                                void *context, perch_error *err)
+{
+    const int64_t nodes = walk->dataset->nodes[walk->edges->to].count;
+    TRY(start_walk(self, walk, err));
+    for (int64_t node = 0; node < nodes; node++) {
+        if (node % NODES_PER_REPORT == 0)
+            TRY(report_progress(walk->observer, walk->task, node, nodes, err));
+        TRY(spans_next(&self->spans, err));
+        if (!walk->owners || walk->owners[node] == walk->part)
+            TRY(visit_list(self, node, visit, context, err));
+    }
+    return PERCH_OK;
+}
+
+perch_status walk_lists(const list_walk *walk, run_visitor visit, void *context, perch_error *err)
+{
+    walker self = {0};
+    const perch_status status = visit_lists(&self, walk, visit, context, err);
+    rows_close(&self.spans.offsets);
+    rows_close(&self.sources);
+    rows_close(&self.ids);
+    for (size_t i = 0; i < COUNT_OF(self.opened); i++)
+        array_unmap(&self.opened[i]);
+    return status;
+}
+
+static perch_status visit_withheld(row_reader *pairs, const list_walk *walk, run_visitor visit,
+                                   void *context, perch_error *err)
+{
+    const edge_type *edges = walk->edges;
+    const int64_t limits[] = {walk->dataset->nodes[edges->from].count,
+                              walk->dataset->nodes[edges->to].count};
+    for (int64_t row = 0; rows_remain(pairs); row++) {
+        const void *pair;
+        int64_t count;
+        TRY(rows_take(pairs, 1, &pair, &count, err));
+        const int64_t *ends = pair;
+        for (size_t end = 0; end < COUNT_OF(limits); end++)
+            if ((uint64_t)ends[end] >= (uint64_t)limits[end])
+                return refuse_id(pairs->array, row, ends[end], limits[end], err);
+        const int64_t id = listed_id_count(edges) + row;
+        const list_run run = {.node = ends[1], .count = 1, .sources = ends, .ids = &id};
+        if (visit && (!walk->owners || walk->owners[run.node] == walk->part))
+            TRY(visit(context, &run, err));
+    }
+    return PERCH_OK;
+}
+
+perch_status walk_withheld(const list_walk *walk, run_visitor visit, void *context,
+                           perch_error *err)
+{
+    if (!walk->edges->withheld.name)
+        return PERCH_OK;
+    row_reader pairs = rows_of(&walk->edges->withheld);
+    const perch_status status = visit_withheld(&pairs, walk, visit, context, err);
+    rows_close(&pairs);
+    return status;
+}

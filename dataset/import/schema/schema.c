@@ -1,0 +1,112 @@
+/* Building a schema's description. */
+#include "dataset/import/schema/schema.h"
+
+#include "base/file.h"
+#include "base/names.h"
+
+#include <strings.h>
+
+static perch_status add_type(schema *files, found_type *found, schema_type **out, perch_error *err)
+{
+    arena *pool = source_pool(files->source);
+    schema_type *added = arena_alloc(pool, 1, sizeof *added);
+    schema_type **types = arena_grow(pool, files->types, files->type_count, sizeof(schema_type *));
+    if (!added || !types)
+        return fail_memory(err, "a type");
+    *added = (schema_type){.found = found,
+                           .place = files->place,
+                           .has_keys = files->folder,
+                           .ids.place = files->place,
+                           .classes.verbatim = true};
+    types[files->type_count++] = *out = added;
+    files->types = types;
+    return PERCH_OK;
+}
+
+perch_status schema_add_nodes(schema *files, const char *name, schema_type **out, perch_error *err)
+{
+    found_type *found;
+    TRY(source_add_nodes(files->source, name, &found, err));
+    return add_type(files, found, out, err);
+}
+
+perch_status schema_add_edges(schema *files, const char *from, const char *relation, const char *to,
+                              schema_type **out, perch_error *err)
+{
+    found_type *found;
+    TRY(source_add_edges(files->source, from, relation, to, &found, err));
+    TRY(add_type(files, found, out, err));
+    (*out)->ends[0] = schema_nodes(files, from);
+    (*out)->ends[1] = schema_nodes(files, to);
+    return PERCH_OK;
+}
+
+schema_type *schema_nodes(const schema *files, const char *name)
+{
+    for (size_t i = 0; i < files->type_count; i++)
+        if (!files->types[i]->found->from && same_text(files->types[i]->found->name, name))
+            return files->types[i];
+    return NULL;
+}
+
+perch_status schema_add_part(schema *files, schema_type *type, schema_part part, perch_error *err)
+{
+    arena *pool = source_pool(files->source);
+    TRY(path_resolve(pool, part.path, &part.file, err));
+    schema_part *added = arena_alloc(pool, 1, sizeof *added);
+    schema_part **parts = arena_grow(pool, type->parts, type->part_count, sizeof(schema_part *));
+    if (!added || !parts)
+        return fail_memory(err, "a file's description");
+    *added = part;
+    added->place = part.place ? part.place : type->place;
+    parts[type->part_count++] = added;
+    type->parts = parts;
+    return PERCH_OK;
+}
+
+schema_part *schema_part_of(const schema_type *type, part_kind kind)
+{
+    for (size_t i = 0; i < type->part_count; i++)
+        if (type->parts[i]->kind == kind)
+            return type->parts[i];
+    return NULL;
+}
+
+perch_status part_locate(arena *pool, const char *folder, const char *text, schema_part *part,
+                         perch_error *err)
+{
+    char *path = path_join(pool, folder, text);
+    if (!path)
+        return fail_memory(err, "a path");
+    part->path = path;
+    if (path_exists(path) || !strchr(text, ':'))
+        return PERCH_OK;
+    char *colon = strrchr(path, ':');
+    *colon = '\0';
+    part->columns = colon + 1;
+    return PERCH_OK;
+}
+
+const char *path_as_written(const schema *files, const char *path)
+{
+    const size_t length = files->folder ? strlen(files->folder) : 0;
+    return length > 0 && starts_with(path, files->folder) && path[length] == '/' ? path + length + 1
+                                                                                 : path;
+}
+
+perch_status first_id_parse(const char *text, first_id *out, perch_error *err)
+{
+    int first;
+    TRY(choose_name(text, (const char *[]){"0", "1", NULL}, "first id", &first, err));
+    *out = first ? FIRST_ID_ONE : FIRST_ID_ZERO;
+    return PERCH_OK;
+}
+
+bool has_extension(const char *path, const char *extension)
+{
+    const size_t wanted = strlen(extension);
+    size_t length = strlen(path);
+    if (length > 3 && strcasecmp(path + length - 3, ".gz") == 0)
+        length -= 3;
+    return length >= wanted && strncasecmp(path + length - wanted, extension, wanted) == 0;
+}

@@ -1,0 +1,139 @@
+/* A graph whose parts lie in the user's own files, which need not number their nodes from 0. The
+ * options of the command line, a YAML schema and a folder of conventionally named files each
+ * describe one, and schema_load reads it. */
+#ifndef PERCH_DATASET_IMPORT_SCHEMA_SCHEMA_H
+#define PERCH_DATASET_IMPORT_SCHEMA_SCHEMA_H
+
+#include "dataset/import/text/fields.h"
+
+typedef enum part_kind {
+    PART_ENDS, /* an edge type's sources and destinations */
+    PART_FEATURES,
+    PART_LABELS,
+    PART_TABLE,
+    PART_TIME,
+    PART_WEIGHT,
+    PART_EACH_COLUMN, /* a table for each of its columns */
+    PART_DIRECTIONS,  /* a column that says which edges are undirected */
+    PART_SPLIT_NAMES, /* a column that says train, valid or test */
+    PART_SPLIT_IDS,
+    PART_SPLIT_MASK,
+} part_kind;
+
+/* What one file, or some of its columns, gives to a type. A NULL column is to be worked out. */
+typedef struct schema_part {
+    part_kind kind;
+    const char *name; /* of the table or split that it becomes */
+    const char *path;
+    const char *columns;     /* of PART_ENDS, the source */
+    const char *destination; /* of PART_ENDS */
+    const char *id;          /* "none": the first column is not one */
+    header_rule header;
+    const char *place; /* where a schema would say more of the file; see offer */
+
+    /* Set by reading. */
+    const char *file; /* the same for every path to one file */
+    bool is_read;
+    bool may_have_header;  /* see text_table */
+    int64_t gap_line;      /* of an empty row that may be a node, or 0 */
+    bool is_in_seconds;    /* of times: they were dates, or had a unit */
+    int64_t two_way_count; /* of PART_DIRECTIONS */
+    matrix values;
+    size_t column; /* the first that it took */
+    date_order order;
+    struct file_keys *keys; /* NULL if its rows are in the order of the nodes or edges */
+} schema_part;
+
+/* The ids that a file has a row for, or an edge file's ends. */
+typedef struct file_keys {
+    array_writer handles;
+    const char *guess; /* the column's title, if nothing but its look made it the ids */
+    int64_t new_ids;   /* that no earlier file had */
+    bool is_translated;
+    bool is_in_order;
+    bool lacks_an_extreme; /* the first node or the last has no row */
+} file_keys;
+
+typedef enum first_id { FIRST_ID_UNKNOWN, FIRST_ID_ZERO, FIRST_ID_ONE } first_id;
+
+typedef struct schema_type {
+    found_type *found;
+    const char *place; /* where a schema describes it, or would; see offer */
+    bool has_keys;     /* it is in a YAML schema */
+    schema_part **parts;
+    size_t part_count;
+    time_unit unit;
+    struct schema_type *ends[2]; /* of an edge type */
+
+    /* Of a node type. */
+    id_set ids;
+    id_set classes;
+    const char *no_label; /* NULL, or the texts that mean none, between commas */
+    first_id first_id;    /* of the first row, if its ids are rows */
+    bool has_first_id_key;
+    bool is_counted_by_rows;    /* of a file without ids */
+    const char *past_last_path; /* the first file with the id `ids.rows`, or NULL */
+    int64_t past_last_line;
+} schema_type;
+
+typedef struct schema {
+    import_source *source;
+    schema_type **types;
+    size_t type_count;
+    const char *folder;    /* of a YAML schema */
+    const char *place;     /* of the types and parts that are added next */
+    bool assumes_one_type; /* nothing has said that both ends of the edges are one type */
+    bool first_id_applies;
+    date_order order;
+    bool needs_nanoseconds;
+} schema;
+
+/* The types of a matrix that is not square, or of any two sides without names. */
+#define ROW_TYPE "row"
+#define COLUMN_TYPE "column"
+
+#define PLACE_OF_FOLDER "a YAML schema of these files"
+
+/* In the order of time_unit, from UNIT_SECONDS. Ends with NULL. */
+extern const char *const time_unit_names[];
+
+/* Takes "0" or "1". */
+perch_status first_id_parse(const char *text, first_id *out, perch_error *err);
+
+perch_status schema_of_options(schema *files, perch_error *err);
+perch_status schema_of_yaml(schema *files, const char *path, perch_error *err);
+perch_status schema_of_folder(schema *files, const char *path, perch_error *err);
+
+/* Whether a folder has a file named as FROM__RELATION__TO.csv is. */
+perch_status folder_names_relations(arena *pool, const char *path, bool *out, perch_error *err);
+
+/* Finds the file NAME_A.txt that makes `folder` a TUDataset, or gives NULL. */
+perch_status find_tu_edges(const import_source *source, const char *folder, const char **out,
+                           perch_error *err);
+perch_status schema_of_tu(schema *files, const char *edges_path, perch_error *err);
+
+perch_status schema_add_nodes(schema *files, const char *name, schema_type **out, perch_error *err);
+perch_status schema_add_edges(schema *files, const char *from, const char *relation, const char *to,
+                              schema_type **out, perch_error *err);
+schema_type *schema_nodes(const schema *files, const char *name);
+
+/* Checks that the part's file exists. */
+perch_status schema_add_part(schema *files, schema_type *type, schema_part part, perch_error *err);
+
+/* The type's first part of a kind, or NULL. */
+schema_part *schema_part_of(const schema_type *type, part_kind kind);
+
+/* Sets a part's path and columns from "FILE" or "FILE:COLUMNS", taken from `folder`. */
+perch_status part_locate(arena *pool, const char *folder, const char *text, schema_part *part,
+                         perch_error *err);
+
+/* A part's path as a schema would have it. */
+const char *path_as_written(const schema *files, const char *path);
+
+/* In any letter case, and whether or not ".gz" follows. */
+bool has_extension(const char *path, const char *extension);
+
+/* Reads every file, numbers the ids, and fills in the source's types. */
+perch_status schema_load(schema *files, perch_error *err);
+
+#endif

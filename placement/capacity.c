@@ -1,0 +1,174 @@
+#include "placement/capacity.h"
+
+#include "base/checked.h"
+#include "placement/usage.h"
+
+#include <stdlib.h>
+
+/* Takes a coverage, and hands its usage to `inspect`. */
+typedef perch_status (*usage_inspector)(const plan *draft, const usage *used, void *context,
+                                        perch_error *err);
+
+static perch_status with_usage(const plan *draft, usage_inspector inspect, void *context,
+                               perch_error *err)
+{
+    coverage covered;
+    usage used;
+    perch_status status = coverage_find(&covered, draft, NULL, err);
+    if (status == PERCH_OK)
+        status = usage_of(&covered, &used, err);
+    if (status == PERCH_OK)
+        status = inspect(draft, &used, context, err);
+    coverage_free(&covered);
+    return status;
+}
+
+static perch_status refuse_memory(const plan *draft, const usage *used, size_t index,
+                                  perch_error *err)
+{
+    const site *place = draft->shared->place;
+    const memory *full = &place->memories[index];
+    const bool gpu = full->kind == MEMORY_GPU;
+    const size_t buffered = gpu ? index : site_host_memory(place, full->index);
+    return fail(err, PERCH_EBUDGET,
+                "%s: the plan is over budget: %s would hold %s (%s of it batch buffers, and %s "
+                "indexes), but its "
+                "capacity under %s is %s%s",
+                draft->last_rule ? draft->last_rule->place : draft->pipeline.place, full->name,
+                bytes_text(usage_against(place, used, index)).text,
+                bytes_text(used->memories[buffered].buffers).text,
+                bytes_text(used->memories[buffered].index).text, gpu ? "budget.gpu" : "budget.host",
+                bytes_text(full->capacity).text,
+                draft->last_rule ? "" : "; a smaller loader.batch_size or fanout needs less");
+}
+
+static perch_status refuse_overfull(const plan *draft, const usage *used, void *context,
+                                    perch_error *err)
+{
+    (void)context;
+    const site *place = draft->shared->place;
+    /* The last rule's own memories come first, so that a pinned one is called by its name. */
+    const size_t own = draft->last_rule ? draft->last_rule->memory_count : 0;
+    for (size_t i = 0; i < own + place->memory_count; i++) {
+        const size_t index = i < own ? draft->last_rule->memories[i] : i - own;
+        if (usage_against(place, used, index) > place->memories[index].capacity)
+            return refuse_memory(draft, used, index, err);
+    }
+    if (used->mapped && usage_on_host(place, used) > place->host_budget)
+        return fail(err, PERCH_EBUDGET,
+                    "%s: the plan is over budget: with %s of files mapped, host memory would hold "
+                    "%s, but budget.host is %s",
+                    draft->pipeline.place, bytes_text(used->mapped).text,
+                    bytes_text(usage_on_host(place, used)).text,
+                    bytes_text(place->host_budget).text);
+    return PERCH_OK;
+}
+
+perch_status plan_check(const plan *draft, perch_error *err)
+{
+    const perch_status status = with_usage(draft, refuse_overfull, NULL, err);
+    if (status != PERCH_EBUDGET)
+        return status;
+    /* Takes rules off the end for as long as the rest is still at fault. */
+    plan shorter = *draft;
+    shorter.pipeline.files = FILES_AUTO;
+    for (perch_error earlier; shorter.last_rule;) {
+        shorter.last_rule = shorter.last_rule->previous;
+        shorter.rule_count--;
+        if (with_usage(&shorter, refuse_overfull, NULL, &earlier) != PERCH_EBUDGET)
+            break;
+        error_forward(err, &earlier);
+    }
+    return status;
+}
+
+typedef struct free_query {
+    const size_t *memories;
+    size_t count;
+    uint64_t least;
+} free_query;
+
+static perch_status read_free(const plan *draft, const usage *used, void *context, perch_error *err)
+{
+    (void)err;
+    free_query *query = context;
+    const site *place = draft->shared->place;
+    for (size_t i = 0; i < query->count; i++) {
+        const size_t index = query->memories[i];
+        query->least = MIN(query->least, size_sub(place->memories[index].capacity,
+                                                  usage_against(place, used, index)));
+    }
+    return PERCH_OK;
+}
+
+perch_status plan_free_bytes(const plan *draft, const size_t *memories, size_t count, uint64_t *out,
+                             perch_error *err)
+{
+    free_query query = {memories, count, UINT64_MAX};
+    TRY(with_usage(draft, read_free, &query, err));
+    *out = query.least;
+    return PERCH_OK;
+}
+
+typedef struct fit_trial {
+    plan longer;
+    rule added;
+    uint64_t cache; /* UINT64_MAX: the trial is of capacity instead */
+    bool fits;
+} fit_trial;
+
+static perch_status judge_trial(const plan *draft, const usage *used, void *context,
+                                perch_error *err)
+{
+    (void)err;
+    fit_trial *trial = context;
+    const site *place = draft->shared->place;
+    trial->fits = true;
+    for (size_t i = 0; i < trial->added.memory_count; i++) {
+        const size_t index = trial->added.memories[i];
+        trial->fits &= trial->cache == UINT64_MAX
+                           ? usage_against(place, used, index) <= place->memories[index].capacity
+                           : used->memories[index].table_rows <= trial->cache;
+    }
+    return PERCH_OK;
+}
+
+static perch_status prefix_fits(const row_set *prefix, void *context, bool *passes,
+                                perch_error *err)
+{
+    fit_trial *trial = context;
+    trial->added.rows = prefix;
+    TRY(with_usage(&trial->longer, judge_trial, trial, err));
+    *passes = trial->fits;
+    return PERCH_OK;
+}
+
+static perch_status fit_within(fit_trial *trial, const row_set *rows, row_set *cached, row_set *out,
+                               perch_error *err)
+{
+    rows_copy(rows, cached);
+    if (trial->cache != UINT64_MAX)
+        TRY(rows_longest(rows, prefix_fits, trial, cached, err));
+    for (size_t i = 0; i < rows->count; i++)
+        if (!ranking_source(rows->parts[i].order)->table)
+            cached->parts[i] = rows->parts[i];
+    trial->cache = UINT64_MAX;
+    return rows_longest(cached, prefix_fits, trial, out, err);
+}
+
+perch_status plan_fitting(const plan *draft, const rule *wanted, uint64_t cache, row_set *out,
+                          perch_error *err)
+{
+    if (draft->rule_count == MAX_RULES)
+        return fail(err, PERCH_EPOLICY, "a plan has at most %d rules", MAX_RULES);
+    fit_trial trial = {.longer = *draft, .added = *wanted, .cache = cache};
+    trial.added.previous = draft->last_rule;
+    trial.longer.last_rule = &trial.added;
+    trial.longer.rule_count++;
+    row_set *cached = malloc(row_set_size(wanted->rows->count));
+    if (!cached)
+        return fail_memory(err, "a set of rows");
+    const perch_status status = fit_within(&trial, wanted->rows, cached, out, err);
+    free(cached);
+    return status;
+}

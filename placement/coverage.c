@@ -1,0 +1,252 @@
+#include "placement/coverage.h"
+
+#include "base/bitset.h"
+#include "base/checked.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool is_subset(const replica *inner, const replica *outer)
+{
+    size_t matched = 0;
+    for (size_t i = 0; i < outer->memory_count && matched < inner->memory_count; i++)
+        matched += outer->memories[i] == inner->memories[matched];
+    return matched == inner->memory_count;
+}
+
+static perch_status join_replica(coverage *covered, replica wanted, size_t rule_index,
+                                 perch_error *err)
+{
+    size_t at = 0;
+    while (at < covered->replica_count &&
+           !(covered->replicas[at].memory_count == wanted.memory_count &&
+             is_subset(&wanted, &covered->replicas[at])))
+        at++;
+    if (at == covered->replica_count) {
+        covered->replicas = arena_grow(&covered->pool, covered->replicas, at, sizeof wanted);
+        if (!covered->replicas)
+            return fail_memory(err, "a plan");
+        covered->replicas[covered->replica_count++] = wanted;
+    }
+    bitset_put(covered->replicas[at].rules.words, rule_index, true);
+    return PERCH_OK;
+}
+
+static perch_status find_replicas(coverage *covered, perch_error *err)
+{
+    for (size_t i = 0; i < covered->subject->rule_count; i++) {
+        const rule *given = covered->rules[i];
+        const size_t step = given->verb == SHARD ? given->memory_count : 1;
+        for (size_t first = 0; first < given->memory_count; first += step)
+            TRY(join_replica(covered,
+                             (replica){.memories = given->memories + first, .memory_count = step},
+                             i, err));
+    }
+    const replica *end = covered->replicas + covered->replica_count;
+    for (replica *outer = covered->replicas; outer < end; outer++)
+        for (const replica *inner = covered->replicas; inner < end; inner++)
+            if (inner->memory_count < outer->memory_count && is_subset(inner, outer))
+                for (size_t word = 0; word < COUNT_OF(outer->shadows.words); word++)
+                    outer->shadows.words[word] |= inner->rules.words[word];
+    return PERCH_OK;
+}
+
+static perch_status add_class(coverage *covered, row_class group, perch_error *err)
+{
+    covered->classes =
+        arena_grow(&covered->pool, covered->classes, covered->class_count, sizeof group);
+    if (!covered->classes)
+        return fail_memory(err, "a plan");
+    covered->classes[covered->class_count++] = group;
+    return PERCH_OK;
+}
+
+static bool is_whole(stretch piece)
+{
+    return piece.end - piece.begin == ranking_source(piece.order)->items;
+}
+
+static bool is_partial(stretch piece)
+{
+    return piece.begin < piece.end && !is_whole(piece);
+}
+
+/* The ranking of all of a source's items that every rule's cuts lie on; NULL if there is none. */
+static perch_status common_ranking(const coverage *covered, size_t source, ranking **out,
+                                   perch_error *err)
+{
+    bool cut = false;
+    TRY(ranking_natural(&covered->subject->shared->known, source, out, err));
+    for (size_t i = 0; i < covered->subject->rule_count; i++) {
+        const stretch piece = covered->rules[i]->rows->parts[source];
+        if (!is_partial(piece))
+            continue;
+        if ((cut && piece.order != *out) ||
+            piece.order->count != ranking_source(piece.order)->items) {
+            *out = NULL;
+            break;
+        }
+        *out = piece.order;
+        cut = true;
+    }
+    return PERCH_OK;
+}
+
+/* Strata are the stretches between cuts, so running totals give them without visiting any item. */
+static perch_status classify_by_cuts(coverage *covered, ranking *order, bool with_reads,
+                                     perch_error *err)
+{
+    for (stretch between = {order, 0, 0}; between.begin < order->count;
+         between.begin = between.end) {
+        row_class group = {.source = order->source};
+        between.end = order->count;
+        for (size_t i = 0; i < covered->subject->rule_count; i++) {
+            const stretch piece = covered->rules[i]->rows->parts[order->source];
+            const bool inside = piece.begin <= between.begin && between.begin < piece.end;
+            bitset_put(group.rules.words, i, inside || is_whole(piece));
+            if (is_partial(piece) && piece.end > between.begin)
+                between.end = MIN(between.end, inside ? piece.end : piece.begin);
+        }
+        group.items = between.end - between.begin;
+        group.bytes = stretch_bytes(between);
+        if (with_reads)
+            TRY(stretch_reads(between, &group.reads, err));
+        TRY(add_class(covered, group, err));
+    }
+    return PERCH_OK;
+}
+
+/* Moves the rule's items out of their row classes, into new ones that have the rule too. */
+static perch_status refine(coverage *covered, size_t source, size_t rule_index,
+                           uint32_t *row_class_of, perch_error *err)
+{
+    const stretch piece = covered->rules[rule_index]->rows->parts[source];
+    uint32_t *moved_to = arena_alloc(&covered->pool, covered->class_count, sizeof *moved_to);
+    if (!moved_to)
+        return fail_memory(err, "a plan");
+    for (int64_t rank = piece.begin; rank < piece.end; rank++) {
+        uint32_t *current = &row_class_of[ranking_item(piece.order, rank)];
+        if (!moved_to[*current]) {
+            row_class group = covered->classes[*current];
+            bitset_put(group.rules.words, rule_index, true);
+            moved_to[*current] = (uint32_t)covered->class_count;
+            TRY(add_class(covered, group, err));
+        }
+        *current = moved_to[*current];
+    }
+    return PERCH_OK;
+}
+
+static perch_status classify_by_items(coverage *covered, size_t source, const demand_source *reads,
+                                      buffer *scratch, perch_error *err)
+{
+    const row_source *items = &covered->subject->shared->work->sources[source];
+    demand asked = {0};
+    if (reads)
+        TRY(reads->get(reads->context, source, true, &asked, err));
+    TRY(buffer_reserve(scratch,
+                       (uint64_t)(items->ids ? items->rows : items->items) * sizeof(uint32_t),
+                       "checking a plan", err));
+    uint32_t *row_class_of = scratch->data;
+    const size_t first = covered->class_count;
+    for (int64_t i = 0; i < items->items; i++)
+        row_class_of[item_id(items, i)] = (uint32_t)first;
+    TRY(add_class(covered, (row_class){.source = source}, err));
+    for (size_t i = 0; i < covered->subject->rule_count; i++)
+        TRY(refine(covered, source, i, row_class_of, err));
+
+    for (int64_t i = 0; i < items->items; i++) {
+        const int64_t item = item_id(items, i);
+        row_class *group = &covered->classes[row_class_of[item]];
+        group->items++;
+        group->bytes += item_bytes(items, item);
+        group->reads += reads ? asked.item_reads[item] : 0;
+    }
+    size_t kept = first;
+    for (size_t i = first; i < covered->class_count; i++)
+        if (covered->classes[i].items)
+            covered->classes[kept++] = covered->classes[i];
+    covered->class_count = kept;
+    return PERCH_OK;
+}
+
+static perch_status classify(coverage *covered, size_t source, const demand_source *reads,
+                             perch_error *err)
+{
+    const planner *shared = covered->subject->shared;
+    ranking *order;
+    TRY(common_ranking(covered, source, &order, err));
+    /* Rankings keep running totals of the expected reads alone. */
+    if (order && (!reads || reads == &shared->work->expected))
+        return classify_by_cuts(covered, order, reads != NULL, err);
+    buffer scratch = {.budget = shared->known.budget};
+    const perch_status status = classify_by_items(covered, source, reads, &scratch, err);
+    buffer_free(&scratch);
+    return status;
+}
+
+perch_status coverage_find(coverage *out, const plan *subject, const demand_source *reads,
+                           perch_error *err)
+{
+    *out = (coverage){.subject = subject};
+    out->rules = arena_alloc(&out->pool, subject->rule_count, sizeof(const rule *));
+    if (!out->rules)
+        return fail_memory(err, "a plan");
+    const rule *given = subject->last_rule;
+    for (size_t i = subject->rule_count; i-- > 0; given = given->previous)
+        out->rules[i] = given;
+    TRY(find_replicas(out, err));
+    for (size_t source = 0; source < subject->shared->work->source_count; source++)
+        TRY(classify(out, source, reads, err));
+    return PERCH_OK;
+}
+
+void coverage_free(coverage *covered)
+{
+    arena_free(&covered->pool);
+}
+
+static int first_shared(const rule_mask *a, const rule_mask *b)
+{
+    for (size_t word = 0; word < COUNT_OF(a->words); word++)
+        if (a->words[word] & b->words[word])
+            return (int)(64 * word) + __builtin_ctzll(a->words[word] & b->words[word]);
+    return -1;
+}
+
+int replica_rule_for(const replica *copy, const row_class *group)
+{
+    return first_shared(&copy->shadows, &group->rules) >= 0
+               ? -1
+               : first_shared(&copy->rules, &group->rules);
+}
+
+held_share coverage_held(const coverage *covered, const replica *copy, size_t source)
+{
+    held_share held = {0};
+    for (size_t i = 0; i < covered->class_count; i++) {
+        const row_class *group = &covered->classes[i];
+        if (group->source == source && replica_rule_for(copy, group) >= 0) {
+            held.items += group->items;
+            held.bytes += group->bytes;
+        }
+    }
+    return held;
+}
+
+static void mark_rules(const coverage *covered, const rule_mask *rules, size_t source, bool present,
+                       uint64_t *members)
+{
+    for (size_t i = 0; i < covered->subject->rule_count; i++) {
+        const stretch piece = covered->rules[i]->rows->parts[source];
+        for (int64_t rank = piece.begin; bitset_has(rules->words, i) && rank < piece.end; rank++)
+            bitset_put(members, (size_t)ranking_item(piece.order, rank), present);
+    }
+}
+
+void coverage_members(const coverage *covered, const replica *copy, size_t source,
+                      uint64_t *members)
+{
+    mark_rules(covered, &copy->rules, source, true, members);
+    mark_rules(covered, &copy->shadows, source, false, members);
+}

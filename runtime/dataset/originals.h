@@ -1,9 +1,0 @@
-#ifndef PERCH_RUNTIME_DATASET_ORIGINALS_H
-#define PERCH_RUNTIME_DATASET_ORIGINALS_H
-
-#include "runtime/dataset/dataset.h"
-
-/* A node type's originals or classes must be in ascending order, and within their text. */
-perch_status check_names(const array_list *names, perch_error *err);
-
-#endif
