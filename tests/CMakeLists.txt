@@ -77,6 +77,7 @@ target_link_options(test_lua_sandbox PRIVATE -Wl,--wrap=clock_gettime)
 perch_test(runtime/bitcoin USES test_graphs perch LABELS slow)
 perch_test(runtime/cold USES test_graphs perch)
 perch_test(runtime/dataset USES test_graphs perch_runtime)
+perch_test(runtime/digests USES test_graphs perch)
 perch_test(runtime/doctor USES test_graphs perch_runtime)
 target_compile_definitions(test_runtime_doctor PRIVATE LIBRARY_FOLDER="${PROJECT_BINARY_DIR}/lib"
                            STANDIN_FOLDER="${CMAKE_CURRENT_BINARY_DIR}/cuda-standin")
