@@ -7,14 +7,16 @@ perch_test(api/leaks USES test_tour test_graphs LABELS slow)
 perch_test(api/fork USES test_tour test_graphs LABELS slow)
 perch_test(api/locale USES test_graphs perch LABELS slow)
 
-foreach(layer base kernels transport placement lua runtime)
+foreach(layer base device kernels transport placement lua dataset runtime)
   list(APPEND library_objects $<TARGET_OBJECTS:perch_${layer}>)
 endforeach()
 add_test(NAME api/exports COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/exports.sh $<TARGET_FILE:perch>
                                   ${PROJECT_SOURCE_DIR}/include ${library_objects} COMMAND_EXPAND_LISTS)
 add_test(NAME api/reference COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/reference.sh ${PROJECT_SOURCE_DIR})
 add_test(NAME api/includes COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/includes.sh ${PROJECT_SOURCE_DIR})
-set_tests_properties(api/exports api/reference api/includes PROPERTIES LABELS slow)
+add_test(NAME api/includes/planted COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/includes_test.sh)
+set_tests_properties(api/exports api/reference api/includes api/includes/planted
+                     PROPERTIES LABELS slow)
 
 enable_language(CXX)
 add_executable(test_api_from_cpp from_cpp.cpp)
