@@ -6,12 +6,12 @@
 
 #include <sys/mman.h>
 
-static perch_status pin_pieces(pin *held, uint64_t bytes, perch_error *err)
+static perch_status pin_chunks(pin *held, uint64_t bytes, perch_error *err)
 {
     cu_context context = held->device->context;
     while (held->bytes < bytes) {
         const uint64_t start = held->bytes;
-        const uint64_t length = MIN(PIN_PIECE_BYTES, bytes - start);
+        const uint64_t length = MIN(PIN_CHUNK_BYTES, bytes - start);
         cu_address address = 0;
         TRY(IN_CONTEXT(context, err, cuMemHostRegister, held->on_host + start, length,
                        REGISTER_PORTABLE | REGISTER_DEVICE_MAP));
@@ -23,7 +23,7 @@ static perch_status pin_pieces(pin *held, uint64_t bytes, perch_error *err)
         if (start == 0)
             held->on_gpu = pointer_to(address);
         else if (address != address_of(held->on_gpu) + start)
-            return fail(err, PERCH_EDEVICE, "the driver did not map its pieces side by side");
+            return fail(err, PERCH_EDEVICE, "the driver did not map its chunks side by side");
     }
     return PERCH_OK;
 }
@@ -32,7 +32,7 @@ perch_status pin_buffer(pin *out, const gpu *device, const buffer *room, const c
                         const char *where, perch_error *err)
 {
     *out = (pin){.device = device, .on_host = room->data};
-    const perch_status status = pin_pieces(out, room->capacity, err);
+    const perch_status status = pin_chunks(out, room->capacity, err);
     if (status != PERCH_OK)
         unpin(out);
     error_prefix(err, status, "cannot pin %s for %s in %s", bytes_text(room->capacity).text, what,
@@ -46,7 +46,7 @@ void unpin(pin *held)
         gpu_drain(held->device);
         madvise(held->on_host, held->bytes, MADV_DOFORK);
     }
-    for (uint64_t start = 0; start < held->bytes; start += PIN_PIECE_BYTES)
+    for (uint64_t start = 0; start < held->bytes; start += PIN_CHUNK_BYTES)
         (void)IN_CONTEXT(held->device->context, NULL, cuMemHostUnregister, held->on_host + start);
     *held = (pin){.device = held->device};
 }

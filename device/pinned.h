@@ -5,8 +5,8 @@
 
 #include "device/gpu.h"
 
-/* Drivers refuse very large ranges, so pinning goes in pieces. No one copy may span two. */
-#define PIN_PIECE_BYTES (UINT64_C(1) << 30)
+/* Drivers refuse very large ranges, so pinning goes in chunks. No one copy may span two. */
+#define PIN_CHUNK_BYTES (UINT64_C(1) << 30)
 
 /* A zeroed pin holds nothing. */
 typedef struct pin {

@@ -36,18 +36,18 @@ perch_status queue_fill(gpu_queue queue, void *to, uint32_t value, size_t bytes,
                       bytes / sizeof value, queue.stream);
 }
 
-static size_t piece_at(size_t offset, size_t left)
+static size_t chunk_at(size_t offset, size_t left)
 {
-    return MIN(left, PIN_PIECE_BYTES - offset % PIN_PIECE_BYTES);
+    return MIN(left, PIN_CHUNK_BYTES - offset % PIN_CHUNK_BYTES);
 }
 
 perch_status queue_upload(gpu_queue queue, void *to, const pin *from, size_t offset, size_t bytes,
                           perch_error *err)
 {
-    for (size_t done = 0, piece; done < bytes; done += piece) {
-        piece = piece_at(offset + done, bytes - done);
+    for (size_t done = 0, chunk; done < bytes; done += chunk) {
+        chunk = chunk_at(offset + done, bytes - done);
         TRY(IN_CONTEXT(queue.device->context, err, cuMemcpyHtoDAsync, address_of(to) + done,
-                       from->on_host + offset + done, piece, queue.stream));
+                       from->on_host + offset + done, chunk, queue.stream));
     }
     return PERCH_OK;
 }
@@ -55,10 +55,10 @@ perch_status queue_upload(gpu_queue queue, void *to, const pin *from, size_t off
 perch_status queue_download(gpu_queue queue, const pin *to, size_t offset, const void *from,
                             size_t bytes, perch_error *err)
 {
-    for (size_t done = 0, piece; done < bytes; done += piece) {
-        piece = piece_at(offset + done, bytes - done);
+    for (size_t done = 0, chunk; done < bytes; done += chunk) {
+        chunk = chunk_at(offset + done, bytes - done);
         TRY(IN_CONTEXT(queue.device->context, err, cuMemcpyDtoHAsync, to->on_host + offset + done,
-                       address_of(from) + done, piece, queue.stream));
+                       address_of(from) + done, chunk, queue.stream));
     }
     return PERCH_OK;
 }

@@ -123,8 +123,8 @@ PORTABLE float slope_at(const fold_attention *how, float summed_scores)
 }
 
 /* What dropout multiplies an edge's share by. */
-PORTABLE float kept_part(const fold_attention *how, uint32_t source_key, uint32_t destination_key,
-                         int64_t head)
+PORTABLE float kept_share(const fold_attention *how, uint32_t source_key, uint32_t destination_key,
+                          int64_t head)
 {
     const uint64_t edge = (uint64_t)destination_key << 32 | source_key;
     const uint64_t bits = mix(mix(how->stream, (uint64_t)head), edge);

@@ -43,8 +43,8 @@ typedef struct stored_array {
      * opened. `view` then has the shape of the whole and no data, and there is no `file`. */
     struct stored_array *pieces;
 
-    struct spread *spread; /* of a divided array in a job's own copy of the description */
-    bool is_range;         /* `view` is only this rank's stretch of the rows */
+    struct dist_array *dist; /* of a divided array in a job's own copy of the description */
+    bool is_range;           /* `view` is only this rank's stretch of the rows */
 } stored_array;
 
 typedef struct array_list {

@@ -182,8 +182,8 @@ static void draw_kept(edge_run *run)
     for (int64_t lane = 0; lane < run->head_count; lane++)
         for (int64_t i = 0; i < run->rows.count; i++) {
             const uint32_t other = key_of(job->entry_keys, run->rows.entries[i]);
-            run->kept[i][lane] = kept_part(&job->attention, reversed ? own : other,
-                                           reversed ? other : own, run->spans[lane].head);
+            run->kept[i][lane] = kept_share(&job->attention, reversed ? own : other,
+                                            reversed ? other : own, run->spans[lane].head);
         }
 }
 

@@ -19,7 +19,7 @@
     X(mark_new_nodes)                                                                              \
     X(number_nodes)                                                                                \
     X(append_destinations)                                                                         \
-    X(part_ids_from_roots)                                                                         \
+    X(split_ids_from_roots)                                                                        \
     X(locate_rows)                                                                                 \
     X(gather_rows)                                                                                 \
     X(fold_sum)                                                                                    \
@@ -34,34 +34,34 @@ enum {
     GPU_BLOCK = 256, /* threads in a block, and items in a tile of a running total */
     GPU_LINE_BYTES = 128,
     GPU_WORD_BYTES = 16, /* the widest load */
-    GPU_MAX_PARTS = 256,
+    GPU_MAX_SLICES = 256,
     GPU_ROWS_AT_ONCE = 4,
     GPU_PACK = 4, /* floats in the widest load */
 
-    /* An array that is spread over several GPUs is dealt out in stripes of 2^shift items. */
+    /* An array that lies in several GPUs is dealt out in stripes of 2^shift items. */
     TABLE_STRIPE_SHIFT = 0,
     LIST_STRIPE_SHIFT = 5,
 };
 
-/* One memory's part of a tier. All are NULL if this GPU cannot reach it. */
-typedef struct gpu_part {
+/* One memory's slice of a tier. All are NULL if this GPU cannot reach it. */
+typedef struct gpu_slice {
     const char *offsets; /* of lists, by place */
     const char *origins; /* where each list starts in the dataset, if that gives its edges' ids */
     const char *columns[MAX_COLUMNS];
-} gpu_part;
+} gpu_slice;
 
 typedef struct gpu_tier {
     const directory_word *directory; /* NULL: it has every row */
-    uint32_t first_part;
-    uint32_t part_count;
+    uint32_t first_slice;
+    uint32_t slice_count;
 } gpu_tier;
 
 /* A source as one GPU reads it, the cheapest tier first. */
 typedef struct gpu_view {
     const gpu_tier *tiers;
-    const gpu_part *parts;
+    const gpu_slice *slices;
     uint32_t tier_count;
-    uint32_t part_count;
+    uint32_t slice_count;
 } gpu_view;
 
 /* Two cells, that bound a stretch of a batch's nodes or edges. */
@@ -150,7 +150,7 @@ typedef struct draw_edges_arguments {
     link_role role;
     gpu_labels labels;
     drawn_edges edges;
-    int64_t *reads; /* entries per part */
+    int64_t *reads; /* entries per slice */
     int64_t *fault;
 } draw_edges_arguments;
 
@@ -175,13 +175,13 @@ typedef struct number_nodes_arguments {
     int64_t *ids;
 } number_nodes_arguments;
 
-typedef struct part_ids_from_roots_arguments {
+typedef struct split_ids_from_roots_arguments {
     int64_t *nodes;
     const int64_t *count;
     int32_t id_bits;
     const disjoint_root *roots;
     int64_t *groups;
-} part_ids_from_roots_arguments;
+} split_ids_from_roots_arguments;
 
 typedef struct append_destinations_arguments {
     const uint32_t *destinations;
@@ -201,7 +201,7 @@ typedef struct locate_rows_arguments {
     const char **addresses;
     int64_t *missed;
     const char *staged;
-    int64_t *reads; /* rows per part */
+    int64_t *reads; /* rows per slice */
     int64_t *miss_count;
     int64_t *fault;
 } locate_rows_arguments;

@@ -28,7 +28,7 @@ DEVICE float kept_of(const fold_job &job, const team &own, uint32_t entry, bool 
         return job.attention.kept_scale;
     const uint32_t near = key_of(job.target_keys, own.target);
     const uint32_t far = key_of(job.entry_keys, entry);
-    return kept_part(&job.attention, reversed ? near : far, reversed ? far : near, own.span);
+    return kept_share(&job.attention, reversed ? near : far, reversed ? far : near, own.span);
 }
 
 template <int PACK>
@@ -38,7 +38,7 @@ DEVICE void add_weighted(pack<float, PACK> &sums, float weight, pack<float, PACK
         sums.at[i] += weight * row.at[i];
 }
 
-/* This lane's part of a dot product with the target's row. */
+/* This lane's share of a dot product with the target's row. */
 template <int PACK>
 DEVICE float dot_with_target(const fold_job &job, const team &own, int32_t column,
                              pack<float, PACK> other)

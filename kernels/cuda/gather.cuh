@@ -11,10 +11,10 @@ DEVICE const char *row_address(const locate_rows_arguments &given, int64_t id, r
         int64_t place;
         if (!tier_find(tier, id, &place))
             continue;
-        const part_item row = item_in(tier, place, TABLE_STRIPE_SHIFT);
-        const char *base = given.view.parts[row.part].columns[0];
+        const slice_item row = item_in(tier, place, TABLE_STRIPE_SHIFT);
+        const char *base = given.view.slices[row.slice].columns[0];
         if (base) {
-            atomicAdd(&reads->of_part[row.part], 1);
+            atomicAdd(&reads->of_slice[row.slice], 1);
             return base + row.index * given.row_bytes;
         }
     }

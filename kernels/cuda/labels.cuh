@@ -88,7 +88,7 @@ KERNEL(number_nodes)
     }
 }
 
-KERNEL(part_ids_from_roots)
+KERNEL(split_ids_from_roots)
 {
     const int64_t count = *given.count;
     for (int64_t i = thread_number(); i < count; i += thread_count()) {

@@ -12,11 +12,12 @@ DEVICE found_list list_of(const gpu_view &view, int64_t node)
     int64_t place;
     while (!tier_find(view.tiers[list.tier], node, &place))
         list.tier++;
-    const part_item start = item_in(view.tiers[list.tier], place, LIST_STRIPE_SHIFT);
-    const part_item end = item_in(view.tiers[list.tier], place + 1, LIST_STRIPE_SHIFT);
-    const char *origins = view.parts[start.part].origins;
-    list.first = number_at(view.parts[start.part].offsets, start.index, sizeof(int64_t));
-    list.length = number_at(view.parts[end.part].offsets, end.index, sizeof(int64_t)) - list.first;
+    const slice_item start = item_in(view.tiers[list.tier], place, LIST_STRIPE_SHIFT);
+    const slice_item end = item_in(view.tiers[list.tier], place + 1, LIST_STRIPE_SHIFT);
+    const char *origins = view.slices[start.slice].origins;
+    list.first = number_at(view.slices[start.slice].offsets, start.index, sizeof(int64_t));
+    list.length =
+        number_at(view.slices[end.slice].offsets, end.index, sizeof(int64_t)) - list.first;
     list.origin = origins ? number_at(origins, start.index, sizeof(int64_t)) : list.first;
     return list;
 }
@@ -24,8 +25,8 @@ DEVICE found_list list_of(const gpu_view &view, int64_t node)
 /* A time or a running total of weights. */
 DEVICE int64_t value_at(const gpu_view &view, int32_t tier, int column, int64_t index)
 {
-    const part_item entry = item_in(view.tiers[tier], index, LIST_STRIPE_SHIFT);
-    return number_at(view.parts[entry.part].columns[column], entry.index, sizeof(int64_t));
+    const slice_item entry = item_in(view.tiers[tier], index, LIST_STRIPE_SHIFT);
+    return number_at(view.slices[entry.slice].columns[column], entry.index, sizeof(int64_t));
 }
 
 /* The first of entries [low, high) whose value is above `key`, or else `high`. It narrows `values`
@@ -119,20 +120,20 @@ DEVICE int64_t position_by_weight(const draw_edges_arguments &given, const found
     return entry - list.first;
 }
 
-/* Returns the part that it read from. */
+/* Returns the slice that it read from. */
 DEVICE uint32_t take_entry(const draw_edges_arguments &given, const found_list &list, int64_t name,
                            int64_t position, uint32_t edge)
 {
     const gpu_view &view = given.found.view;
-    const part_item entry =
+    const slice_item entry =
         item_in(view.tiers[list.tier], list.first + position, LIST_STRIPE_SHIFT);
-    const gpu_part &part = view.parts[entry.part];
+    const gpu_slice &slice = view.slices[entry.slice];
     const int64_t source =
-        checked_id(number_at(part.columns[SOURCE_COLUMN], entry.index, given.source_bytes),
+        checked_id(number_at(slice.columns[SOURCE_COLUMN], entry.index, given.source_bytes),
                    given.node_limit, given.fault, FAULT_NODE_ID);
     if (given.edges.ids) {
         const int64_t id = given.id_bytes
-                               ? number_at(part.columns[ID_COLUMN], entry.index, given.id_bytes)
+                               ? number_at(slice.columns[ID_COLUMN], entry.index, given.id_bytes)
                                : list.origin + position;
         given.edges.ids[edge] = checked_id(id, given.edge_id_limit, given.fault, FAULT_EDGE_ID);
     }
@@ -142,7 +143,7 @@ DEVICE uint32_t take_entry(const draw_edges_arguments &given, const found_list &
     given.edges.cells[edge] =
         dropped ? GPU_DROPPED
                 : labels_bid(given.labels, source | (name & ~id_mask), GPU_UNNUMBERED + edge);
-    return entry.part;
+    return entry.slice;
 }
 
 KERNEL(draw_edges)
@@ -167,7 +168,7 @@ KERNEL(draw_edges)
                 list.weights.width
                     ? position_by_weight(given, list, stream, pick, first_edge, &open)
                     : draw_position(stream, list.length, found.fanout, found.replace, pick);
-            atomicAdd(&reads.of_part[take_entry(given, list, name, position, first_edge + pick)],
+            atomicAdd(&reads.of_slice[take_entry(given, list, name, position, first_edge + pick)],
                       1);
             given.edges.destinations[first_edge + pick] = local;
         }

@@ -1,6 +1,7 @@
-/* How folds use a warp. A team, which is a warp or a part of one, has a span of one list's columns.
- * Its lanes first take an edge each, so that the list is read in whole lines and no edge's weight
- * is worked out twice. They then take a pack of columns each, and go through those edges in order.
+/* How folds use a warp. A team, which is a warp or a share of one, has a span of one list's
+ * columns. Its lanes first take an edge each, so that the list is read in whole lines and no edge's
+ * weight is worked out twice. They then take a pack of columns each, and go through those edges in
+ * order.
  */
 #pragma once
 

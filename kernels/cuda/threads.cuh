@@ -56,24 +56,24 @@ DEVICE int64_t add_to_cell(int64_t *cell, uint32_t amount)
     return (int64_t)atomicAdd((unsigned long long *)cell, amount);
 }
 
-/* A block's count of reads from each part of a view, kept off global memory until its end. Every
+/* A block's count of reads from each slice of a view, kept off global memory until its end. Every
  * thread must call both functions. */
 struct read_counts {
-    uint32_t of_part[GPU_MAX_PARTS];
+    uint32_t of_slice[GPU_MAX_SLICES];
 };
-static_assert(GPU_MAX_PARTS == GPU_BLOCK, "each thread looks after one count");
+static_assert(GPU_MAX_SLICES == GPU_BLOCK, "each thread looks after one count");
 
 DEVICE void counts_begin(read_counts *counts)
 {
-    counts->of_part[threadIdx.x] = 0;
+    counts->of_slice[threadIdx.x] = 0;
     __syncthreads();
 }
 
 DEVICE void counts_end(const read_counts *counts, int64_t *totals)
 {
     __syncthreads();
-    if (counts->of_part[threadIdx.x])
-        add_to_cell(&totals[threadIdx.x], counts->of_part[threadIdx.x]);
+    if (counts->of_slice[threadIdx.x])
+        add_to_cell(&totals[threadIdx.x], counts->of_slice[threadIdx.x]);
 }
 
 KERNEL(add_up_tiles)

@@ -12,19 +12,19 @@ DEVICE bool tier_find(gpu_tier tier, int64_t id, int64_t *place)
     return directory_find(directory_word{word.x, (int64_t)word.y}, id, place);
 }
 
-struct part_item {
-    uint32_t part;
+struct slice_item {
+    uint32_t slice;
     int64_t index;
 };
 
 /* Where an item of one of the tier's arrays was dealt to. */
-DEVICE part_item item_in(gpu_tier tier, int64_t index, int stripe_shift)
+DEVICE slice_item item_in(gpu_tier tier, int64_t index, int stripe_shift)
 {
-    if (tier.part_count == 1)
-        return {tier.first_part, index};
+    if (tier.slice_count == 1)
+        return {tier.first_slice, index};
     const uint64_t stripe = (uint64_t)index >> stripe_shift;
-    const uint64_t round = stripe / tier.part_count;
-    return {tier.first_part + (uint32_t)(stripe - round * tier.part_count),
+    const uint64_t round = stripe / tier.slice_count;
+    return {tier.first_slice + (uint32_t)(stripe - round * tier.slice_count),
             (int64_t)(round << stripe_shift) + (index & ((1 << stripe_shift) - 1))};
 }
 

@@ -84,8 +84,8 @@ static attended_edge edge_at(list_view list, int64_t i, int64_t head)
     const float summed =
         how->source_scores[(reversed ? list.target : entry) * how->heads + head] + state->score;
     return (attended_edge){entry, state, summed * slope_at(how, summed), slope_at(how, summed),
-                           reversed ? kept_part(how, target_key, entry_key, head)
-                                    : kept_part(how, entry_key, target_key, head)};
+                           reversed ? kept_share(how, target_key, entry_key, head)
+                                    : kept_share(how, entry_key, target_key, head)};
 }
 
 static float share_of(attended_edge edge)

@@ -50,10 +50,10 @@ static perch_status divide(catalog *data, perch_error *err)
     data->dataset = data->handle;
     if (!dataset_is_divided(data->handle))
         return PERCH_OK;
-    data->divided = arena_alloc(&data->pool, 1, sizeof(division));
+    data->divided = arena_alloc(&data->pool, 1, sizeof(parts_view));
     if (!data->divided)
         return fail_memory(err, "a dataset's parts");
-    TRY(division_open(data->divided, data->handle, data->peers, err));
+    TRY(parts_view_open(data->divided, data->handle, data->peers, err));
     data->dataset = &data->divided->view;
     return PERCH_OK;
 }
@@ -62,10 +62,10 @@ static perch_status open_edge_tables(catalog *data, perch_error *err)
 {
     for (size_t i = 0; i < data->dataset->edge_type_count; i++)
         if (data->relations[i].has_edge_times || data->relations[i].weight_table)
-            TRY(division_open_edges(data->divided, table_owner(data, i), err));
+            TRY(parts_view_open_edges(data->divided, table_owner(data, i), err));
     for (size_t i = data->dataset->edge_type_count; i < data->count; i++)
         if (data->sources[i].of_edges)
-            TRY(division_open_edges(data->divided, data->entries[i].type, err));
+            TRY(parts_view_open_edges(data->divided, data->entries[i].type, err));
     return PERCH_OK;
 }
 
@@ -124,7 +124,7 @@ void catalog_close(catalog *data)
 {
     each_derived_array(data, array_unmap);
     if (data->divided)
-        division_close(data->divided);
+        parts_view_close(data->divided);
     perch_dataset_close(data->handle);
     perch_job_free(data->job_holder);
     arena_free(&data->pool);
@@ -199,5 +199,5 @@ void catalog_release_pages(const catalog *data)
     dataset_each_array(data->dataset, visit_to_release, NULL, NULL);
     each_derived_array(data, array_release_pages);
     if (data->divided)
-        division_release_pages(data->divided);
+        parts_view_release_pages(data->divided);
 }

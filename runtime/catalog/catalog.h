@@ -7,7 +7,7 @@
 #include "placement/workload.h"
 #include "runtime/catalog/times.h"
 #include "runtime/job/fanout.h"
-#include "runtime/parts/division.h"
+#include "runtime/parts/view.h"
 
 enum { MAX_NODE_TYPES = 128, NO_MIRROR = -1 };
 
@@ -40,11 +40,11 @@ typedef struct catalog_entry {
 } catalog_entry;
 
 /* A table's rows for one type's nodes or edges, which batches carry. */
-typedef struct delivery {
+typedef struct batch_table {
     size_t source;
     bool of_edges;
     size_t type;
-} delivery;
+} batch_table;
 
 /* Nodes or edges that batches start from. */
 typedef struct root_split {
@@ -72,8 +72,8 @@ typedef struct catalog {
     perch_job *job_holder;
     job_settings job;
     perch_dataset *handle;  /* the caller's dataset, or the job's */
-    perch_dataset *dataset; /* that, or else its division's view */
-    division *divided;      /* NULL if every array is whole */
+    perch_dataset *dataset; /* that, or else the view of its parts */
+    parts_view *divided;    /* NULL if every array is whole */
     cluster *peers;
     const kernels *compute;
 
@@ -89,7 +89,7 @@ typedef struct catalog {
     row_source *sources;
     catalog_entry *entries;
     size_t count;
-    delivery *deliveries;
+    batch_table *deliveries;
     size_t delivery_count;
 
     size_t root_type; /* with links, that of their sources */
@@ -113,15 +113,15 @@ static inline bool catalog_has_links(const catalog *data)
 }
 
 /* Whether other ranks hold some parts. */
-static inline bool catalog_has_away(const catalog *data)
+static inline bool catalog_has_remote_parts(const catalog *data)
 {
     return data->divided && data->divided->parts.held.count < data->divided->parts.count;
 }
 
 /* The source's first column if that is divided, else NULL. */
-static inline const spread *source_spread(const catalog *data, size_t source)
+static inline const dist_array *dist_array_of(const catalog *data, size_t source)
 {
-    return data->entries[source].columns[0]->spread;
+    return data->entries[source].columns[0]->dist;
 }
 
 /* Whether time alone keeps the job's links, and later ones, out of their own subgraphs. */

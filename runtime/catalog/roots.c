@@ -265,7 +265,7 @@ perch_status open_links(catalog *data, const perch_observer *observer, perch_err
     sampled_relation *links = &data->relations[data->links.relation];
     links->role = pair_role(&links->lists, ALONG_LINKS);
     if (data->divided)
-        TRY(division_open_edges(data->divided, data->links.relation, err));
+        TRY(parts_view_open_edges(data->divided, data->links.relation, err));
     TRY(cluster_meet(data->peers, err));
     TRY(derive_links(data, observer, err));
     return derive_link_splits(data, err);

@@ -133,10 +133,10 @@ static perch_status deliver(catalog *data, array_owner owner, size_t type, perch
         if (!wanted)
             continue;
         data->deliveries =
-            arena_grow(&data->pool, data->deliveries, data->delivery_count, sizeof(delivery));
+            arena_grow(&data->pool, data->deliveries, data->delivery_count, sizeof(batch_table));
         if (!data->deliveries)
             return fail_memory(err, "a job's tables");
-        data->deliveries[data->delivery_count++] = (delivery){source, owner.is_edges, type};
+        data->deliveries[data->delivery_count++] = (batch_table){source, owner.is_edges, type};
         data->edge_ids |= owner.is_edges;
     }
     return PERCH_OK;
@@ -169,7 +169,7 @@ perch_status resolve_tables(catalog *data, perch_error *err)
 }
 
 /* A dataset refuses the names that every batch has. These are the ones that only some jobs add. */
-static bool name_is_taken(const catalog *data, delivery table, const char *name)
+static bool name_is_taken(const catalog *data, batch_table table, const char *name)
 {
     if (!table.of_edges)
         return data->disjoint && same_text(name, "batch");

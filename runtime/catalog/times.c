@@ -1,7 +1,7 @@
 #include "runtime/catalog/times.h"
 
 #include "base/checked.h"
-#include "runtime/parts/spread.h"
+#include "runtime/parts/dist_array.h"
 
 #include <inttypes.h>
 #include <math.h>

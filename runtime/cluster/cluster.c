@@ -136,7 +136,7 @@ perch_status cluster_connect(cluster *peers, const job_settings *job, const near
         return PERCH_OK;
     }
     TRY(cluster_meet(peers, err));
-    const fabric_options fabric = {(uint8_t)job->traffic_class, (uint8_t)job->service_level,
+    const fabric_options fabric = {(uint8_t)job->traffic_class, (uint8_t)job->server_level,
                                    (uint16_t)MAX(job->partition_key, 0), !job->relaxed_ordering};
     const seat_number seat = roster_seat(&peers->all, peers->all.machines, peers->all.rank);
     const verbs_options options = {
@@ -192,7 +192,7 @@ json_t *cluster_describe(const cluster *peers)
                      cluster_host_count(peers), "routes", routes, "bytes_sent", (json_int_t)sent);
 }
 
-void cluster_part(cluster *peers)
+void cluster_leave(cluster *peers)
 {
     exchange_close(peers->requests);
     peers->requests = NULL;
@@ -200,7 +200,7 @@ void cluster_part(cluster *peers)
 
 void cluster_close(cluster *peers)
 {
-    cluster_part(peers);
+    cluster_leave(peers);
     verbs_close(peers->reads);
     arena_free(&peers->pool);
 }

@@ -76,7 +76,7 @@ peer_route cluster_route(const cluster *peers, int32_t peer);
 json_t *cluster_describe(const cluster *peers);
 
 /* Serves on until every rank has come this far. Nothing reads this rank's memory afterwards. */
-void cluster_part(cluster *peers);
+void cluster_leave(cluster *peers);
 void cluster_close(cluster *peers);
 
 #endif

@@ -6,7 +6,7 @@
 
 enum { ROWS_AHEAD = 8 };
 
-row_window window_part(row_window rows, int64_t first, int64_t count)
+row_window window_rows(row_window rows, int64_t first, int64_t count)
 {
     if (rows.picks)
         rows.picks += first;

@@ -19,7 +19,7 @@ static inline row_window dense_window(const void *data, int64_t count, int64_t w
 }
 
 /* Some of its rows, of which there is at least one. */
-row_window window_part(row_window rows, int64_t first, int64_t count);
+row_window window_rows(row_window rows, int64_t first, int64_t count);
 
 /* The two have the same size. */
 void window_copy(row_window to, row_window from, bool adds);

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 typedef enum request_kind {
-    /* Of a divided array, by its key, straight from the pieces. The items are piece_runs, and the
+    /* Of a divided array, by its key, straight from the pieces. The items are entry_runs, and the
      * reply is what they name, end to end. */
     REQUEST_READ = 1,
 
@@ -18,7 +18,7 @@ typedef enum request_kind {
      * sources; and their ids if the job has them. Those are each u32 if all such fit, else i64. */
     REQUEST_DRAW,
 
-    /* The subject is a channel of the post, and the one item a post_slip. The first says that
+    /* The subject is a channel of the mailbox, and the one item a offer_header. The first says that
      * another offer is ready, and the second asks for `count` of an offer's rows. */
     REQUEST_NOTICE,
     REQUEST_OFFERED,
@@ -33,19 +33,19 @@ typedef struct request_header {
 } request_header;
 
 /* `count` entries of a node's list after the first `skip`; or, of a table, the one row. */
-typedef struct piece_run {
+typedef struct entry_run {
     int64_t id;
     int64_t skip;
     int64_t count;
-} piece_run;
+} entry_run;
 
-typedef struct post_slip {
+typedef struct offer_header {
     int64_t sender;
     uint64_t offer; /* its number among those between the two ranks on the channel */
     int64_t first;
     int64_t rows; /* these two are the size that the asker takes the whole offer to have */
     int64_t width;
-} post_slip;
+} offer_header;
 
 enum {
     MOST_RUNS = 2048,

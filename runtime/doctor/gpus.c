@@ -7,7 +7,7 @@
 #include "device/gpu.h"
 #include "kernels/cuda/launch.h"
 #include "placement/machine/notation.h"
-#include "runtime/planning/devices.h"
+#include "runtime/session/devices.h"
 
 #include <stdlib.h>
 

@@ -187,8 +187,9 @@ static perch_status run_directly(pass *step, const perch_tape *tape, bool backwa
 /* Peers would wait for ever for a rank that fails in mid-call, so they are made to fail too. */
 static perch_status settle(perch_graph *graph, perch_status status, perch_error *err)
 {
-    return graph->ranks > 1 && status != PERCH_OK ? post_finish(graph_post(graph), status, err)
-                                                  : status;
+    return graph->ranks > 1 && status != PERCH_OK
+               ? mailbox_finish(graph_mailbox(graph), status, err)
+               : status;
 }
 
 perch_status perch_graph_forward(perch_graph *graph, const perch_aggregation *how, float *out,

@@ -168,9 +168,9 @@ static perch_status pass_on(const trade *job, int32_t round, row_window given, c
 {
     if (round == 0)
         return folder_copy(job->graph, wanted.into, given, wanted.adds, err);
-    TRY(post_offer(graph_post(job->graph), rank_after(job->graph, round), wanted.channel, given,
-                   err));
-    return post_collect(graph_post(job->graph), wanted, err);
+    TRY(mailbox_offer(graph_mailbox(job->graph), rank_after(job->graph, round), wanted.channel,
+                      given, err));
+    return mailbox_collect(graph_mailbox(job->graph), wanted, err);
 }
 
 static perch_status split(const trade *job, int64_t chunk, const float *own, float *all,
@@ -195,7 +195,7 @@ static perch_status send_for(trade *job, int64_t chunk, perch_error *err)
     if (job->backward)
         TRY(split(job, chunk, job->step->of_out, set->of_out, job->whole.destinations, err));
     if (job->graph->ranks > 1)
-        job->marks[chunk % 2] = post_mark(graph_post(job->graph));
+        job->marks[chunk % 2] = mailbox_mark(graph_mailbox(job->graph));
     return PERCH_OK;
 }
 
@@ -325,8 +325,8 @@ static perch_status await_chunk(const trade *job, int64_t chunk, perch_error *er
     const bool spares_one =
         !graph->device && chunk > 0 && chunk_of(job, graph->rank, chunk - 1).count > 0;
     for (int32_t round = 1; round < graph->ranks; round++)
-        TRY(post_await_taken(graph_post(graph), rank_after(graph, round), HOMEWARD, spares_one,
-                             err));
+        TRY(mailbox_await_taken(graph_mailbox(graph), rank_after(graph, round), HOMEWARD,
+                                spares_one, err));
     return graph->ranks > 1 ? await_rows(graph, job->marks[chunk % 2], err) : PERCH_OK;
 }
 
@@ -409,8 +409,9 @@ static perch_status run_chunks(trade *job, perch_error *err)
     }
     if (job->backward)
         TRY(trade_scores(job, true, err));
-    return job->graph->ranks > 1 ? await_rows(job->graph, post_mark(graph_post(job->graph)), err)
-                                 : PERCH_OK;
+    return job->graph->ranks > 1
+               ? await_rows(job->graph, mailbox_mark(graph_mailbox(job->graph)), err)
+               : PERCH_OK;
 }
 
 static perch_status run_trade(const pass *step, bool backward, perch_error *err)
@@ -430,7 +431,7 @@ static perch_status run_trade(const pass *step, bool backward, perch_error *err)
     const perch_status status = run_chunks(&job, err);
     if (status != PERCH_OK && graph->device)
         gpu_drain(graph->device);
-    return graph->ranks > 1 ? post_finish(graph_post(graph), status, err) : status;
+    return graph->ranks > 1 ? mailbox_finish(graph_mailbox(graph), status, err) : status;
 }
 
 perch_status columns_forward(const pass *step, perch_error *err)

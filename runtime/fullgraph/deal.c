@@ -1,7 +1,7 @@
 #include "runtime/fullgraph/deal.h"
 
 #include "dataset/format/check.h"
-#include "runtime/parts/allotment.h"
+#include "runtime/parts/ranks.h"
 
 perch_status check_deal(const perch_dataset *dataset, const perch_graph_options *options,
                         int32_t ranks, perch_error *err)

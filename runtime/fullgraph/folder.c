@@ -170,7 +170,7 @@ static perch_status copy_task(void *context, size_t task, size_t worker, perch_e
     const copy_tasks *tasks = context;
     const int64_t first = (int64_t)task * tasks->rows_each;
     const int64_t count = MIN(tasks->rows_each, tasks->to.count - first);
-    window_copy(window_part(tasks->to, first, count), window_part(tasks->from, first, count),
+    window_copy(window_rows(tasks->to, first, count), window_rows(tasks->from, first, count),
                 tasks->adds);
     return PERCH_OK;
 }

@@ -20,7 +20,7 @@ perch_status graph_create(perch_runtime *runtime, perch_graph **out, perch_error
         return fail_memory(err, "a graph");
     **out = (perch_graph){runtime, .generation = graph_next_generation(), .ranks = 1};
     runtime_retain(runtime);
-    return runtime_start_workers(runtime, NULL, runtime->context.seats.threads, &(*out)->threads,
+    return runtime_start_workers(runtime, NULL, runtime->context.affinity.threads, &(*out)->threads,
                                  err);
 }
 
@@ -137,7 +137,7 @@ static perch_status join_ranks(perch_graph *graph, perch_error *err)
     perch_status status = PERCH_OK;
     for (size_t i = 0; status == PERCH_OK && i < graph->relation_count; i++)
         status = shards_introduce(graph, &graph->relations[i], err);
-    TRY(post_finish(graph_post(graph), status, err));
+    TRY(mailbox_finish(graph_mailbox(graph), status, err));
     /* A rank that went on now could fail in a later call while a slower one is still opening. */
     return team_barrier(&graph->runtime->context.peers.ranks, err);
 }

@@ -5,7 +5,7 @@
 #include "device/queue.h"
 #include "runtime/fullgraph/deal.h"
 #include "runtime/fullgraph/lists.h"
-#include "runtime/runtime.h"
+#include "runtime/session/session.h"
 
 /* What folds know of the nodes at one end of some edges, by row. Any of it may be empty. */
 typedef struct row_facts {
@@ -93,9 +93,9 @@ static inline const edge_type *graph_lists(const perch_graph *graph, size_t rela
     return how->hides_edges ? &how->lists : &graph_dataset(graph)->edges[relation];
 }
 
-static inline post *graph_post(const perch_graph *graph)
+static inline mailbox *graph_mailbox(const perch_graph *graph)
 {
-    return &graph->runtime->context.server.office;
+    return &graph->runtime->context.server.mail;
 }
 
 static inline int32_t rank_after(const perch_graph *graph, int32_t rounds)

@@ -40,7 +40,7 @@ static perch_status read_column(loading *job, const stored_array *column, int64_
 {
     const size_t bytes = array_row_bytes(column);
     TRY(buffer_reserve(&job->raw, (uint64_t)entries * bytes + 1, "the graph's lists", err));
-    if (job->nodes && column->spread)
+    if (job->nodes && column->dist)
         return read_rows(column, (row_choice){job->nodes + first, end - first}, job->raw.data, err);
     return read_range(column, (uint64_t)stored_start(job, node_at(job, first)) * bytes,
                       (size_t)entries * bytes, job->raw.data, err);
@@ -128,7 +128,7 @@ static perch_status find_weights(const perch_graph *graph, size_t relation,
     if (name && (!*out || array_width(&(*out)->view) != 1))
         return fail(err, PERCH_EINVAL, "the edge type '%s' has no table '%s' of one column",
                     owner->name, name);
-    if (name && (*out)->pieces && !(*out)->spread)
+    if (name && (*out)->pieces && !(*out)->dist)
         return fail(err, PERCH_EINVAL,
                     "the ranks serve '%s/%s' only if it is in the job's loader.omit", owner->name,
                     name);

@@ -63,7 +63,7 @@ typedef struct chunking {
 /* `shape` has all the rows and columns. */
 chunking choose_chunks(pass_shape shape, int32_t ranks, bool on_gpu, bool backward, uint64_t room);
 
-/* post_await, counted as waiting. */
+/* mailbox_await, counted as waiting. */
 perch_status await_rows(perch_graph *graph, uint64_t mark, perch_error *err);
 
 #endif

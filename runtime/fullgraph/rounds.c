@@ -10,7 +10,7 @@
 perch_status await_rows(perch_graph *graph, uint64_t mark, perch_error *err)
 {
     const double began = clock_seconds();
-    TRY(post_await(graph_post(graph), mark, err));
+    TRY(mailbox_await(graph_mailbox(graph), mark, err));
     graph->totals.waiting += clock_seconds() - began;
     return PERCH_OK;
 }
@@ -91,31 +91,31 @@ static perch_status fetch(const pass *step, int32_t round, perch_error *err)
 {
     if (round < 1 || round >= step->edges->shard_count)
         return PERCH_OK;
-    post *office = graph_post(step->graph);
+    mailbox *mail = graph_mailbox(step->graph);
     shard_slot *slot = slot_of(step, round);
     const int32_t lender = rank_after(step->graph, -round);
-    TRY(post_collect(
-        office,
+    TRY(mailbox_collect(
+        mail,
         (collection){lender, OUTWARD, slot_window(step, round, &slot->rows, step->shape.width)},
         err));
-    TRY(post_collect(
-        office,
+    TRY(mailbox_collect(
+        mail,
         (collection){lender, OUTWARD, slot_window(step, round, &slot->scores, step->shape.heads)},
         err));
-    slot->mark = post_mark(office);
+    slot->mark = mailbox_mark(mail);
     return PERCH_OK;
 }
 
 static perch_status lend_and_prefetch(const pass *step, const float *rows, perch_error *err)
 {
-    post *office = graph_post(step->graph);
+    mailbox *mail = graph_mailbox(step->graph);
     for (int32_t round = 1; round < step->edges->shard_count; round++) {
         const int32_t reader = rank_after(step->graph, round);
-        TRY(post_offer(office, reader, OUTWARD, lent_window(step, round, rows, step->shape.width),
-                       err));
-        TRY(post_offer(office, reader, OUTWARD,
-                       lent_window(step, round, step->attention.source_scores, step->shape.heads),
-                       err));
+        TRY(mailbox_offer(mail, reader, OUTWARD, lent_window(step, round, rows, step->shape.width),
+                          err));
+        TRY(mailbox_offer(
+            mail, reader, OUTWARD,
+            lent_window(step, round, step->attention.source_scores, step->shape.heads), err));
     }
     for (int32_t round = 1; round <= step->graph->options.prefetch; round++)
         TRY(fetch(step, round, err));
@@ -134,7 +134,7 @@ static perch_status end_hop(const pass *step, perch_error *err)
     if (step->edges->shard_count == 1)
         return PERCH_OK;
     const double began = clock_seconds();
-    TRY(post_finish(graph_post(step->graph), PERCH_OK, err));
+    TRY(mailbox_finish(graph_mailbox(step->graph), PERCH_OK, err));
     step->graph->totals.waiting += clock_seconds() - began;
     return PERCH_OK;
 }
@@ -173,7 +173,7 @@ static perch_status return_gradient(const pass *step, int32_t round, fold_job ho
                                     perch_error *err)
 {
     perch_graph *graph = step->graph;
-    post *office = graph_post(graph);
+    mailbox *mail = graph_mailbox(graph);
     const int64_t heads = step->shape.heads;
     const shard_slot *slot = slot_of(step, round);
     const row_window gradient =
@@ -181,7 +181,7 @@ static perch_status return_gradient(const pass *step, int32_t round, fold_job ho
     const row_window of_scores = slot_window(step, round, &slot->score_gradient, heads);
     const int32_t last_in_slot = round - graph->options.prefetch - 1;
     if (last_in_slot > 0)
-        TRY(post_await_taken(office, rank_after(graph, -last_in_slot), HOMEWARD, 0, err));
+        TRY(mailbox_await_taken(mail, rank_after(graph, -last_in_slot), HOMEWARD, 0, err));
     TRY(folder_clear(graph, of_scores.data, of_scores.count * heads, err));
 
     fold_job job = home;
@@ -193,15 +193,16 @@ static perch_status return_gradient(const pass *step, int32_t round, fold_job ho
     TRY(fold_gradient(step, round, job, err));
 
     const int32_t reader = rank_after(graph, round);
-    TRY(post_offer(office, rank_after(graph, -round), HOMEWARD, gradient, err));
-    TRY(post_offer(office, rank_after(graph, -round), HOMEWARD, of_scores, err));
-    TRY(post_collect(
-        office,
-        (collection){reader, HOMEWARD, lent_window(step, round, home.out, home.width), true}, err));
-    return post_collect(office,
-                        (collection){reader, HOMEWARD,
-                                     lent_window(step, round, step->of_source_scores, heads), true},
-                        err);
+    TRY(mailbox_offer(mail, rank_after(graph, -round), HOMEWARD, gradient, err));
+    TRY(mailbox_offer(mail, rank_after(graph, -round), HOMEWARD, of_scores, err));
+    TRY(mailbox_collect(
+        mail, (collection){reader, HOMEWARD, lent_window(step, round, home.out, home.width), true},
+        err));
+    return mailbox_collect(mail,
+                           (collection){reader, HOMEWARD,
+                                        lent_window(step, round, step->of_source_scores, heads),
+                                        true},
+                           err);
 }
 
 /* The winners of a maximum are on the tape, so only attention needs the rows again. */

@@ -241,7 +241,7 @@ static perch_status find_lent_rows(const row_facts *own, fold_array *lent, int32
 
 perch_status shards_introduce(perch_graph *graph, relation_view *edges, perch_error *err)
 {
-    post *office = graph_post(graph);
+    mailbox *mail = graph_mailbox(graph);
     for (int32_t round = 1; round < edges->shard_count; round++) {
         shard *each = &edges->shards[round];
         const int32_t lender = rank_after(graph, -round);
@@ -251,17 +251,17 @@ perch_status shards_introduce(perch_graph *graph, relation_view *edges, perch_er
         if (!counts)
             return fail_memory(err, "the graph's shards");
         counts[0] = (uint32_t)each->sources.count;
-        TRY(post_offer(office, lender, HOMEWARD, dense_window(counts, 1, 1), err));
-        TRY(post_offer(office, lender, HOMEWARD,
-                       dense_window(each->sources.keys.host.data, counts[0], 1), err));
-        TRY(post_collect(office, (collection){reader, HOMEWARD, dense_window(counts + 1, 1, 1)},
-                         err));
-        TRY(post_await(office, post_mark(office), err));
+        TRY(mailbox_offer(mail, lender, HOMEWARD, dense_window(counts, 1, 1), err));
+        TRY(mailbox_offer(mail, lender, HOMEWARD,
+                          dense_window(each->sources.keys.host.data, counts[0], 1), err));
+        TRY(mailbox_collect(mail, (collection){reader, HOMEWARD, dense_window(counts + 1, 1, 1)},
+                            err));
+        TRY(mailbox_await(mail, mailbox_mark(mail), err));
         TRY(fold_array_reserve(&each->lent, counts[1], sizeof(uint32_t), graph->budget, err));
-        TRY(post_collect(
-            office,
-            (collection){reader, HOMEWARD, dense_window(each->lent.host.data, counts[1], 1)}, err));
-        TRY(post_await(office, post_mark(office), err));
+        TRY(mailbox_collect(
+            mail, (collection){reader, HOMEWARD, dense_window(each->lent.host.data, counts[1], 1)},
+            err));
+        TRY(mailbox_await(mail, mailbox_mark(mail), err));
         TRY(find_lent_rows(&edges->shards[0].sources, &each->lent, reader, err));
     }
     return PERCH_OK;

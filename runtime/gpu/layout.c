@@ -2,7 +2,7 @@
 #include "runtime/gpu/layout.h"
 
 #include "base/checked.h"
-#include "runtime/sample/sampler.h"
+#include "runtime/sampler/sampler.h"
 
 enum { HASHED_CELL_BYTES = sizeof(uint64_t) + sizeof(uint32_t) };
 
@@ -10,15 +10,14 @@ enum { HASHED_CELL_BYTES = sizeof(uint64_t) + sizeof(uint32_t) };
 #define MOST_ITEMS (UINT64_C(1) << 30)
 
 const int64_t *gpu_nodes_before(const subgraph_counts *counts, const perch_dataset *dataset,
-                                const sample_order *order, size_t type, int32_t hop,
-                                size_t relation)
+                                const batch_spec *spec, size_t type, int32_t hop, size_t relation)
 {
     const size_t relations = dataset->edge_type_count;
     for (size_t step = (size_t)hop * relations + relation; step-- > 0;)
         if (dataset->edges[step % relations].from == type)
             return &counts->of[step % relations].nodes_after[step / relations];
     for (size_t i = 0; i < ROOT_SETS; i++)
-        if (order->roots[i].type == type)
+        if (spec->roots[i].type == type)
             return &counts->roots[i];
     return &counts->zero;
 }
@@ -49,23 +48,23 @@ gpu_labels gpu_labels_of(const gpu_sampler *self, const batch_bounds *most, size
     return labels;
 }
 
-order_layout layout_of(const catalog *data, const sample_order *order)
+spec_layout layout_of(const catalog *data, const batch_spec *spec)
 {
-    const size_t roots = (size_t)order_root_count(order);
-    order_layout layout = {.subgraphs = roots * sizeof(int64_t)};
+    const size_t roots = (size_t)spec_root_count(spec);
+    spec_layout layout = {.subgraphs = roots * sizeof(int64_t)};
     layout.excluded = layout.subgraphs + (data->disjoint ? roots * sizeof(disjoint_root) : 0);
-    layout.link_arrays = layout.excluded +
-                         (order->excluded.mask ? (order->excluded.mask + 1) * sizeof(uint64_t) : 0);
-    layout.end = layout.link_arrays + link_bytes(order->links);
+    layout.link_arrays =
+        layout.excluded + (spec->excluded.mask ? (spec->excluded.mask + 1) * sizeof(uint64_t) : 0);
+    layout.end = layout.link_arrays + link_bytes(spec->links);
     return layout;
 }
 
-perch_status gpu_sampler_init(gpu_sampler *out, gpu_seat seat, perch_error *err)
+perch_status gpu_sampler_init(gpu_sampler *out, gpu_target target, perch_error *err)
 {
-    const perch_dataset *dataset = seat.rows->data->dataset;
-    const buffer empty = seat_buffer(seat);
+    const perch_dataset *dataset = target.rows->data->dataset;
+    const buffer empty = target_buffer(target);
     *out = (gpu_sampler){
-        .seat = seat, .counts_on_host = seat_pinned(seat), .order = seat_pinned(seat)};
+        .target = target, .counts_on_host = target_pinned(target), .spec = target_pinned(target)};
     out->labels = arena_alloc(&out->pool, dataset->node_type_count, sizeof(buffer));
     out->destinations = arena_alloc(&out->pool, dataset->edge_type_count, sizeof(buffer));
     if (!out->labels || !out->destinations)
@@ -81,15 +80,15 @@ perch_status gpu_sampler_init(gpu_sampler *out, gpu_seat seat, perch_error *err)
 
 void gpu_sampler_free(gpu_sampler *self)
 {
-    for (size_t i = 0; self->labels && i < self->seat.rows->data->dataset->node_type_count; i++)
+    for (size_t i = 0; self->labels && i < self->target.rows->data->dataset->node_type_count; i++)
         buffer_free(&self->labels[i]);
-    for (size_t i = 0; self->destinations && i < self->seat.rows->data->dataset->edge_type_count;
+    for (size_t i = 0; self->destinations && i < self->target.rows->data->dataset->edge_type_count;
          i++)
         buffer_free(&self->destinations[i]);
     for (size_t i = 0; i < GPU_SCRATCH_COUNT; i++)
         buffer_free(&self->scratch[i]);
     pinned_free(&self->counts_on_host);
-    pinned_free(&self->order);
+    pinned_free(&self->spec);
     arena_free(&self->pool);
 }
 
@@ -117,7 +116,7 @@ static perch_status plan_scratch(gpu_sampler *self, const catalog *data, const b
         [EDGE_RANKS] = size_mul(edges, sizeof(edge_rank)),
         [TAKEN_WEIGHTS] =
             data->job.weight.text && !data->job.replace ? size_mul(edges, sizeof(weight_span)) : 0,
-        [ORDER_COPY] = layout_of(data, &most->outline).link_arrays,
+        [SPEC_COPY] = layout_of(data, &most->outline).link_arrays,
         [COUNTS] = counts_bytes(data),
     };
     for (size_t i = 0; i < GPU_SCRATCH_COUNT; i++)
@@ -138,6 +137,6 @@ perch_status gpu_sampler_plan(gpu_sampler *self, const catalog *data, const batc
         TRY(buffer_plan(PART(self, destinations[i]), size_mul(most->edges[i], sizeof(uint32_t)),
                         what, &total->on_gpu, err));
     TRY(pinned_plan(PART(self, counts_on_host), counts_bytes(data), what, &total->on_host, err));
-    return pinned_plan(PART(self, order), layout_of(data, &most->outline).end, what,
-                       &total->on_host, err);
+    return pinned_plan(PART(self, spec), layout_of(data, &most->outline).end, what, &total->on_host,
+                       err);
 }

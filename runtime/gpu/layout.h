@@ -1,4 +1,4 @@
-/* How a GPU sampler's counts, labels and copy of the order are laid out. */
+/* How a GPU sampler's counts, labels and copy of the spec are laid out. */
 #ifndef PERCH_RUNTIME_GPU_LAYOUT_H
 #define PERCH_RUNTIME_GPU_LAYOUT_H
 
@@ -10,7 +10,7 @@ typedef struct relation_counts {
     int64_t drawn[MAX_HOPS];
     int64_t edges_before[MAX_HOPS + 1];
     int64_t nodes_after[MAX_HOPS]; /* of its sources' type */
-    int64_t reads[GPU_MAX_PARTS];
+    int64_t reads[GPU_MAX_SLICES];
     int64_t fault;
 } relation_counts;
 
@@ -28,21 +28,20 @@ static inline size_t counts_bytes(const catalog *data)
 /* The cell with the number of nodes of a type just before a step. It reads nothing, and so serves
  * for the GPU's counts and for their copy on the host. */
 const int64_t *gpu_nodes_before(const subgraph_counts *counts, const perch_dataset *dataset,
-                                const sample_order *order, size_t type, int32_t hop,
-                                size_t relation);
+                                const batch_spec *spec, size_t type, int32_t hop, size_t relation);
 
 uint64_t gpu_label_bytes(const catalog *data, const batch_bounds *most, size_t type);
 gpu_labels gpu_labels_of(const gpu_sampler *self, const batch_bounds *most, size_t type,
                          const perch_batch *batch);
 
-/* Where each of an order's arrays starts, in bytes. The roots are first. */
-typedef struct order_layout {
+/* Where each of a spec's arrays starts, in bytes. The roots are first. */
+typedef struct spec_layout {
     size_t subgraphs;
     size_t excluded;
     size_t link_arrays;
     size_t end;
-} order_layout;
+} spec_layout;
 
-order_layout layout_of(const catalog *data, const sample_order *order);
+spec_layout layout_of(const catalog *data, const batch_spec *spec);
 
 #endif

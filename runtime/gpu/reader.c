@@ -6,15 +6,16 @@
 #include <inttypes.h>
 
 typedef struct locating_counts {
-    int64_t reads[GPU_MAX_PARTS];
+    int64_t reads[GPU_MAX_SLICES];
     int64_t missed;
     int64_t fault;
 } locating_counts;
 
-gpu_reader gpu_reader_for(gpu_seat seat, size_t source)
+gpu_reader gpu_reader_for(gpu_target target, size_t source)
 {
-    const pinned_buffer empty = seat_pinned(seat);
-    return (gpu_reader){seat, source, seat_buffer(seat), seat_buffer(seat), empty, empty, empty};
+    const pinned_buffer empty = target_pinned(target);
+    return (gpu_reader){target, source, target_buffer(target), target_buffer(target), empty,
+                        empty,  empty};
 }
 
 void gpu_reader_free(gpu_reader *self)
@@ -28,12 +29,12 @@ void gpu_reader_free(gpu_reader *self)
 
 static const source_view *view_of(const gpu_reader *self)
 {
-    return store_view(self->seat.rows, self->seat.index, self->source);
+    return store_view(self->target.rows, self->target.index, self->source);
 }
 
 static const row_source *table_of(const gpu_reader *self)
 {
-    return &self->seat.rows->data->sources[self->source];
+    return &self->target.rows->data->sources[self->source];
 }
 
 perch_status gpu_reader_plan(gpu_reader *self, uint64_t rows, scratch_bytes *total,
@@ -82,8 +83,8 @@ perch_status gpu_reader_stage(gpu_reader *self, store_reader *host, perch_error 
     if (counts->fault)
         return fail(err, PERCH_ERANGE, "an id is out of range: %s has %" PRId64 " rows",
                     table_of(self)->name, table_of(self)->rows);
-    traffic_add_parts(self->seat.counts, self->seat.index, self->source, counts->reads,
-                      table_of(self)->row_bytes);
+    traffic_add_slices(self->target.counts, self->target.index, self->source, counts->reads,
+                       table_of(self)->row_bytes);
     if (counts->missed == 0)
         return PERCH_OK;
     return reader_gather(host, self->source, self->missed.room.data, counts->missed,
@@ -100,9 +101,9 @@ perch_status gpu_reader_gather(gpu_reader *self, gpu_queue queue, int64_t count,
                                         .out = out};
     const int64_t *reads = ((const locating_counts *)self->counts_on_host.room.data)->reads;
     int64_t from_host = count;
-    for (size_t i = 0; i < view->shelf_count; i++)
-        for (size_t k = 0; k < shelf_gpu_parts(view->shelves[i]); k++, reads++)
-            from_host -= view->shelves[i]->kind == MEMORY_GPU ? *reads : 0;
+    for (size_t i = 0; i < view->cache_count; i++)
+        for (size_t k = 0; k < row_cache_slices(view->caches[i]); k++, reads++)
+            from_host -= view->caches[i]->kind == MEMORY_GPU ? *reads : 0;
     /* A GPU's own memory is some forty times as fast as its link to the host. */
     return queue_gather(queue, rows, from_host > count / 10, err);
 }

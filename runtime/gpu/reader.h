@@ -4,11 +4,11 @@
 #define PERCH_RUNTIME_GPU_READER_H
 
 #include "device/queue.h"
-#include "runtime/gpu/scratch.h"
+#include "runtime/gpu/target.h"
 #include "runtime/store/reader.h"
 
 typedef struct gpu_reader {
-    gpu_seat seat;
+    gpu_target target;
     size_t source;
     buffer addresses;
     buffer counts;
@@ -17,7 +17,7 @@ typedef struct gpu_reader {
     pinned_buffer staged;
 } gpu_reader;
 
-gpu_reader gpu_reader_for(gpu_seat seat, size_t source);
+gpu_reader gpu_reader_for(gpu_target target, size_t source);
 void gpu_reader_free(gpu_reader *self);
 
 /* Adds up the buffers for `rows` rows, but for the staged rows themselves, which are never more

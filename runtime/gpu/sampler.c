@@ -9,7 +9,7 @@
 typedef struct queueing {
     gpu_sampler *self;
     gpu_queue queue;
-    const sample_order *order;
+    const batch_spec *spec;
     const batch_bounds *most;
     perch_batch *batch;
     subgraph_counts *counts;
@@ -19,7 +19,7 @@ typedef struct queueing {
 
 static const int64_t *count_before(const queueing *work, size_t type, int32_t hop, size_t relation)
 {
-    return gpu_nodes_before(work->counts, work->batch->data->dataset, work->order, type, hop,
+    return gpu_nodes_before(work->counts, work->batch->data->dataset, work->spec, type, hop,
                             relation);
 }
 
@@ -34,20 +34,20 @@ static void pack(char *to, size_t begin, size_t end, const void *from)
         memcpy(to + begin, from, end - begin);
 }
 
-static perch_status queue_order(queueing *work, perch_error *err)
+static perch_status queue_spec(queueing *work, perch_error *err)
 {
-    const sample_order *order = work->order;
-    const order_layout layout = layout_of(work->batch->data, order);
-    const pinned_buffer *packed = &work->self->order;
-    char *copy = scratch_of(work, ORDER_COPY);
-    pack(packed->room.data, 0, layout.subgraphs, order->roots[0].ids);
-    pack(packed->room.data, layout.subgraphs, layout.excluded, order->subgraphs);
-    pack(packed->room.data, layout.excluded, layout.link_arrays, order->excluded.cells);
-    pack(packed->room.data, layout.link_arrays, layout.end, order->link_arrays);
+    const batch_spec *spec = work->spec;
+    const spec_layout layout = layout_of(work->batch->data, spec);
+    const pinned_buffer *packed = &work->self->spec;
+    char *copy = scratch_of(work, SPEC_COPY);
+    pack(packed->room.data, 0, layout.subgraphs, spec->roots[0].ids);
+    pack(packed->room.data, layout.subgraphs, layout.excluded, spec->subgraphs);
+    pack(packed->room.data, layout.excluded, layout.link_arrays, spec->excluded.cells);
+    pack(packed->room.data, layout.link_arrays, layout.end, spec->link_arrays);
     if (copy)
         work->subgraphs = (const disjoint_root *)(copy + layout.subgraphs);
-    if (order->excluded.cells)
-        work->excluded = (pair_set){(uint64_t *)(copy + layout.excluded), order->excluded.mask};
+    if (spec->excluded.cells)
+        work->excluded = (pair_set){(uint64_t *)(copy + layout.excluded), spec->excluded.mask};
     TRY(queue_upload(work->queue, copy, &packed->held, 0, layout.link_arrays, err));
     return queue_upload(work->queue, work->batch->link_arrays.data, &packed->held,
                         layout.link_arrays, layout.end - layout.link_arrays, err);
@@ -56,13 +56,13 @@ static perch_status queue_order(queueing *work, perch_error *err)
 static perch_status queue_roots(const queueing *work, perch_error *err)
 {
     const catalog *data = work->batch->data;
-    const int64_t *roots = scratch_of(work, ORDER_COPY);
+    const int64_t *roots = scratch_of(work, SPEC_COPY);
     TRY(queue_fill(work->queue, work->counts, 0, counts_bytes(data), err));
     for (size_t type = 0; type < data->dataset->node_type_count; type++)
         TRY(queue_fill(work->queue, work->self->labels[type].data, UINT32_MAX,
                        gpu_label_bytes(data, work->most, type), err));
     for (size_t i = 0; i < ROOT_SETS; i++) {
-        const root_set set = work->order->roots[i];
+        const root_set set = work->spec->roots[i];
         if (set.count == 0)
             continue;
         add_roots_arguments adding = {roots, set.count,
@@ -81,13 +81,14 @@ static find_lists_arguments finding(const queueing *work, int32_t hop, size_t re
     const size_t type = how->lists.to;
     const bool only_new = hop > 0 && data->job.expand == EXPAND_NEW;
     return (find_lists_arguments){
-        .view = store_view(work->self->seat.rows, work->self->seat.index, relation)->for_kernels,
+        .view =
+            store_view(work->self->target.rows, work->self->target.index, relation)->for_kernels,
         .nodes = work->batch->nodes[type].ids.data,
         .id_mask = (INT64_C(1) << data->id_bits) - 1,
         .id_bits = data->id_bits,
         .frontier = {only_new ? count_before(work, type, hop - 1, 0) : &work->counts->zero,
                      count_before(work, type, hop, 0)},
-        .fanout = fanout_of(work->order->fanout, relation, hop),
+        .fanout = fanout_of(work->spec->fanout, relation, hop),
         .replace = data->job.replace,
         .weighted = how->weights.name,
         .most_recent = data->job.time_strategy == TIME_LAST,
@@ -117,7 +118,7 @@ static perch_status queue_draw(const queueing *work, int32_t hop, size_t relatio
 {
     const catalog *data = work->batch->data;
     const sampled_relation *how = &data->relations[relation];
-    const perch_key key = work->order->key;
+    const perch_key key = work->spec->key;
     relation_counts *counts = &work->counts->of[relation];
     draw_edges_arguments draw = {
         .found = finding(work, hop, relation),
@@ -176,7 +177,7 @@ static perch_status queue_relabel(const queueing *work, int32_t hop, size_t rela
 static perch_status queue_ending(const queueing *work, perch_error *err)
 {
     const catalog *data = work->batch->data;
-    const int32_t hops = work->order->fanout.hops;
+    const int32_t hops = work->spec->fanout.hops;
     for (size_t relation = 0; relation < data->dataset->edge_type_count; relation++) {
         append_destinations_arguments ends = {work->self->destinations[relation].data,
                                               &work->counts->of[relation].edges_before[hops],
@@ -185,21 +186,21 @@ static perch_status queue_ending(const queueing *work, perch_error *err)
     }
     for (size_t type = 0; data->disjoint && type < data->dataset->node_type_count; type++) {
         const batch_nodes *nodes = &work->batch->nodes[type];
-        part_ids_from_roots_arguments names = {nodes->ids.data, count_before(work, type, hops, 0),
-                                               data->id_bits, work->subgraphs, nodes->groups.data};
-        TRY(LAUNCH(work->queue, part_ids_from_roots, work->most->nodes[type], &names, err));
+        split_ids_from_roots_arguments names = {nodes->ids.data, count_before(work, type, hops, 0),
+                                                data->id_bits, work->subgraphs, nodes->groups.data};
+        TRY(LAUNCH(work->queue, split_ids_from_roots, work->most->nodes[type], &names, err));
     }
     return queue_download(work->queue, &work->self->counts_on_host.held, 0, work->counts,
                           counts_bytes(data), err);
 }
 
-perch_status gpu_sampler_queue(gpu_sampler *self, gpu_queue queue, const sample_order *order,
+perch_status gpu_sampler_queue(gpu_sampler *self, gpu_queue queue, const batch_spec *spec,
                                const batch_bounds *most, perch_batch *batch, perch_error *err)
 {
-    queueing work = {self, queue, order, most, batch, self->scratch[COUNTS].data};
-    TRY(queue_order(&work, err));
+    queueing work = {self, queue, spec, most, batch, self->scratch[COUNTS].data};
+    TRY(queue_spec(&work, err));
     TRY(queue_roots(&work, err));
-    for (int32_t hop = 0; hop < order->fanout.hops; hop++)
+    for (int32_t hop = 0; hop < spec->fanout.hops; hop++)
         for (size_t relation = 0; relation < batch->data->dataset->edge_type_count; relation++) {
             TRY(queue_draw(&work, hop, relation, err));
             TRY(queue_relabel(&work, hop, relation, err));
@@ -207,28 +208,28 @@ perch_status gpu_sampler_queue(gpu_sampler *self, gpu_queue queue, const sample_
     return queue_ending(&work, err);
 }
 
-const int64_t *gpu_sampler_row_count(const gpu_sampler *self, const sample_order *order,
-                                     delivery table)
+const int64_t *gpu_sampler_row_count(const gpu_sampler *self, const batch_spec *spec,
+                                     batch_table table)
 {
     const subgraph_counts *counts = self->scratch[COUNTS].data;
-    const int32_t hops = order->fanout.hops;
+    const int32_t hops = spec->fanout.hops;
     return table.of_edges ? &counts->of[table.type].edges_before[hops]
-                          : gpu_nodes_before(counts, self->seat.rows->data->dataset, order,
+                          : gpu_nodes_before(counts, self->target.rows->data->dataset, spec,
                                              table.type, hops, 0);
 }
 
-perch_status gpu_sampler_finish(gpu_sampler *self, const sample_order *order, perch_batch *batch,
+perch_status gpu_sampler_finish(gpu_sampler *self, const batch_spec *spec, perch_batch *batch,
                                 perch_error *err)
 {
     const perch_dataset *dataset = batch->data->dataset;
     const subgraph_counts *counts = self->counts_on_host.room.data;
-    batch_begin(batch, order);
+    batch_begin(batch, spec);
     for (size_t type = 0; type < dataset->node_type_count; type++) {
         batch_nodes *nodes = &batch->nodes[type];
         nodes->count = 0;
         for (int32_t hop = 0; hop <= batch->hops; hop++) {
             nodes->per_hop[hop] =
-                *gpu_nodes_before(counts, dataset, order, type, hop, 0) - nodes->count;
+                *gpu_nodes_before(counts, dataset, spec, type, hop, 0) - nodes->count;
             nodes->count += nodes->per_hop[hop];
         }
     }
@@ -241,8 +242,8 @@ perch_status gpu_sampler_finish(gpu_sampler *self, const sample_order *order, pe
             batch->edges[relation].per_hop[hop] =
                 counted->edges_before[hop + 1] - counted->edges_before[hop];
         batch->edges[relation].count = counted->edges_before[batch->hops];
-        traffic_add_parts(self->seat.counts, self->seat.index, relation, counted->reads,
-                          drawn_bytes(&batch->data->entries[relation]));
+        traffic_add_slices(self->target.counts, self->target.index, relation, counted->reads,
+                           drawn_bytes(&batch->data->entries[relation]));
     }
     return PERCH_OK;
 }

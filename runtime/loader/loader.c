@@ -1,13 +1,13 @@
 /* Each worker makes whole batches by itself, so workers share nothing but this queue. A worker
  * takes an idle batch and the next index together, and so the batch that the consumer wants next is
  * always either under way or about to be. */
-#include "runtime/runtime.h"
+#include "runtime/session/session.h"
 
 #include "base/checked.h"
 #include "base/clock.h"
 #include "base/options.h"
 #include "runtime/loader/schedule.h"
-#include "runtime/request.h"
+#include "runtime/sampler/request.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -29,8 +29,8 @@ struct perch_loader {
     batch_bounds most;
     traffic *counts;
     workers *pool;
-    maker **makers; /* one per worker */
-    gpu *device;    /* NULL: the CPU */
+    builder **builders; /* one per worker */
+    gpu *device;        /* NULL: the CPU */
     bool omit_tables;
     bool on_request; /* `order` then only counts the requests so far */
     void *stream;    /* the consumer's */
@@ -42,7 +42,7 @@ struct perch_loader {
     int64_t queue_length;
     perch_batch *idle;
     int held;                    /* by the caller */
-    int missing;                 /* from the pool, since the runtime's strays have their room */
+    int missing;                 /* from the pool, since the runtime's orphans have their room */
     kept_request *first_request; /* of those not yet started */
     kept_request *last_request;
     int64_t started;
@@ -65,7 +65,7 @@ static void drop_holder(perch_loader *loader)
     perch_close(loader->runtime);
     share_close(&loader->share);
     free(loader->counts);
-    free(loader->makers);
+    free(loader->builders);
     free(loader->queue);
     free(loader);
 }
@@ -89,7 +89,7 @@ static void give_back(perch_batch *batch)
     pthread_mutex_unlock(&loader->lock);
     if (!wanted) {
         batch_destroy(batch);
-        atomic_fetch_sub(&loader->runtime->strays, 1);
+        atomic_fetch_sub(&loader->runtime->orphans, 1);
     }
     drop_holder(loader);
 }
@@ -114,14 +114,14 @@ static perch_status add_batch(perch_loader *loader, perch_error *err)
 }
 
 /* A loop over epochs opens each loader while it still holds the last batch of the one before. The
- * plan's room for such strays is this pool's once they are released. */
+ * plan's room for such orphans is this pool's once they are released. */
 static perch_status fill_pool(perch_loader *loader, perch_error *err)
 {
-    const int strays = atomic_load(&loader->runtime->strays);
+    const int orphans = atomic_load(&loader->runtime->orphans);
     TRY(add_batch(loader, err));
     for (int left = (int)loader->queue_length - 1; left > 0 && !loader->missing; left--) {
         const perch_status status = add_batch(loader, err);
-        if (status == PERCH_EBUDGET && left <= strays)
+        if (status == PERCH_EBUDGET && left <= orphans)
             loader->missing = left;
         else
             TRY(status);
@@ -130,7 +130,7 @@ static perch_status fill_pool(perch_loader *loader, perch_error *err)
 }
 
 /* Called and returns with the lock held. */
-static void make_next(perch_loader *loader, maker *self)
+static void make_next(perch_loader *loader, builder *self)
 {
     const int64_t index = loader->started++;
     ticket *place = &loader->queue[index % loader->queue_length];
@@ -149,7 +149,7 @@ static void make_next(perch_loader *loader, maker *self)
               : job_request(batch->data, &loader->share, schedule_epoch(&loader->order, index),
                             schedule_number(&loader->order, index));
     const bool omit_tables = loader->omit_tables || (asked && asked->omit_tables);
-    const perch_status status = maker_make(self, &request, !omit_tables, batch, &spent, &err);
+    const perch_status status = builder_run(self, &request, !omit_tables, batch, &spent, &err);
     free(asked);
 
     pthread_mutex_lock(&loader->lock);
@@ -172,7 +172,7 @@ static perch_status work(void *context, size_t task, size_t worker, perch_error 
     while (!loader->stopping)
         if (loader->idle && loader->started < MIN(loader->order.count, loader->failed_at) &&
             loader->started - loader->delivered < loader->queue_length)
-            make_next(loader, loader->makers[worker]);
+            make_next(loader, loader->builders[worker]);
         else
             pthread_cond_wait(&loader->can_start, &loader->lock);
     pthread_mutex_unlock(&loader->lock);
@@ -217,14 +217,15 @@ static perch_status start(perch_loader *loader, const perch_loader_options *opti
     loader->failed_at = NONE_FAILED;
     loader->queue_length = (int64_t)runtime->stages.prefetch + 1;
     loader->queue = calloc((size_t)loader->queue_length, sizeof(ticket));
-    loader->makers = calloc(worker_count, sizeof(maker *));
-    if (!loader->queue || !loader->makers)
+    loader->builders = calloc(worker_count, sizeof(builder *));
+    if (!loader->queue || !loader->builders)
         return fail_memory(err, "a loader");
     TRY(traffic_create(&runtime->rows, &loader->counts, err));
     for (size_t i = 0; i < worker_count; i++) {
-        TRY(maker_create(runtime, loader->device, loader->counts, true, &loader->makers[i], err));
-        TRY(maker_reserve(loader->makers[i], runtime, &loader->most, err));
-        loader->makers[i]->host->reader.node = runtime_worker_node(runtime, loader->device, i);
+        TRY(builder_create(runtime, loader->device, loader->counts, true, &loader->builders[i],
+                           err));
+        TRY(builder_reserve(loader->builders[i], runtime, &loader->most, err));
+        loader->builders[i]->host->reader.node = runtime_worker_node(runtime, loader->device, i);
     }
     TRY(fill_pool(loader, err));
     TRY(runtime_start_workers(runtime, loader->device, worker_count, &loader->pool, err));
@@ -303,7 +304,7 @@ static bool next_is_coming(const perch_loader *loader)
 /* Called with the lock held. */
 static perch_status grow_pool(perch_loader *loader, perch_error *err)
 {
-    for (; loader->missing > atomic_load(&loader->runtime->strays); loader->missing--)
+    for (; loader->missing > atomic_load(&loader->runtime->orphans); loader->missing--)
         add_batch(loader, NULL); /* the room may have gone to another loader */
     if (loader->delivered < loader->order.count && loader->started == loader->delivered &&
         !loader->idle)
@@ -363,13 +364,13 @@ static void stop(perch_loader *loader)
     pthread_mutex_lock(&loader->lock);
     loader->stopping = true;
     loader->missing = 0;
-    atomic_fetch_add(&loader->runtime->strays, loader->held);
+    atomic_fetch_add(&loader->runtime->orphans, loader->held);
     pthread_cond_broadcast(&loader->can_start);
     pthread_mutex_unlock(&loader->lock);
     workers_destroy(loader->pool);
 
-    for (size_t i = 0; loader->makers && i < loader->runtime->workers_per_loader; i++)
-        maker_destroy(loader->makers[i]);
+    for (size_t i = 0; loader->builders && i < loader->runtime->workers_per_loader; i++)
+        builder_destroy(loader->builders[i]);
     for (int64_t i = 0; loader->queue && i < loader->queue_length; i++)
         batch_destroy(loader->queue[i].batch);
     batch_destroy_all(loader->idle);

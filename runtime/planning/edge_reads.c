@@ -3,8 +3,8 @@
 #include "base/checked.h"
 #include "runtime/catalog/derive/stream.h"
 
-static perch_status spread_visits(const catalog *data, size_t relation, list_stretch *lists,
-                                  estimate *out, perch_error *err)
+static perch_status share_out_visits(const catalog *data, size_t relation, list_stretch *lists,
+                                     estimate *out, perch_error *err)
 {
     const edge_type *edges = &data->dataset->edges[relation];
     const int64_t *offsets = edges->offsets.view.data;
@@ -34,7 +34,7 @@ perch_status estimate_edge_reads(const catalog *data, estimate *out, perch_error
     perch_status status = PERCH_OK;
     for (size_t i = 0; status == PERCH_OK && i < data->dataset->edge_type_count; i++)
         if (out->graph->relations[table_owner(data, i)].table_rows)
-            status = spread_visits(data, i, &lists, out, err);
+            status = share_out_visits(data, i, &lists, out, err);
     stretch_free(&lists);
     return status;
 }

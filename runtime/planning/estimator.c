@@ -7,7 +7,7 @@
 #include "kernels/draw.h"
 #include "runtime/job/keys.h"
 #include "runtime/planning/edge_reads.h"
-#include "runtime/sample/bounds.h"
+#include "runtime/sampler/bounds.h"
 #include "runtime/store/files.h"
 
 #include <xxhash.h>
@@ -21,7 +21,7 @@ enum { ESTIMATES_VERSION = 1 };
 static perch_status read_sources(void *context, size_t relation, int64_t first, int64_t count,
                                  void *out, perch_error *err)
 {
-    const trial_order *trials = &((const estimator *)context)->trials;
+    const trial_request *trials = &((const estimator *)context)->trials;
     const stored_array *sources = &trials->data->relations[relation].lists.sources;
     const size_t bytes = array_row_bytes(sources);
     TRY(check_cancelled(trials->observer, err));
@@ -34,15 +34,15 @@ static int hash_text(const char *text, size_t bytes, void *key)
     return 0;
 }
 
-static perch_status cache_key(const estimator *guesses, uint64_t *key, perch_error *err)
+static perch_status cache_key(const estimator *self, uint64_t *key, perch_error *err)
 {
     static const char *const idle[] = {"tables", "omit", "edge_ids"};
-    const catalog *data = guesses->trials.data;
+    const catalog *data = self->trials.data;
     const uint64_t facts[] = {ESTIMATES_VERSION, DRAWS_VERSION, data->dataset->manifest_checksum,
-                              data->job.seed, scope_print(guesses->trials.scope)};
+                              data->job.seed, scope_print(self->trials.scope)};
     *key = XXH3_64bits(facts, sizeof facts);
-    for (size_t i = 0; i < guesses->graph.relation_count; i++)
-        *key = mix(*key, guesses->graph.relations[i].table_rows ? 1 + data->edge_ids : 0);
+    for (size_t i = 0; i < self->graph.relation_count; i++)
+        *key = mix(*key, self->graph.relations[i].table_rows ? 1 + data->edge_ids : 0);
     json_t *settings = describe_section(&data->job, "loader", false);
     for (size_t i = 0; i < COUNT_OF(idle); i++)
         json_object_del(settings, idle[i]);
@@ -52,7 +52,7 @@ static perch_status cache_key(const estimator *guesses, uint64_t *key, perch_err
 }
 
 /* Whole epochs where those are short, so that a short last batch has its proper weight. */
-static int64_t whole_epochs(const trial_order *trials, int64_t batches)
+static int64_t whole_epochs(const trial_request *trials, int64_t batches)
 {
     const int64_t per_epoch = MAX(1, scope_batches(trials->scope, trials->data));
     return per_epoch > batches ? batches
@@ -61,55 +61,56 @@ static int64_t whole_epochs(const trial_order *trials, int64_t batches)
 
 /* Some tenths of a second's worth, whatever a batch's size. With other ranks' lists, even the
  * smallest batch waits for a round trip at each hop. */
-static int64_t short_trial_batches(const trial_order *trials)
+static int64_t short_trial_batches(const trial_request *trials)
 {
     const catalog *data = trials->data;
     batch_bounds most;
     bounds_of_job(data, &most);
-    uint64_t edges = (uint64_t)order_root_count(&most.outline) + 1;
+    uint64_t edges = (uint64_t)spec_root_count(&most.outline) + 1;
     for (size_t i = 0; i < data->dataset->edge_type_count; i++)
         edges = size_add(edges, most.edges[i]);
-    const uint64_t longest = trials->scope->has_remote_parts || catalog_has_away(data) ? 64 : 1024;
+    const uint64_t longest =
+        trials->scope->has_remote_parts || catalog_has_remote_parts(data) ? 64 : 1024;
     return whole_epochs(trials, (int64_t)MAX(16, MIN(longest, 32000000 / edges)));
 }
 
-static perch_status run_trial(estimator *guesses, int64_t batches, estimate *reads,
+static perch_status run_trial(estimator *self, int64_t batches, estimate *reads,
                               trial_totals *totals, perch_error *err)
 {
-    trial_order order = guesses->trials;
-    order.batches = batches;
-    order.unseen_epochs = true;
-    return trial_run(&order, reads, totals, err);
+    trial_request asked = self->trials;
+    asked.batches = batches;
+    asked.unseen_epochs = true;
+    return trial_run(&asked, reads, totals, err);
 }
 
-static perch_status presample(estimator *guesses, estimate *out, perch_error *err)
+static perch_status presample(estimator *self, estimate *out, perch_error *err)
 {
     enum { FEWEST = 128, MOST = 4096 };
-    const trial_order *trials = &guesses->trials;
+    const trial_request *trials = &self->trials;
     const int64_t epoch = MIN(scope_batches(trials->scope, trials->data), MOST);
     trial_totals totals;
-    return run_trial(guesses, epoch < FEWEST ? whole_epochs(trials, FEWEST) : epoch, out, &totals,
+    return run_trial(self, epoch < FEWEST ? whole_epochs(trials, FEWEST) : epoch, out, &totals,
                      err);
 }
 
-static perch_status get_estimate(estimator *guesses, estimate_kind kind, const estimate **out,
+static perch_status get_estimate(estimator *self, estimate_kind kind, const estimate **out,
                                  perch_error *err);
 
-static perch_status blended(estimator *guesses, estimate *out, perch_error *err)
+static perch_status blended(estimator *self, estimate *out, perch_error *err)
 {
-    const sampled_graph *graph = &guesses->graph;
+    const sampled_graph *graph = &self->graph;
     const estimate *predicted;
-    TRY(get_estimate(guesses, BY_PROBABILITY, &predicted, err));
-    const int64_t batches = short_trial_batches(&guesses->trials);
-    TRY(run_trial(guesses, batches, out, &guesses->totals, err));
-    guesses->has_totals = true;
+    TRY(get_estimate(self, BY_PROBABILITY, &predicted, err));
+    const int64_t batches = short_trial_batches(&self->trials);
+    TRY(run_trial(self, batches, out, &self->totals, err));
+    self->has_totals = true;
     for (size_t type = 0; type < graph->node_type_count; type++)
         blend_estimates(estimate_rows(predicted, type), estimate_rows(out, type),
                         graph->node_counts[type], batches);
     for (size_t r = 0; r < graph->relation_count; r++) {
         blend_estimates(estimate_lists(predicted, r), estimate_lists(out, r),
                         graph->node_counts[graph->relations[r].to], batches);
-        if (guesses->trials.data->edge_ids)
+        if (self->trials.data->edge_ids)
             blend_estimates(estimate_edges(predicted, r), estimate_edges(out, r),
                             graph->relations[r].table_rows, batches);
     }
@@ -123,36 +124,35 @@ static perch_status work_out(const catalog *data, estimate_kind kind, estimate *
     return estimate_edge_reads(data, out, err);
 }
 
-static perch_status compute_estimate(estimator *guesses, estimate_kind kind, estimate *out,
+static perch_status compute_estimate(estimator *self, estimate_kind kind, estimate *out,
                                      perch_error *err)
 {
-    const catalog *data = guesses->trials.data;
-    TRY(estimator_blank(guesses, out, err));
+    const catalog *data = self->trials.data;
+    TRY(estimator_blank(self, out, err));
     if (kind == BY_BLEND)
-        return blended(guesses, out, err);
+        return blended(self, out, err);
     if (kind == BY_DEGREE)
         return work_out(data, kind, out, err);
 
     const bool cached = data->dataset->path; /* wrapped arrays have no checksums to know them by */
-    cache_entry entry = {estimate_names[kind], 0, out->values.data,
-                         estimate_bytes(&guesses->graph)};
+    cache_entry entry = {estimate_names[kind], 0, out->values.data, estimate_bytes(&self->graph)};
     if (cached)
-        TRY(cache_key(guesses, &entry.key, err));
+        TRY(cache_key(self, &entry.key, err));
     if (cached && cache_load(&entry))
         return PERCH_OK;
-    TRY(kind == BY_PRESAMPLE ? presample(guesses, out, err) : work_out(data, kind, out, err));
+    TRY(kind == BY_PRESAMPLE ? presample(self, out, err) : work_out(data, kind, out, err));
     TRY(files_confirm(data, err));
     if (cached)
-        cache_store(&entry, guesses->trials.observer);
+        cache_store(&entry, self->trials.observer);
     return PERCH_OK;
 }
 
-static perch_status get_estimate(estimator *guesses, estimate_kind kind, const estimate **out,
+static perch_status get_estimate(estimator *self, estimate_kind kind, const estimate **out,
                                  perch_error *err)
 {
-    estimate *kept = &guesses->estimates[kind];
+    estimate *kept = &self->estimates[kind];
     const perch_status status =
-        kept->values.data ? PERCH_OK : compute_estimate(guesses, kind, kept, err);
+        kept->values.data ? PERCH_OK : compute_estimate(self, kind, kept, err);
     if (status != PERCH_OK)
         buffer_free(&kept->values);
     *out = kept;
@@ -182,23 +182,23 @@ static perch_status fill_column(const catalog *data, value_column *column, perch
     return PERCH_OK;
 }
 
-static perch_status get_column(estimator *guesses, size_t type, const stored_array *table,
+static perch_status get_column(estimator *self, size_t type, const stored_array *table,
                                const double **out, perch_error *err)
 {
-    value_column *column = guesses->columns;
+    value_column *column = self->columns;
     while (column && (column->type != type || column->table != table))
         column = column->next;
     if (!column) {
-        column = arena_alloc(&guesses->pool, 1, sizeof *column);
+        column = arena_alloc(&self->pool, 1, sizeof *column);
         if (!column)
             return fail_memory(err, "values to rank by");
-        *column = (value_column){table, type, {.budget = guesses->trials.budget}, guesses->columns};
-        const perch_status status = fill_column(guesses->trials.data, column, err);
+        *column = (value_column){table, type, {.budget = self->trials.budget}, self->columns};
+        const perch_status status = fill_column(self->trials.data, column, err);
         if (status != PERCH_OK) {
             buffer_free(&column->values);
             return status;
         }
-        guesses->columns = column;
+        self->columns = column;
     }
     *out = column->values.data;
     return PERCH_OK;
@@ -221,8 +221,8 @@ static perch_status refuse_hotness(array_owner owner, const char *name, perch_er
 static perch_status get_hotness(void *context, const char *name, size_t source, hotness *out,
                                 perch_error *err)
 {
-    estimator *guesses = context;
-    const catalog *data = guesses->trials.data;
+    estimator *self = context;
+    const catalog *data = self->trials.data;
     const bool by_edge = data->sources[source].table && data->sources[source].of_edges;
     const size_t type = data->entries[source].type + (by_edge ? data->dataset->node_type_count : 0);
     const array_owner owner = dataset_owner_at(data->dataset, type);
@@ -237,9 +237,9 @@ static perch_status get_hotness(void *context, const char *name, size_t source, 
         return PERCH_OK;
     *out = (hotness){0};
     if (kind == ESTIMATE_KINDS)
-        return get_column(guesses, type, table, &out->values, err);
+        return get_column(self, type, table, &out->values, err);
     const estimate *reads;
-    TRY(get_estimate(guesses, kind, &reads, err));
+    TRY(get_estimate(self, kind, &reads, err));
     out->reads = estimate_of_source(data, reads, source);
     return PERCH_OK;
 }
@@ -247,25 +247,25 @@ static perch_status get_hotness(void *context, const char *name, size_t source, 
 static perch_status get_demand(void *context, size_t source, bool per_item, demand *out,
                                perch_error *err)
 {
-    estimator *guesses = context;
-    const catalog *data = guesses->trials.data;
+    estimator *self = context;
+    const catalog *data = self->trials.data;
     const estimate *reads = NULL;
     if (per_item)
-        TRY(get_estimate(guesses, BY_BLEND, &reads, err));
-    if (!guesses->has_totals)
-        TRY(run_trial(guesses, short_trial_batches(&guesses->trials), NULL, &guesses->totals, err));
-    guesses->has_totals = true;
-    *out = trial_demand(data, source, &guesses->totals, reads);
+        TRY(get_estimate(self, BY_BLEND, &reads, err));
+    if (!self->has_totals)
+        TRY(run_trial(self, short_trial_batches(&self->trials), NULL, &self->totals, err));
+    self->has_totals = true;
+    *out = trial_demand(data, source, &self->totals, reads);
     return PERCH_OK;
 }
 
-perch_status estimator_blank(estimator *guesses, estimate *out, perch_error *err)
+perch_status estimator_blank(estimator *self, estimate *out, perch_error *err)
 {
-    *out = (estimate){&guesses->graph, {.budget = guesses->trials.budget}};
-    return buffer_reserve(&out->values, estimate_bytes(&guesses->graph), "estimating hotness", err);
+    *out = (estimate){&self->graph, {.budget = self->trials.budget}};
+    return buffer_reserve(&out->values, estimate_bytes(&self->graph), "estimating hotness", err);
 }
 
-perch_status estimator_init(estimator *out, const trial_order *trials, workload *work,
+perch_status estimator_init(estimator *out, const trial_request *trials, workload *work,
                             perch_error *err)
 {
     const catalog *data = trials->data;
@@ -315,12 +315,12 @@ perch_status estimator_init(estimator *out, const trial_order *trials, workload 
     return PERCH_OK;
 }
 
-void estimator_free(estimator *guesses)
+void estimator_free(estimator *self)
 {
     for (int kind = 0; kind < ESTIMATE_KINDS; kind++)
-        buffer_free(&guesses->estimates[kind].values);
-    for (value_column *column = guesses->columns; column; column = column->next)
+        buffer_free(&self->estimates[kind].values);
+    for (value_column *column = self->columns; column; column = column->next)
         buffer_free(&column->values);
-    guesses->columns = NULL;
-    arena_free(&guesses->pool);
+    self->columns = NULL;
+    arena_free(&self->pool);
 }

@@ -23,7 +23,7 @@ typedef struct value_column {
 
 typedef struct estimator {
     arena pool;
-    trial_order trials; /* what all of its trials share */
+    trial_request trials; /* what all of its trials share */
     sampled_graph graph;
     estimate estimates[ESTIMATE_KINDS];
     value_column *columns;
@@ -32,11 +32,11 @@ typedef struct estimator {
 } estimator;
 
 /* Sets the workload's callbacks. Call estimator_free whatever the result. */
-perch_status estimator_init(estimator *out, const trial_order *trials, workload *work,
+perch_status estimator_init(estimator *out, const trial_request *trials, workload *work,
                             perch_error *err);
-void estimator_free(estimator *guesses);
+void estimator_free(estimator *self);
 
 /* An estimate of the right size, all zero. */
-perch_status estimator_blank(estimator *guesses, estimate *out, perch_error *err);
+perch_status estimator_blank(estimator *self, estimate *out, perch_error *err);
 
 #endif

@@ -31,7 +31,7 @@ static perch_status get_hotness(void *context, const char *name, size_t source, 
                                whole_source(self->expected.work, source), out, err);
 }
 
-static perch_status halve(const book *index, const bool *on_host, buffer *ids, row_source *own,
+static perch_status halve(const owner_map *index, const bool *on_host, buffer *ids, row_source *own,
                           row_source *remote, perch_error *err)
 {
     if (own->rows > UINT32_MAX)
@@ -65,11 +65,11 @@ perch_status halves_make(halves *out, const catalog *data, const bool *on_host, 
     out->whole = *work;
     for (size_t i = 0; i < data->count; i++) {
         sources[i] = data->sources[i];
-        if (!source_spread(data, i))
+        if (!dist_array_of(data, i))
             continue;
         out->ids[i].budget = budget;
         sources[i].whole = i;
-        TRY(halve(source_spread(data, i)->index, on_host, &out->ids[i], &sources[i],
+        TRY(halve(dist_array_of(data, i)->index, on_host, &out->ids[i], &sources[i],
                   &sources[work->source_count++], err));
     }
     work->sources = sources;

@@ -5,7 +5,7 @@
 #include "base/observer.h"
 #include "device/shared.h"
 #include "placement/machine/share.h"
-#include "runtime/gpu/lane.h"
+#include "runtime/gpu/worker.h"
 #include "runtime/store/files.h"
 
 static perch_status load_policy(planning *context, const job_settings *job,
@@ -72,13 +72,13 @@ static perch_status open_site(planning *context, const planning_request *request
     if (cluster_is_alone(peers))
         take_share(context->host, &wanted);
     else
-        TRY(seat_rank(&context->seats, peers, job->threads, context->host, &wanted.threads,
-                      &context->pool, err));
+        TRY(affinity_of_rank(&context->affinity, peers, job->threads, context->host,
+                             &wanted.threads, &context->pool, err));
     if (job->gpu_budget.given && !wanted.use_gpus)
         log_info(request->observer, "budget.gpu does not apply: no GPU is used");
     TRY(site_init(&context->place, context->host, &wanted, request->observer, err));
     if (cluster_is_alone(peers))
-        TRY(seat_alone(&context->seats, &context->place, &context->pool, err));
+        TRY(affinity_alone(&context->affinity, &context->place, &context->pool, err));
     context->place.gpu_block_bytes = wanted.ranks > 1 ? gpu_share_footprint(1) : 0;
     context->budget.limit = context->place.host_budget;
     for (size_t i = 0; i < context->gpus.open_count; i++)
@@ -98,7 +98,7 @@ static perch_status connect_hosts(planning *context, const perch_observer *obser
         return fail_memory(err, "the machine's NICs");
     const size_t reader = place->gpu_count
                               ? context->gpus.own
-                              : site_host_memory(place, context->seats.thread_nodes[0]);
+                              : site_host_memory(place, context->affinity.thread_nodes[0]);
     for (size_t i = 0; i < host->nic_count; i++)
         nics[i] = (near_nic){host->nics[i].name, site_nic_distance(place, reader, i)};
     if (context->hosts > 1) {
@@ -137,9 +137,9 @@ static uint64_t book_bytes(const planning *context)
     const catalog *data = &context->data;
     const int32_t hosts = MAX(context->hosts, cluster_host_count(&context->peers));
     const size_t ranks = context->hosts > 1 ? context->hosts * context->place.ranks : 1;
-    uint64_t bytes = data->divided ? division_bytes(data->divided, ranks) : 0;
+    uint64_t bytes = data->divided ? parts_view_bytes(data->divided, ranks) : 0;
     for (size_t i = 0; context->place.reads_by_rdma && i < data->count; i++)
-        if (data->sources[i].table && source_spread(data, i))
+        if (data->sources[i].table && dist_array_of(data, i))
             bytes += (uint64_t)(hosts - 1) * bitset_words(data->sources[i].rows) *
                      sizeof(directory_word);
     return bytes;
@@ -156,20 +156,20 @@ static perch_status describe_work(planning *context, int32_t host, perch_error *
         .why_cpu = catalog_why_cpu(data),
         .batch_bytes = batch_bytes(data, &most, true),
         .worker_bytes = sampler_bytes(data, &most),
-        .gpu_worker_bytes = lane_bytes(data, &most),
-        .order_bytes = lane_order_bytes(data, &most),
+        .gpu_worker_bytes = gpu_worker_bytes(data, &most),
+        .order_bytes = gpu_worker_spec_bytes(data, &most),
         .book_bytes = book_bytes(context),
     };
     if (context->peers.seat.index > 0)
         return PERCH_OK;
     TRY(open_scope(context, host, err));
     /* A described machine's threads are not ours to use. */
-    const trial_order trials = {.data = data,
-                                .scope = &context->scope,
-                                .threads = MIN(cpus_allowed(), context->place.threads),
-                                .budget = &context->budget,
-                                .observer = context->policy.observer};
-    TRY(estimator_init(&context->guesses, &trials, &context->work, err));
+    const trial_request trials = {.data = data,
+                                  .scope = &context->scope,
+                                  .threads = MIN(cpus_allowed(), context->place.threads),
+                                  .budget = &context->budget,
+                                  .observer = context->policy.observer};
+    TRY(estimator_init(&context->self, &trials, &context->work, err));
     if (!context->scope.has_remote_parts)
         return PERCH_OK;
     return halves_make(&context->split, data, context->scope.on_host, &context->budget,
@@ -183,11 +183,11 @@ static perch_status open_data(planning *context, const planning_request *request
         catalog_open(&context->data, request->job, request->dataset, peers, err);
     TRY(files_explain(&context->data, opening, request->observer, err));
     context->server.data = &context->data;
-    TRY(post_open(&context->server.office, peers, err));
-    TRY(cluster_serve(peers, service_answer, &context->server, request->observer, err));
+    TRY(mailbox_open(&context->server.mail, peers, err));
+    TRY(cluster_serve(peers, server_answer, &context->server, request->observer, err));
     TRY(files_check_graph(&context->data, request->observer, err));
     TRY(catalog_resolve(&context->data, request->observer, err));
-    return service_start(&context->server, err);
+    return server_start(&context->server, err);
 }
 
 static bool wants_profile(const planning_request *request)
@@ -203,7 +203,7 @@ perch_status planning_open(planning *out, const planning_request *request, perch
     TRY(cluster_join(&out->peers, &request->job->settings, request->to_run, err));
     TRY(load_policy(out, &request->job->settings, request->observer, err));
     if (wants_profile(request)) {
-        TRY(profile_read(&out->sketch, &request->job->settings, request->observer, &out->work,
+        TRY(profile_read(&out->described, &request->job->settings, request->observer, &out->work,
                          err));
         TRY(open_site(out, request, err));
     } else {
@@ -239,15 +239,15 @@ perch_status planning_decide(planning *context, plan *out, perch_error *err)
 void planning_forget(planning *context)
 {
     planner_free(&context->shared);
-    estimator_free(&context->guesses);
+    estimator_free(&context->self);
     halves_free(&context->split);
     scope_close(&context->scope);
 }
 
 void planning_stop_serving(planning *context)
 {
-    cluster_part(&context->peers);
-    service_close(&context->server);
+    cluster_leave(&context->peers);
+    server_close(&context->server);
 }
 
 void planning_close(planning *context)
@@ -259,6 +259,6 @@ void planning_close(planning *context)
     machine_free(context->host);
     catalog_close(&context->data);
     cluster_close(&context->peers);
-    profile_free(&context->sketch);
+    profile_free(&context->described);
     arena_free(&context->pool);
 }

@@ -3,12 +3,12 @@
 #define PERCH_RUNTIME_PLANNING_H
 
 #include "lua/policy.h"
-#include "runtime/planning/devices.h"
 #include "runtime/planning/estimator.h"
 #include "runtime/planning/halves.h"
 #include "runtime/planning/profile.h"
-#include "runtime/planning/seating.h"
-#include "runtime/service.h"
+#include "runtime/serve/server.h"
+#include "runtime/session/affinity.h"
+#include "runtime/session/devices.h"
 
 typedef struct planning_request {
     const perch_job *job;
@@ -23,18 +23,18 @@ typedef struct planning {
     arena pool;
     cluster peers;
     catalog data; /* empty when planning from a profile */
-    service server;
-    profile sketch; /* empty otherwise */
+    server server;
+    profile described; /* empty otherwise */
     machine *host;
     job_gpus gpus;
     site place;
-    seating seats;
+    cpu_affinity affinity;
     int32_t hosts; /* that have plans of their own: a described cluster's, or else 1 */
     host_scope scope;
     halves split;
     ledger budget;
     workload work;
-    estimator guesses;
+    estimator self;
     planner shared;
     policy_request policy; /* the job's */
 } planning;

@@ -26,6 +26,6 @@ typedef struct profile {
 /* Reads the job's `dataset`, and describes it in `work`. Call profile_free whatever the result. */
 perch_status profile_read(profile *out, const job_settings *job, const perch_observer *observer,
                           workload *work, perch_error *err);
-void profile_free(profile *sketch);
+void profile_free(profile *described);
 
 #endif

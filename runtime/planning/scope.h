@@ -2,7 +2,7 @@
 #ifndef PERCH_RUNTIME_PLANNING_SCOPE_H
 #define PERCH_RUNTIME_PLANNING_SCOPE_H
 
-#include "runtime/sample/order.h"
+#include "runtime/sampler/spec.h"
 
 /* A zeroed one may be closed. */
 typedef struct host_scope {

@@ -2,14 +2,14 @@
 
 #include "base/checked.h"
 #include "base/observer.h"
-#include "runtime/sample/sampler.h"
+#include "runtime/sampler/sampler.h"
 
 #include <pthread.h>
 
 enum { BATCHES_PER_ROUND = 16, IDS_AHEAD = 32 };
 
 typedef struct trial {
-    const trial_order *order;
+    const trial_request *asked;
     estimate *reads;
     trial_totals *totals;
     store lists;
@@ -31,7 +31,7 @@ static void count_ids(float *counts, const int64_t *ids, id_range range)
 
 static void count_batch(trial *run, const perch_batch *batch)
 {
-    const catalog *data = run->order->data;
+    const catalog *data = run->asked->data;
     for (size_t type = 0; type < data->dataset->node_type_count; type++) {
         const batch_nodes *nodes = &batch->nodes[type];
         run->totals->nodes[type] += (double)nodes->count;
@@ -63,14 +63,14 @@ static void count_batch(trial *run, const perch_batch *batch)
 static perch_status sample_one(void *context, size_t task, size_t worker, perch_error *err)
 {
     trial *run = context;
-    const int64_t per_epoch = scope_batches(run->order->scope, run->order->data);
+    const int64_t per_epoch = scope_batches(run->asked->scope, run->asked->data);
     const int64_t index = run->first_batch + (int64_t)task;
-    const int64_t epoch = run->order->unseen_epochs ? -1 - index / per_epoch : index / per_epoch;
+    const int64_t epoch = run->asked->unseen_epochs ? -1 - index / per_epoch : index / per_epoch;
     const root_request request =
-        scope_request(run->order->scope, run->order->data, epoch, index % per_epoch);
-    sample_order order;
-    TRY(order_make(&run->samplers[worker]->orders, run->order->data, &request, &order, err));
-    TRY(sampler_run(run->samplers[worker], &order, run->batches[worker], err));
+        scope_request(run->asked->scope, run->asked->data, epoch, index % per_epoch);
+    batch_spec asked;
+    TRY(spec_make(&run->samplers[worker]->specs, run->asked->data, &request, &asked, err));
+    TRY(sampler_run(run->samplers[worker], &asked, run->batches[worker], err));
     pthread_mutex_lock(&run->lock);
     count_batch(run, run->batches[worker]);
     pthread_mutex_unlock(&run->lock);
@@ -80,9 +80,9 @@ static perch_status sample_one(void *context, size_t task, size_t worker, perch_
 /* Half of what is left of the budget may go to mapping the lists, and a quarter to workers. */
 static perch_status prepare(trial *run, perch_error *err)
 {
-    const trial_order *order = run->order;
-    const catalog *data = order->data;
-    const uint64_t room = ledger_left(order->budget);
+    const trial_request *asked = run->asked;
+    const catalog *data = asked->data;
+    const uint64_t room = ledger_left(asked->budget);
     batch_bounds most;
     bounds_of_job(data, &most);
     uint64_t list_bytes = 0;
@@ -91,19 +91,19 @@ static perch_status prepare(trial *run, perch_error *err)
         list_bytes += source_bytes(&data->sources[i]);
         worker_bytes = size_add(worker_bytes, size_mul(most.edges[i], 4 * sizeof(int64_t)));
     }
-    const size_t count = MAX(1, MIN(MIN(order->threads, MAX_THREADS), room / 4 / worker_bytes));
+    const size_t count = MAX(1, MIN(MIN(asked->threads, MAX_THREADS), room / 4 / worker_bytes));
     TRY(store_at_home(&run->lists, data, list_bytes <= room / 2, err));
     TRY(workers_create(count, NULL, &run->pool, err));
     for (size_t i = 0; i < count; i++) {
-        TRY(sampler_create(&run->lists, NULL, order->budget, &run->samplers[i], err));
-        TRY(batch_create(data, (buffer){.budget = order->budget}, &run->batches[i], err));
+        TRY(sampler_create(&run->lists, NULL, asked->budget, &run->samplers[i], err));
+        TRY(batch_create(data, (buffer){.budget = asked->budget}, &run->batches[i], err));
     }
     return PERCH_OK;
 }
 
 static void divide_by_batches(const trial *run)
 {
-    const double batches = (double)run->order->batches;
+    const double batches = (double)run->asked->batches;
     for (size_t i = 0; i < MAX_NODE_TYPES; i++)
         run->totals->nodes[i] /= batches;
     for (size_t i = 0; i < MAX_SOURCES; i++) {
@@ -118,28 +118,28 @@ static void divide_by_batches(const trial *run)
 
 static perch_status sample_all(trial *run, perch_error *err)
 {
-    const trial_order *order = run->order;
+    const trial_request *asked = run->asked;
     TRY(prepare(run, err));
     const int64_t per_round = BATCHES_PER_ROUND * (int64_t)workers_count(run->pool);
-    while (run->first_batch < order->batches) {
-        const int64_t count = MIN(per_round, order->batches - run->first_batch);
+    while (run->first_batch < asked->batches) {
+        const int64_t count = MIN(per_round, asked->batches - run->first_batch);
         TRY(workers_run(run->pool, (size_t)count, sample_one, run, err));
         run->first_batch += count;
-        TRY(report_progress(order->observer, order->unseen_epochs ? "presampling" : "replaying",
-                            run->first_batch, order->batches, err));
+        TRY(report_progress(asked->observer, asked->unseen_epochs ? "presampling" : "replaying",
+                            run->first_batch, asked->batches, err));
     }
     divide_by_batches(run);
     return PERCH_OK;
 }
 
-perch_status trial_run(const trial_order *order, estimate *reads, trial_totals *totals,
+perch_status trial_run(const trial_request *asked, estimate *reads, trial_totals *totals,
                        perch_error *err)
 {
     *totals = (trial_totals){0};
-    if (order->data->roots.count == 0)
+    if (asked->data->roots.count == 0)
         return PERCH_OK;
     trial run = {
-        .order = order, .reads = reads, .totals = totals, .lock = PTHREAD_MUTEX_INITIALIZER};
+        .asked = asked, .reads = reads, .totals = totals, .lock = PTHREAD_MUTEX_INITIALIZER};
     const perch_status status = sample_all(&run, err);
     workers_destroy(run.pool);
     for (size_t i = 0; i < MAX_THREADS; i++) {
@@ -147,7 +147,7 @@ perch_status trial_run(const trial_order *order, estimate *reads, trial_totals *
         batch_destroy(run.batches[i]);
     }
     store_free(&run.lists);
-    catalog_release_pages(order->data);
+    catalog_release_pages(asked->data);
     return status;
 }
 

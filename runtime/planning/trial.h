@@ -5,7 +5,7 @@
 #include "placement/hotness.h"
 #include "runtime/planning/scope.h"
 
-typedef struct trial_order {
+typedef struct trial_request {
     const catalog *data;
     const host_scope *scope;
     size_t threads;
@@ -15,7 +15,7 @@ typedef struct trial_order {
     /* Trials for planning use epochs -1, -2 and so on, which no loader can. The others count from
      * 0. */
     bool unseen_epochs;
-} trial_order;
+} trial_request;
 
 /* Means per batch. */
 typedef struct trial_totals {
@@ -26,7 +26,7 @@ typedef struct trial_totals {
 } trial_totals;
 
 /* `reads` is a zeroed estimate, or NULL if the totals are enough. */
-perch_status trial_run(const trial_order *order, estimate *reads, trial_totals *totals,
+perch_status trial_run(const trial_request *order, estimate *reads, trial_totals *totals,
                        perch_error *err);
 
 /* One source's share of a trial's results. */

@@ -2,12 +2,12 @@
 
 #include "base/checked.h"
 #include "base/observer.h"
-#include "runtime/store/away.h"
+#include "runtime/store/remote.h"
 
-/* What a rank tells the others. Its host's ranks all have the same shelves. */
+/* What a rank tells the others. Its host's ranks all have the same caches. */
 typedef struct advert {
     uint32_t source;
-    int32_t shelf; /* negative for the rank's own range of the caller's rows */
+    int32_t row_cache; /* negative for the rank's own range of the caller's rows */
     region rows;
     region directory; /* empty if it has every row */
 } advert;
@@ -47,17 +47,17 @@ static perch_status expose(trade *work, advert told, const void *data, int64_t c
 static perch_status expose_table(trade *work, uint32_t source, perch_error *err)
 {
     const store *rows = work->rows;
-    const spread *divided = source_spread(rows->data, source);
+    const dist_array *divided = dist_array_of(rows->data, source);
     const stored_array *piece = &divided->pieces[0];
     if (!piece->file)
         return piece->view.shape[0] == 0
                    ? PERCH_OK
                    : expose(work, (advert){source, -1}, piece->view.data, piece->view.shape[0],
-                            book_directory(divided->index, 0), err);
+                            owner_map_directory(divided->index, 0), err);
     const source_view *view = store_view(rows, rows->gpu_count, source);
-    for (size_t tier = 0; tier < MIN(view->shelf_count, MOST_EXPORTS); tier++) {
-        const shelf *held = view->shelves[tier];
-        TRY(expose(work, (advert){source, (int32_t)(held - rows->shelves)},
+    for (size_t tier = 0; tier < MIN(view->cache_count, MOST_EXPORTS); tier++) {
+        const row_cache *held = view->caches[tier];
+        TRY(expose(work, (advert){source, (int32_t)(held - rows->caches)},
                    held->arrays[FIRST_COLUMN].data, held->rows, held->arrays[DIRECTORY].data, err));
     }
     return PERCH_OK;
@@ -65,7 +65,7 @@ static perch_status expose_table(trade *work, uint32_t source, perch_error *err)
 
 static bool is_divided_table(const store *rows, size_t source)
 {
-    return rows->data->sources[source].table && source_spread(rows->data, source);
+    return rows->data->sources[source].table && dist_array_of(rows->data, source);
 }
 
 static perch_status expose_tables(trade *work, perch_error *err)
@@ -93,15 +93,16 @@ static perch_status copy_directory(trade *work, int32_t peer, const advert *told
                                    const directory_word **out, perch_error *err)
 {
     store *rows = work->rows;
-    const int32_t owner = told->shelf < 0 ? peer : work->peers->all.hosts[peer];
+    const int32_t owner = told->row_cache < 0 ? peer : work->peers->all.hosts[peer];
     directory_copy *copy = rows->directory_copies;
-    while (copy &&
-           (copy->owner != owner || copy->source != told->source || copy->shelf != told->shelf))
+    while (copy && (copy->owner != owner || copy->source != told->source ||
+                    copy->row_cache != told->row_cache))
         copy = copy->next;
     if (!copy) {
         if (!(copy = arena_alloc(&rows->pool, 1, sizeof *copy)))
             return fail_memory(err, "a store");
-        *copy = (directory_copy){owner, told->source, told->shelf, .next = rows->directory_copies};
+        *copy =
+            (directory_copy){owner, told->source, told->row_cache, .next = rows->directory_copies};
         rows->directory_copies = copy;
         TRY(read_directory(work->peers->reads, peer, told->directory, &copy->words, err));
     }
@@ -112,7 +113,7 @@ static perch_status copy_directory(trade *work, int32_t peer, const advert *told
 static perch_status take_adverts(trade *work, size_t part_index, parcel theirs, perch_error *err)
 {
     store *rows = work->rows;
-    const allotment *parts = &rows->data->divided->parts;
+    const part_ranks *parts = &rows->data->divided->parts;
     const advert *list = theirs.data;
     for (const advert *told = list; told < list + theirs.bytes / sizeof *list; told++) {
         export_list **by_part = &rows->homes[told->source].exports;
@@ -130,14 +131,14 @@ static perch_status take_adverts(trade *work, size_t part_index, parcel theirs, 
 
 static perch_status take_all_adverts(trade *work, const parcel *all, perch_error *err)
 {
-    const allotment *parts = &work->rows->data->divided->parts;
+    const part_ranks *parts = &work->rows->data->divided->parts;
     for (size_t i = 0; i < parts->count; i++)
         if (cluster_route(work->peers, parts->servers[i]) == ROUTE_RDMA)
             TRY(take_adverts(work, i, all[parts->servers[i]], err));
     /* Readers lock buffers of their own later, when it is too late to tell anyone. */
     for (size_t source = 0; source < work->rows->data->count; source++)
         if (work->rows->homes[source].exports)
-            return away_try_locking(work->rows->data, work->readers, err);
+            return remote_try_locking(work->rows->data, work->readers, err);
     return PERCH_OK;
 }
 

@@ -20,8 +20,8 @@ static perch_status check_array(const checking *how, const stored_array *array, 
 {
     if (!array)
         return PERCH_OK;
-    for (size_t i = 0; array->spread && i < how->data->divided->parts.held.count; i++)
-        TRY(check_file(how, &array->spread->pieces[i], err));
+    for (size_t i = 0; array->dist && i < how->data->divided->parts.held.count; i++)
+        TRY(check_file(how, &array->dist->pieces[i], err));
     return check_file(how, array, err);
 }
 
@@ -97,13 +97,13 @@ perch_status files_check_graph(const catalog *data, const perch_observer *observ
     return cluster_meet(data->peers, err);
 }
 
-/* The shelf on the host that this rank alone fills with all of a table's file, or NULL. */
-static const shelf *whole_copy(const store *rows, size_t source)
+/* The cache on the host that this rank alone fills with all of a table's file, or NULL. */
+static const row_cache *whole_copy(const store *rows, size_t source)
 {
     const row_source *table = &rows->data->sources[source];
-    if (!table->table || source_spread(rows->data, source) || store_is_shared(rows))
+    if (!table->table || dist_array_of(rows->data, source) || store_is_shared(rows))
         return NULL;
-    for (const shelf *held = rows->shelves; held < rows->shelves + rows->shelf_count; held++)
+    for (const row_cache *held = rows->caches; held < rows->caches + rows->cache_count; held++)
         if (held->source == source && held->kind != MEMORY_GPU && held->rows == table->rows)
             return held;
     return NULL;
@@ -133,7 +133,7 @@ perch_status files_check_after_fill(const store *rows, const perch_observer *obs
 {
     const catalog *data = rows->data;
     for (size_t source = 0; source < data->count; source++) {
-        const shelf *held = whole_copy(rows, source);
+        const row_cache *held = whole_copy(rows, source);
         if (held)
             TRY(array_check_copy(data->entries[source].columns[0], held->arrays[FIRST_COLUMN].data,
                                  observer, err));

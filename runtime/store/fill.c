@@ -1,4 +1,4 @@
-/* Reading a shelf's rows into its memory, in parallel and in file order. */
+/* Reading a cache's rows into its memory, in parallel and in file order. */
 #include "runtime/store/store.h"
 
 #include "base/checked.h"
@@ -13,10 +13,10 @@ enum {
 };
 
 typedef struct column_copy {
-    const shelf *held;
+    const row_cache *held;
     const row_source *source;
     const stored_array *array;
-    shelf_array which;
+    cache_array which;
     seat_number seat; /* a host's ranks take turns at the tasks of its memory */
     int64_t rows_per_task;
     size_t first_task; /* of the round */
@@ -45,9 +45,9 @@ static perch_status read_through(window *seen, const stored_array *array, uint64
 
 /* Bytes on their way to a GPU. One task's all follow one another there. */
 typedef struct relay {
-    char *bytes; /* NULL for a shelf on the host */
+    char *bytes; /* NULL for a cache on the host */
     size_t count;
-    uint64_t end; /* in the shelf's column */
+    uint64_t end; /* in the cache's column */
 } relay;
 
 static perch_status flush(relay *waiting, const column_copy *copy, perch_error *err)
@@ -65,12 +65,12 @@ static perch_status copy_bytes(const column_copy *copy, window *seen, relay *wai
     if (!waiting->bytes)
         return read_through(seen, copy->array, from, bytes,
                             (char *)copy->held->arrays[copy->which].data + to, err);
-    for (uint64_t done = 0, piece; done < bytes; done += piece) {
-        piece = MIN(bytes - done, RELAY_BYTES - waiting->count);
-        TRY(read_through(seen, copy->array, from + done, piece, waiting->bytes + waiting->count,
+    for (uint64_t done = 0, chunk; done < bytes; done += chunk) {
+        chunk = MIN(bytes - done, RELAY_BYTES - waiting->count);
+        TRY(read_through(seen, copy->array, from + done, chunk, waiting->bytes + waiting->count,
                          err));
-        waiting->count += piece;
-        waiting->end = to + done + piece;
+        waiting->count += chunk;
+        waiting->end = to + done + chunk;
         if (waiting->count == RELAY_BYTES)
             TRY(flush(waiting, copy, err));
     }
@@ -86,7 +86,7 @@ static uint64_t start_of(const int64_t *offsets, int64_t row, size_t unit)
 static perch_status copy_rows(const column_copy *copy, int64_t first, relay *waiting,
                               perch_error *err)
 {
-    const shelf *held = copy->held;
+    const row_cache *held = copy->held;
     const int64_t *offsets = copy->source->offsets;
     const size_t unit = array_row_bytes(copy->array);
     const int64_t end = MIN(first + copy->rows_per_task, copy->source->rows);
@@ -96,9 +96,9 @@ static perch_status copy_rows(const column_copy *copy, int64_t first, relay *wai
         int64_t place;
         int64_t unused;
         run_end = held->arrays[DIRECTORY].data ? row + 1 : end;
-        if (!shelf_find(held, row, &place))
+        if (!row_cache_find(held, row, &place))
             continue;
-        while (run_end < end && shelf_find(held, run_end, &unused))
+        while (run_end < end && row_cache_find(held, run_end, &unused))
             run_end++;
         const uint64_t start = start_of(offsets, row, unit);
         TRY(copy_bytes(copy, &seen, waiting, start,
@@ -108,11 +108,11 @@ static perch_status copy_rows(const column_copy *copy, int64_t first, relay *wai
     return flush(waiting, copy, err);
 }
 
-/* Rows that follow one another in the shelf, from that place on. */
+/* Rows that follow one another in the cache, from that place on. */
 static perch_status copy_from_parts(const column_copy *copy, row_choice chosen, int64_t place,
                                     buffer *passing, perch_error *err)
 {
-    const shelf *held = copy->held;
+    const row_cache *held = copy->held;
     const size_t unit = array_row_bytes(copy->array);
     const uint64_t start = start_of(held->arrays[OFFSETS].data, place, unit);
     if (held->kind != MEMORY_GPU)
@@ -127,7 +127,7 @@ static perch_status copy_from_parts(const column_copy *copy, row_choice chosen, 
 static perch_status copy_divided_rows(const column_copy *copy, size_t task, buffer *passing,
                                       perch_error *err)
 {
-    const allotment *parts = copy->array->spread->index->parts;
+    const part_ranks *parts = copy->array->dist->index->parts;
     bool wanted[MOST_PARTS];
     for (size_t i = 0; i < parts->count; i++) {
         const seat_number turn = turn_to_copy(parts, i);
@@ -138,10 +138,10 @@ static perch_status copy_divided_rows(const column_copy *copy, size_t task, buff
         int64_t ids[IDS_AT_A_TIME];
         row_choice chosen = {ids, .wanted = wanted};
         int64_t place;
-        shelf_find(copy->held, row, &place);
+        row_cache_find(copy->held, row, &place);
         for (int64_t unused; row < end && chosen.count < IDS_AT_A_TIME; row++) {
             ids[chosen.count] = row;
-            chosen.count += shelf_find(copy->held, row, &unused);
+            chosen.count += row_cache_find(copy->held, row, &unused);
         }
         TRY(copy_from_parts(copy, chosen, place, passing, err));
     }
@@ -163,7 +163,7 @@ static perch_status copy_task(void *context, size_t task, size_t worker, perch_e
     (void)worker;
     const column_copy *copy = context;
     buffer passing = {0};
-    const perch_status status = (copy->array->spread ? copy_divided_rows : copy_whole_rows)(
+    const perch_status status = (copy->array->dist ? copy_divided_rows : copy_whole_rows)(
         copy, copy->first_task + task, &passing, err);
     buffer_free(&passing);
     return status;
@@ -185,8 +185,8 @@ static perch_status copy_column(column_copy copy, workers *pool, const perch_obs
     return PERCH_OK;
 }
 
-perch_status shelf_fill(shelf *held, const store *rows, workers *pool,
-                        const perch_observer *observer, perch_error *err)
+perch_status row_cache_fill(row_cache *held, const store *rows, workers *pool,
+                            const perch_observer *observer, perch_error *err)
 {
     const catalog_entry *entry = &rows->data->entries[held->source];
     for (size_t column = 0; column < MAX_COLUMNS; column++) {
@@ -195,8 +195,8 @@ perch_status shelf_fill(shelf *held, const store *rows, workers *pool,
         const column_copy copy = {held, &rows->data->sources[held->source], entry->columns[column],
                                   column_array(column), rows->data->peers->seat};
         if (held->kind == MEMORY_GPU)
-            TRY(shelf_allocate_on_gpus(held, copy.which, shelf_units(held),
-                                       array_row_bytes(copy.array), rows, err));
+            TRY(row_cache_allocate_on_gpus(held, copy.which, row_cache_units(held),
+                                           array_row_bytes(copy.array), rows, err));
         if (held->kind != MEMORY_GPU || striped_has_own(&held->on_gpus[copy.which]))
             TRY(copy_column(copy, pool, observer, err));
     }

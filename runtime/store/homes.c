@@ -1,4 +1,4 @@
-/* Where a reader finds the rows that no shelf has: in the dataset's arrays, or the pieces of them
+/* Where a reader finds the rows that no cache has: in the dataset's arrays, or the pieces of them
  * that this rank holds. */
 #include "runtime/store/store.h"
 
@@ -12,7 +12,7 @@ perch_status store_start(store *out, const catalog *data, size_t reader_count, p
         return fail_memory(err, "a store");
     for (size_t source = 0; source < data->count; source++) {
         source_home *home = &out->homes[source];
-        const size_t tiers_here = source_spread(data, source) ? data->divided->parts.held.count : 1;
+        const size_t tiers_here = dist_array_of(data, source) ? data->divided->parts.held.count : 1;
         home->files = arena_alloc(&out->pool, tiers_here, sizeof *home->files);
         if (!home->files)
             return fail_memory(err, "a store");
@@ -24,7 +24,7 @@ perch_status store_start(store *out, const catalog *data, size_t reader_count, p
 static const stored_array *home_array(const store *rows, size_t source, size_t column, size_t tier)
 {
     const stored_array *whole = rows->data->entries[source].columns[column];
-    return whole && whole->spread ? &whole->spread->pieces[tier] : whole;
+    return whole && whole->dist ? &whole->dist->pieces[tier] : whole;
 }
 
 void store_open_homes(store *rows, bool direct, const perch_observer *observer)
@@ -34,7 +34,7 @@ void store_open_homes(store *rows, bool direct, const perch_observer *observer)
         for (size_t tier = 0; home->access == HOME_READ && tier < home->tier_count; tier++)
             for (size_t column = 0; column < MAX_COLUMNS; column++)
                 if (home_array(rows, source, column, tier))
-                    cold_file_open(&home->files[tier][column],
+                    disk_file_open(&home->files[tier][column],
                                    home_array(rows, source, column, tier), direct,
                                    tier ? NULL : observer);
     }
@@ -45,16 +45,16 @@ void store_close_homes(store *rows)
     for (size_t source = 0; rows->homes && source < rows->data->count; source++)
         for (size_t tier = 0; tier < rows->homes[source].tier_count; tier++)
             for (size_t column = 0; column < MAX_COLUMNS; column++)
-                cold_file_close(&rows->homes[source].files[tier][column]);
+                disk_file_close(&rows->homes[source].files[tier][column]);
 }
 
 static void point_column(const store *rows, source_view *view, size_t source, size_t column)
 {
     const source_home *home = &rows->homes[source];
-    for (size_t tier = 0; tier < view->shelf_count; tier++)
-        view->bases[column][tier] = view->shelves[tier]->arrays[column_array(column)].data;
+    for (size_t tier = 0; tier < view->cache_count; tier++)
+        view->bases[column][tier] = view->caches[tier]->arrays[column_array(column)].data;
     for (size_t tier = 0; home->access != HOME_READ && tier < home->tier_count; tier++)
-        view->bases[column][view->shelf_count + tier] =
+        view->bases[column][view->cache_count + tier] =
             home_array(rows, source, column, tier)->view.data;
 }
 

@@ -16,35 +16,35 @@ store_reader reader_for(const store *rows, traffic *counts, ledger *budget)
 
 void reader_free(store_reader *reader)
 {
-    cold_reader_destroy(reader->cold);
-    away_reader_destroy(reader->away);
+    disk_reader_destroy(reader->disk);
+    remote_reader_destroy(reader->remote);
     buffer_free(&reader->slots);
     buffer_free(&reader->staged);
 }
 
 uint64_t reader_bytes(const catalog *data, uint64_t rows)
 {
-    const uint64_t cold = data->dataset->path ? cold_reader_bytes(catalog_widest_row(data)) : 0;
-    const uint64_t away = data->divided ? away_reader_bytes(data, rows) : 0;
-    return size_add(size_add(cold, away),
+    const uint64_t disk = data->dataset->path ? disk_reader_bytes(catalog_widest_row(data)) : 0;
+    const uint64_t remote = data->divided ? remote_reader_bytes(data, rows) : 0;
+    return size_add(size_add(disk, remote),
                     buffer_footprint(size_mul(MAX(rows, 1), sizeof(int64_t))));
 }
 
-static perch_status need_cold_reader(store_reader *reader, perch_error *err)
+static perch_status need_disk_reader(store_reader *reader, perch_error *err)
 {
-    if (reader->cold)
+    if (reader->disk)
         return PERCH_OK;
-    return cold_reader_create(catalog_widest_row(reader->rows->data), reader->slots.budget,
-                              &reader->cold, err);
+    return disk_reader_create(catalog_widest_row(reader->rows->data), reader->slots.budget,
+                              &reader->disk, err);
 }
 
 perch_status reader_reserve(store_reader *reader, uint64_t rows, perch_error *err)
 {
     for (size_t source = 0; source < reader->rows->data->count; source++)
         if (reader->rows->homes[source].access == HOME_READ)
-            TRY(need_cold_reader(reader, err));
-    if (catalog_has_away(reader->rows->data))
-        TRY(away_reader_reserve(&reader->away, reader->rows, rows, reader->slots.budget, err));
+            TRY(need_disk_reader(reader, err));
+    if (catalog_has_remote_parts(reader->rows->data))
+        TRY(remote_reader_reserve(&reader->remote, reader->rows, rows, reader->slots.budget, err));
     return buffer_reserve(&reader->slots, size_mul(rows, sizeof(int64_t)), "finding rows", err);
 }
 
@@ -57,41 +57,42 @@ static const source_view *view_of(const store_reader *reader, size_t source)
 static bool is_direct(const store_reader *reader, size_t source)
 {
     const source_view *view = view_of(reader, source);
-    return view->shelf_count ? !view->shelves[0]->arrays[DIRECTORY].data
-                             : !source_spread(reader->rows->data, source);
+    return view->cache_count ? !view->caches[0]->arrays[DIRECTORY].data
+                             : !dist_array_of(reader->rows->data, source);
 }
 
-static size_t away_tier(const store_reader *reader, size_t source)
+static size_t remote_tier(const store_reader *reader, size_t source)
 {
-    return view_of(reader, source)->shelf_count + reader->rows->homes[source].tier_count;
+    return view_of(reader, source)->cache_count + reader->rows->homes[source].tier_count;
 }
 
 bool reader_may_ask(const store_reader *reader, size_t source)
 {
     const catalog *data = reader->rows->data;
-    return catalog_has_away(data) && source_spread(data, source) &&
+    return catalog_has_remote_parts(data) && dist_array_of(data, source) &&
            !view_of(reader, source)->is_complete;
 }
 
 /* Turns a slot at home into one in the piece that has the row, or else into one for other ranks. */
-static inline int64_t slot_in_part(const book *index, size_t home_tier, int64_t slot)
+static inline int64_t slot_in_part(const owner_map *index, size_t home_tier, int64_t slot)
 {
     if (slot_tier(slot) != home_tier)
         return slot;
     const int64_t id = slot_index(slot);
     const size_t held = index->owners[id] - index->parts->held.first;
-    return held < index->parts->held.count ? slot_at(home_tier + held, book_place(index, held, id))
-                                           : slot_at(home_tier + index->parts->held.count, id);
+    return held < index->parts->held.count
+               ? slot_at(home_tier + held, owner_map_place(index, held, id))
+               : slot_at(home_tier + index->parts->held.count, id);
 }
 
-/* Whether a row is cached is a coin toss, so every shelf is asked, and the cheapest hit kept by
+/* Whether a row is cached is a coin toss, so every cache is asked, and the cheapest hit kept by
  * masks. */
 static inline int64_t slot_of(const source_view *view, int64_t id)
 {
-    int64_t slot = slot_at(view->shelf_count, id);
-    for (size_t tier = view->shelf_count; tier-- > 0;) {
+    int64_t slot = slot_at(view->cache_count, id);
+    for (size_t tier = view->cache_count; tier-- > 0;) {
         int64_t place;
-        const int64_t hit = -(int64_t)shelf_find(view->shelves[tier], id, &place);
+        const int64_t hit = -(int64_t)row_cache_find(view->caches[tier], id, &place);
         slot = (slot_at(tier, place) & hit) | (slot & ~hit);
     }
     return slot;
@@ -102,27 +103,27 @@ static perch_status find_rows(store_reader *reader, size_t source, const int64_t
                               int64_t count, perch_error *err)
 {
     const source_view *view = view_of(reader, source);
-    const spread *divided = source_spread(reader->rows->data, source);
+    const dist_array *divided = dist_array_of(reader->rows->data, source);
     if (is_direct(reader, source))
         return PERCH_OK;
     TRY(buffer_reserve(&reader->slots, (uint64_t)count * sizeof(int64_t), "finding rows", err));
     int64_t *slots = reader->slots.data;
-    const directory_word *directory = view->shelf_count ? view->shelves[0]->arrays[DIRECTORY].data
-                                                        : book_directory(divided->index, 0);
+    const directory_word *directory = view->cache_count ? view->caches[0]->arrays[DIRECTORY].data
+                                                        : owner_map_directory(divided->index, 0);
     for (int64_t i = 0; i < count; i++) {
         __builtin_prefetch(&directory[(*ids)[MIN(i + IDS_AHEAD, count - 1)] >> 6]);
         slots[i] = slot_of(view, (*ids)[i]);
     }
     for (int64_t i = 0; divided && !view->is_complete && i < count; i++)
-        slots[i] = slot_in_part(divided->index, view->shelf_count, slots[i]);
+        slots[i] = slot_in_part(divided->index, view->cache_count, slots[i]);
     *ids = slots;
     return PERCH_OK;
 }
 
 /* The slots that a kernel cannot read. */
 typedef struct misses {
-    int64_t cold;
-    int64_t away;
+    int64_t disk;
+    int64_t remote;
 } misses;
 
 static int64_t count_in_tier(const int64_t *slots, int64_t count, size_t tier)
@@ -139,24 +140,25 @@ static misses count_slots(const store_reader *reader, size_t source, const int64
 {
     const source_view *view = view_of(reader, source);
     const bool direct = is_direct(reader, source);
-    const int64_t away =
-        reader_may_ask(reader, source) ? count_in_tier(slots, count, away_tier(reader, source)) : 0;
-    int64_t at_home = count - away;
-    for (size_t tier = 0; tier < view->shelf_count && at_home; tier++) {
+    const int64_t remote = reader_may_ask(reader, source)
+                               ? count_in_tier(slots, count, remote_tier(reader, source))
+                               : 0;
+    int64_t at_home = count - remote;
+    for (size_t tier = 0; tier < view->cache_count && at_home; tier++) {
         const int64_t in_tier = direct ? count : count_in_tier(slots, count, tier);
         at_home -= in_tier;
         if (reader->counts && in_tier)
-            traffic_add(reader->counts, source, view->shelves[tier], (uint64_t)in_tier * row_bytes);
+            traffic_add(reader->counts, source, view->caches[tier], (uint64_t)in_tier * row_bytes);
     }
     if (reader->counts && at_home)
         traffic_add(reader->counts, source, NULL, (uint64_t)at_home * row_bytes);
-    return (misses){reader->rows->homes[source].access == HOME_READ ? at_home : 0, away};
+    return (misses){reader->rows->homes[source].access == HOME_READ ? at_home : 0, remote};
 }
 
 static tiers tiers_of(const store_reader *reader, size_t source, size_t column)
 {
     const source_view *view = view_of(reader, source);
-    return (tiers){view->bases[column], away_tier(reader, source) + 1,
+    return (tiers){view->bases[column], remote_tier(reader, source) + 1,
                    array_row_bytes(reader->rows->data->entries[source].columns[column])};
 }
 
@@ -166,22 +168,22 @@ bool reader_in_memory(const store_reader *reader, size_t source, size_t column, 
     return reader->rows->homes[source].access != HOME_READ;
 }
 
-static void start_cold(store_reader *reader, size_t source, size_t column, size_t held,
-                       cold_job job)
+static void start_disk(store_reader *reader, size_t source, size_t column, size_t held,
+                       disk_job job)
 {
     job.file = &reader->rows->homes[source].files[held][column];
-    job.tier = view_of(reader, source)->shelf_count + held;
-    cold_start(reader->cold, &job);
+    job.tier = view_of(reader, source)->cache_count + held;
+    disk_start(reader->disk, &job);
 }
 
 /* The first held part's reads have been started. */
-static perch_status finish_cold(store_reader *reader, size_t source, size_t column, cold_job job,
+static perch_status finish_disk(store_reader *reader, size_t source, size_t column, disk_job job,
                                 perch_error *err)
 {
-    TRY(cold_finish(reader->cold, err));
+    TRY(disk_finish(reader->disk, err));
     for (size_t held = 1; held < reader->rows->homes[source].tier_count; held++) {
-        start_cold(reader, source, column, held, job);
-        TRY(cold_finish(reader->cold, err));
+        start_disk(reader, source, column, held, job);
+        TRY(disk_finish(reader->disk, err));
     }
     return PERCH_OK;
 }
@@ -193,7 +195,7 @@ static perch_status sweep_files(store_reader *reader, perch_error *err)
     return PERCH_OK;
 }
 
-/* A file whose rows are all on shelves can do no harm by changing. It should end the job all the
+/* A file whose rows are all on caches can do no harm by changing. It should end the job all the
  * same, but not cost each small request a system call. */
 static perch_status sweep_if_due(store_reader *reader, perch_error *err)
 {
@@ -207,7 +209,7 @@ static perch_status end_read(store_reader *reader, size_t source, perch_status s
     const catalog *data = reader->rows->data;
     if (!view_of(reader, source)->is_complete) {
         TRY(files_confirm_source(data, source, err));
-        if (source_spread(data, source))
+        if (dist_array_of(data, source))
             TRY(files_confirm_indexes(data, err));
     }
     TRY(status);
@@ -250,22 +252,22 @@ static perch_status gather(store_reader *reader, size_t source, const int64_t *i
     const tiers from = tiers_of(reader, source, 0);
     TRY(find_rows(reader, source, &ids, count, err));
     const misses missed = count_slots(reader, source, ids, count, from.row_bytes);
-    const cold_job job = {.slots = ids, .count = count, .out = out, .out_stride = from.row_bytes};
-    if (missed.cold)
-        TRY(need_cold_reader(reader, err));
-    if (missed.away) {
-        TRY(away_reader_reserve(&reader->away, reader->rows, (uint64_t)count, reader->slots.budget,
-                                err));
-        away_start(reader->away,
-                   &(away_job){source, ids, count, away_tier(reader, source), out, reader->counts});
+    const disk_job job = {.slots = ids, .count = count, .out = out, .out_stride = from.row_bytes};
+    if (missed.disk)
+        TRY(need_disk_reader(reader, err));
+    if (missed.remote) {
+        TRY(remote_reader_reserve(&reader->remote, reader->rows, (uint64_t)count,
+                                  reader->slots.budget, err));
+        remote_start(reader->remote, &(remote_job){source, ids, count, remote_tier(reader, source),
+                                                   out, reader->counts});
     }
-    if (missed.cold)
-        start_cold(reader, source, 0, 0, job);
-    if (missed.cold + missed.away < count)
+    if (missed.disk)
+        start_disk(reader, source, 0, 0, job);
+    if (missed.disk + missed.remote < count)
         reader->rows->data->compute->gather(from, ids, count, out);
-    const perch_status status = missed.cold ? finish_cold(reader, source, 0, job, err) : PERCH_OK;
+    const perch_status status = missed.disk ? finish_disk(reader, source, 0, job, err) : PERCH_OK;
     const perch_status brought =
-        missed.away ? away_finish(reader->away, status == PERCH_OK ? err : NULL) : PERCH_OK;
+        missed.remote ? remote_finish(reader->remote, status == PERCH_OK ? err : NULL) : PERCH_OK;
     return status == PERCH_OK ? brought : status;
 }
 
@@ -279,15 +281,15 @@ perch_status reader_fetch(store_reader *reader, size_t source, size_t column, co
                           int64_t count, int64_t *out, perch_error *err)
 {
     const tiers from = tiers_of(reader, source, column);
-    const int64_t cold = count_slots(reader, source, slots, count, from.row_bytes).cold;
-    const cold_job job = {.slots = slots, .count = count, .out = out, .out_stride = sizeof *out};
-    if (cold) {
-        TRY(need_cold_reader(reader, err));
-        start_cold(reader, source, column, 0, job);
+    const int64_t disk = count_slots(reader, source, slots, count, from.row_bytes).disk;
+    const disk_job job = {.slots = slots, .count = count, .out = out, .out_stride = sizeof *out};
+    if (disk) {
+        TRY(need_disk_reader(reader, err));
+        start_disk(reader, source, column, 0, job);
     }
-    if (cold < count)
+    if (disk < count)
         reader->rows->data->compute->fetch(from, slots, count, out);
-    return cold ? finish_cold(reader, source, column, job, err) : PERCH_OK;
+    return disk ? finish_disk(reader, source, column, job, err) : PERCH_OK;
 }
 
 /* Gathers the job's rows into a buffer, and aggregates that. */
@@ -309,7 +311,7 @@ static perch_status aggregate_gathered(store_reader *reader, size_t source, aggr
     return PERCH_OK;
 }
 
-/* Rows from files are staged a bounded run at a time: some whole groups, or a piece of a large one,
+/* Rows from files are staged a bounded run at a time: some whole groups, or a chunk of a large one,
  * whose sum is carried on. Either way they are added in the same order as any others. */
 static perch_status aggregate_staged(store_reader *reader, size_t source, aggregate_job job,
                                      float *out, int64_t out_stride, perch_error *err)
@@ -319,8 +321,8 @@ static perch_status aggregate_staged(store_reader *reader, size_t source, aggreg
     for (int64_t first = 0, carried = 0; first < job.group_count;) {
         const int64_t start = group_start(&job, first) + carried;
         const int64_t left = group_start(&job, first + 1) - start;
-        const int64_t piece[] = {0, MIN(left, room)};
-        aggregate_job run = {job.slots + start,        piece,  1, job.width,
+        const int64_t chunk[] = {0, MIN(left, room)};
+        aggregate_job run = {job.slots + start,        chunk,  1, job.width,
                              job.mean && left <= room, carried};
         if (carried == 0 && left <= room) {
             run.offsets = job.offsets ? job.offsets + first : NULL;
@@ -350,14 +352,14 @@ perch_status reader_aggregate(store_reader *reader, size_t source, aggregate_job
     return end_read(reader, source, PERCH_OK, err);
 }
 
-void reader_mark_away(const store_reader *reader, size_t source, const int64_t *nodes,
-                      int64_t count, list_span *out)
+void reader_mark_remote(const store_reader *reader, size_t source, const int64_t *nodes,
+                        int64_t count, list_span *out)
 {
     const source_view *view = view_of(reader, source);
-    const book *index = source_spread(reader->rows->data, source)->index;
+    const owner_map *index = dist_array_of(reader->rows->data, source)->index;
     for (int64_t i = 0; i < count; i++)
-        out[i].first =
-            slot_tier(slot_of(view, nodes[i])) == view->shelf_count && !book_holds(index, nodes[i]);
+        out[i].first = slot_tier(slot_of(view, nodes[i])) == view->cache_count &&
+                       !owner_map_holds(index, nodes[i]);
 }
 
 /* The offsets in a file can change at any moment. The batch is then thrown away, but must not have
@@ -376,24 +378,24 @@ void reader_find_lists(const store_reader *reader, size_t source, const int64_t 
 {
     static const int64_t no_list[] = {0, 0};
     const source_view *view = view_of(reader, source);
-    const spread *divided = at_home ? NULL : source_spread(reader->rows->data, source);
-    const size_t shelves = at_home ? 0 : view->shelf_count;
-    const size_t away = divided ? away_tier(reader, source) : MAX_TIERS;
+    const dist_array *divided = at_home ? NULL : dist_array_of(reader->rows->data, source);
+    const size_t caches = at_home ? 0 : view->cache_count;
+    const size_t remote = divided ? remote_tier(reader, source) : MAX_TIERS;
     const uint64_t entries = (uint64_t)reader->rows->data->relations[source].lists.count;
     const int64_t *offsets[MAX_TIERS];
-    for (size_t tier = 0; tier < shelves; tier++)
-        offsets[tier] = view->shelves[tier]->arrays[OFFSETS].data;
-    offsets[shelves] = reader->rows->data->sources[source].offsets;
-    for (size_t tier = shelves; divided && tier <= away; tier++)
-        offsets[tier] = tier < away ? divided->lists->of_part[tier - shelves] : no_list;
+    for (size_t tier = 0; tier < caches; tier++)
+        offsets[tier] = view->caches[tier]->arrays[OFFSETS].data;
+    offsets[caches] = reader->rows->data->sources[source].offsets;
+    for (size_t tier = caches; divided && tier <= remote; tier++)
+        offsets[tier] = tier < remote ? divided->lists->of_part[tier - caches] : no_list;
 
     /* Two passes, so that the second can prefetch the offsets that the first has located. */
     const bool direct = at_home || is_direct(reader, source);
     for (int64_t i = 0; i < count; i++)
         out[i].first = direct ? nodes[i] : slot_of(view, nodes[i]);
     for (int64_t i = 0; divided && !view->is_complete && i < count; i++) {
-        const int64_t slot = slot_in_part(divided->index, shelves, out[i].first);
-        out[i].first = slot_tier(slot) == away ? slot_at(away, 0) : slot;
+        const int64_t slot = slot_in_part(divided->index, caches, out[i].first);
+        out[i].first = slot_tier(slot) == remote ? slot_at(remote, 0) : slot;
     }
     for (int64_t i = 0; i < count; i++) {
         const int64_t later = out[MIN(i + IDS_AHEAD, count - 1)].first;

@@ -2,14 +2,14 @@
 #ifndef PERCH_RUNTIME_STORE_READER_H
 #define PERCH_RUNTIME_STORE_READER_H
 
-#include "runtime/store/away.h"
+#include "runtime/store/remote.h"
 
 typedef struct store_reader {
     const store *rows;
     traffic *counts; /* may be NULL */
     size_t node;     /* whose views it uses */
-    cold_reader *cold;
-    away_reader *away;
+    disk_reader *disk;
+    remote_reader *remote;
     buffer slots;
     buffer staged;     /* rows from files, on their way to being aggregated */
     double next_sweep; /* when it will confirm even the files that it does not read */
@@ -41,8 +41,8 @@ void reader_find_lists(const store_reader *reader, size_t source, const int64_t 
                        int64_t count, bool at_home, list_span *out);
 
 /* Sets each `first` to whether only other ranks have that list. */
-void reader_mark_away(const store_reader *reader, size_t source, const int64_t *nodes,
-                      int64_t count, list_span *out);
+void reader_mark_remote(const store_reader *reader, size_t source, const int64_t *nodes,
+                        int64_t count, list_span *out);
 
 /* Whether that can be so of any of the source's rows. */
 bool reader_may_ask(const store_reader *reader, size_t source);

@@ -24,14 +24,14 @@ static uint64_t pass(tape *numbers, uint64_t value)
     return value;
 }
 
-static bool walk_shelf(tape *numbers, store *rows, shelf *held)
+static bool walk_cache(tape *numbers, store *rows, row_cache *held)
 {
     const size_t source = pass(numbers, held->source);
     const size_t count = pass(numbers, held->memory_count);
     size_t *memories = (size_t *)held->memories;
     if (numbers->read) {
         memories = arena_alloc(&rows->pool, count, sizeof *memories);
-        *held = shelf_for(rows, source, memories, count);
+        *held = row_cache_for(rows, source, memories, count);
     }
     for (size_t i = 0; memories && i < count; i++)
         memories[i] = pass(numbers, memories[i]);
@@ -43,21 +43,21 @@ static bool walk_shelf(tape *numbers, store *rows, shelf *held)
 static void walk_view(tape *numbers, const store *rows, source_view *view)
 {
     view->is_complete = pass(numbers, view->is_complete);
-    view->shelf_count = pass(numbers, view->shelf_count);
-    for (size_t i = 0; i < view->shelf_count; i++)
-        view->shelves[i] =
-            rows->shelves +
-            pass(numbers, numbers->read ? 0 : (uint64_t)(view->shelves[i] - rows->shelves));
+    view->cache_count = pass(numbers, view->cache_count);
+    for (size_t i = 0; i < view->cache_count; i++)
+        view->caches[i] =
+            rows->caches +
+            pass(numbers, numbers->read ? 0 : (uint64_t)(view->caches[i] - rows->caches));
 }
 
 static perch_status walk_layout(tape *numbers, store *rows, perch_error *err)
 {
-    const size_t shelves = pass(numbers, rows->shelf_count);
-    if (numbers->read && !(rows->shelves = arena_alloc(&rows->pool, shelves, sizeof(shelf))))
+    const size_t caches = pass(numbers, rows->cache_count);
+    if (numbers->read && !(rows->caches = arena_alloc(&rows->pool, caches, sizeof(row_cache))))
         return fail_memory(err, "a store");
-    rows->shelf_count = shelves;
-    for (size_t i = 0; i < shelves; i++)
-        if (!walk_shelf(numbers, rows, &rows->shelves[i]))
+    rows->cache_count = caches;
+    for (size_t i = 0; i < caches; i++)
+        if (!walk_cache(numbers, rows, &rows->caches[i]))
             return fail_memory(err, "a store");
     for (size_t i = 0; i < rows->reader_count * rows->data->count; i++)
         walk_view(numbers, rows, &rows->views[i]);
@@ -97,7 +97,7 @@ perch_status share_layout(store *rows, perch_error *err)
     return share(rows, walk_layout, err);
 }
 
-static perch_status walk_array(tape *numbers, store *rows, shelf *held, shelf_array which,
+static perch_status walk_array(tape *numbers, store *rows, row_cache *held, cache_array which,
                                perch_error *err)
 {
     const cluster *peers = rows->data->peers;
@@ -118,9 +118,9 @@ static perch_status walk_array(tape *numbers, store *rows, shelf *held, shelf_ar
 
 static perch_status walk_arrays(tape *numbers, store *rows, perch_error *err)
 {
-    for (size_t i = 0; i < rows->shelf_count; i++)
-        for (shelf_array which = 0; which < SHELF_ARRAYS; which++)
-            TRY(walk_array(numbers, rows, &rows->shelves[i], which, err));
+    for (size_t i = 0; i < rows->cache_count; i++)
+        for (cache_array which = 0; which < CACHE_ARRAYS; which++)
+            TRY(walk_array(numbers, rows, &rows->caches[i], which, err));
     return numbers->status == PERCH_OK ? PERCH_OK : fail_memory(err, "a store");
 }
 
@@ -131,15 +131,15 @@ perch_status share_arrays(store *rows, perch_error *err)
     TRY(cluster_meet(peers, err));
     if (peers->requests)
         exchange_withdraw(peers->requests);
-    for (size_t i = 0; i < rows->shelf_count; i++)
-        shelf_close_descriptors(&rows->shelves[i]);
+    for (size_t i = 0; i < rows->cache_count; i++)
+        row_cache_close_descriptors(&rows->caches[i]);
     return PERCH_OK;
 }
 
 typedef struct shared_stripe {
-    uint32_t shelf;
+    uint32_t row_cache;
     uint16_t which;
-    uint16_t part;
+    uint16_t slice;
     gpu_share handle;
 } shared_stripe;
 
@@ -147,16 +147,16 @@ static perch_status list_stripes(const store *rows, arena *pool, parcel *out, pe
 {
     shared_stripe *list = NULL;
     size_t count = 0;
-    for (size_t i = 0; store_is_shared(rows) && i < rows->shelf_count * SHELF_ARRAYS; i++) {
-        const striped *array = &rows->shelves[i / SHELF_ARRAYS].on_gpus[i % SHELF_ARRAYS];
-        for (size_t k = 0; array->parts && k < array->count; k++) {
-            if (!array->parts[k].data)
+    for (size_t i = 0; store_is_shared(rows) && i < rows->cache_count * CACHE_ARRAYS; i++) {
+        const striped *array = &rows->caches[i / CACHE_ARRAYS].on_gpus[i % CACHE_ARRAYS];
+        for (size_t k = 0; array->slices && k < array->count; k++) {
+            if (!array->slices[k].data)
                 continue;
             if (!(list = arena_grow(pool, list, count, sizeof *list)))
                 return fail_memory(err, "a store");
-            list[count] = (shared_stripe){(uint32_t)(i / SHELF_ARRAYS),
-                                          (uint16_t)(i % SHELF_ARRAYS), (uint16_t)k};
-            TRY(gpu_share_out(&array->parts[k], &list[count++].handle, err));
+            list[count] = (shared_stripe){(uint32_t)(i / CACHE_ARRAYS),
+                                          (uint16_t)(i % CACHE_ARRAYS), (uint16_t)k};
+            TRY(gpu_share_out(&array->slices[k], &list[count++].handle, err));
         }
     }
     *out = (parcel){list, count * sizeof *list};
@@ -167,11 +167,11 @@ static perch_status map_stripes(store *rows, parcel theirs, perch_error *err)
 {
     const shared_stripe *list = theirs.data;
     for (const shared_stripe *given = list; given < list + theirs.bytes / sizeof *list; given++) {
-        shelf *held = &rows->shelves[given->shelf];
+        row_cache *held = &rows->caches[given->row_cache];
         if (view_has(store_view(rows, rows->own_gpu, held->source), held) &&
-            can_reach(rows->place, rows->own_gpu, held->memories[given->part]))
+            can_reach(rows->place, rows->own_gpu, held->memories[given->slice]))
             TRY(gpu_share_in(&rows->gpus[rows->own_gpu], &given->handle,
-                             &held->on_gpus[given->which].parts[given->part], err));
+                             &held->on_gpus[given->which].slices[given->slice], err));
     }
     return PERCH_OK;
 }

@@ -7,7 +7,7 @@
 
 #include "runtime/store/store.h"
 
-/* Gives the others the first rank's shelves, views and homes. */
+/* Gives the others the first rank's caches, views and homes. */
 perch_status share_layout(store *rows, perch_error *err);
 
 /* Maps into the others the arrays that the first rank has allocated since the last call. */

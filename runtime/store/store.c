@@ -1,4 +1,4 @@
-/* From a plan to shelves and views. */
+/* From a plan to caches and views. */
 #include "runtime/store/store.h"
 
 #include "base/bitset.h"
@@ -8,13 +8,13 @@
 #include "runtime/store/files.h"
 #include "runtime/store/sharing.h"
 
-static perch_status make_directory(shelf *held, const store *rows, const coverage *covered,
+static perch_status make_directory(row_cache *held, const store *rows, const coverage *covered,
                                    const replica *copy, const perch_observer *observer,
                                    perch_error *err)
 {
     const size_t words = bitset_words(rows->data->sources[held->source].rows);
     buffer *directory = &held->arrays[DIRECTORY];
-    TRY(shelf_allocate(held, DIRECTORY, words * sizeof(directory_word), rows, observer, err));
+    TRY(row_cache_allocate(held, DIRECTORY, words * sizeof(directory_word), rows, observer, err));
     /* The bits are gathered in the second half, and spread over the whole from the front. */
     uint64_t *members = (uint64_t *)directory->data + words;
     const workload *work = covered->subject->shared->work;
@@ -30,7 +30,7 @@ static perch_status make_directory(shelf *held, const store *rows, const coverag
     return PERCH_OK;
 }
 
-/* Shelf h * sources + s is replica h's part of source s, and may be empty. */
+/* Cache h * sources + s is replica h's part of source s, and may be empty. */
 static perch_status lay_out_replica(store *rows, const coverage *covered, const replica *copy,
                                     const perch_observer *observer, perch_error *err)
 {
@@ -42,8 +42,8 @@ static perch_status lay_out_replica(store *rows, const coverage *covered, const 
     const memory_kind kind =
         rows->gpu_count ? rows->place->memories[memories[0]].kind : MEMORY_HOST;
     for (size_t source = 0; source < rows->data->count; source++) {
-        shelf *held = &rows->shelves[rows->shelf_count++];
-        *held = shelf_for(rows, source, memories, copy->memory_count);
+        row_cache *held = &rows->caches[rows->cache_count++];
+        *held = row_cache_for(rows, source, memories, copy->memory_count);
         held->kind = kind;
         for (size_t half = 0; half < work->source_count; half++)
             held->rows +=
@@ -63,7 +63,7 @@ typedef struct search {
     bool *found;
 } search;
 
-/* A shelf with nothing new, such as a peer's replica, would only lengthen every miss. */
+/* A cache with nothing new, such as a peer's replica, would only lengthen every miss. */
 static bool adds_rows(search *looking, const replica *copy, size_t source)
 {
     const coverage *covered = looking->covered;
@@ -85,14 +85,14 @@ static perch_status make_view(store *rows, search *looking, size_t source, perch
     const coverage *covered = looking->covered;
     source_view *view = store_view(rows, looking->reader, source);
     for (size_t i = 0; i < looking->replica_count; i++) {
-        const shelf *held = &rows->shelves[looking->order[i] * rows->data->count + source];
+        const row_cache *held = &rows->caches[looking->order[i] * rows->data->count + source];
         if ((looking->reader < rows->gpu_count && held->kind == MEMORY_HOST) ||
             !adds_rows(looking, &covered->replicas[looking->order[i]], source))
             continue;
-        if (view->shelf_count == MAX_SHELF_TIERS)
+        if (view->cache_count == MAX_CACHE_TIERS)
             return fail(err, PERCH_EUNSUPPORTED, "%s lies in more than %d different places",
-                        rows->data->sources[source].name, MAX_SHELF_TIERS);
-        view->shelves[view->shelf_count++] = held;
+                        rows->data->sources[source].name, MAX_CACHE_TIERS);
+        view->caches[view->cache_count++] = held;
     }
     view->is_complete = true;
     for (size_t i = 0; i < covered->class_count; i++)
@@ -138,8 +138,9 @@ perch_status store_lay_out(store *rows, const coverage *covered, const usage *us
                            const perch_observer *observer, perch_error *err)
 {
     const catalog *data = rows->data;
-    rows->shelves = arena_alloc(&rows->pool, covered->replica_count * data->count, sizeof(shelf));
-    if (!rows->shelves)
+    rows->caches =
+        arena_alloc(&rows->pool, covered->replica_count * data->count, sizeof(row_cache));
+    if (!rows->caches)
         return fail_memory(err, "a store");
     for (size_t i = 0; i < covered->replica_count; i++)
         TRY(lay_out_replica(rows, covered, &covered->replicas[i], observer, err));
@@ -149,31 +150,31 @@ perch_status store_lay_out(store *rows, const coverage *covered, const usage *us
     return make_views(rows, covered, used, err);
 }
 
-static bool is_due(const shelf *held, bool on_gpus)
+static bool is_due(const row_cache *held, bool on_gpus)
 {
     return held->rows > 0 && (held->kind == MEMORY_GPU) == on_gpus;
 }
 
-/* A rank that is alone prepares each shelf just in time, since a GPU's then gives that memory back.
+/* A rank that is alone prepares each cache just in time, since a GPU's then gives that memory back.
  */
-static perch_status fill_shelves(store *rows, bool on_gpus, workers *pool,
-                                 const perch_observer *observer, perch_error *err)
+static perch_status fill_caches(store *rows, bool on_gpus, workers *pool,
+                                const perch_observer *observer, perch_error *err)
 {
     const bool shared = store_is_shared(rows);
-    shelf *const end = rows->shelves + rows->shelf_count;
-    for (shelf *held = rows->shelves; shared && rows->data->peers->seat.index == 0 && held < end;
+    row_cache *const end = rows->caches + rows->cache_count;
+    for (row_cache *held = rows->caches; shared && rows->data->peers->seat.index == 0 && held < end;
          held++)
         if (is_due(held, on_gpus))
-            TRY(shelf_prepare(held, rows, observer, err));
+            TRY(row_cache_prepare(held, rows, observer, err));
     TRY(share_arrays(rows, err));
-    for (shelf *held = rows->shelves; held < end; held++) {
+    for (row_cache *held = rows->caches; held < end; held++) {
         if (!is_due(held, on_gpus))
             continue;
         if (!shared)
-            TRY(shelf_prepare(held, rows, observer, err));
-        TRY(shelf_fill(held, rows, pool, observer, err));
+            TRY(row_cache_prepare(held, rows, observer, err));
+        TRY(row_cache_fill(held, rows, pool, observer, err));
         if (held->kind != MEMORY_HOST)
-            TRY(shelf_open_to_gpus(held, rows, err));
+            TRY(row_cache_open_to_gpus(held, rows, err));
     }
     return cluster_meet(rows->data->peers, err);
 }
@@ -185,9 +186,9 @@ perch_status store_fill(store *rows, workers *pool, const perch_observer *observ
     TRY(files_check_before_fill(rows, observer, err));
     store_open_homes(rows, true, observer);
     /* The GPUs go first, while the host's budget still has room for what passes through it. */
-    TRY(fill_shelves(rows, true, pool, observer, err));
+    TRY(fill_caches(rows, true, pool, observer, err));
     TRY(ledger_charge(rows->budget, rows->unallocated_bytes, "mapped files", err));
-    TRY(fill_shelves(rows, false, pool, observer, err));
+    TRY(fill_caches(rows, false, pool, observer, err));
     TRY(files_check_after_fill(rows, observer, err));
     store_point_views(rows);
     TRY(share_gpu_stripes(rows, err));
@@ -198,10 +199,10 @@ perch_status store_fill(store *rows, workers *pool, const perch_observer *observ
 uint64_t store_bytes(const store *rows)
 {
     uint64_t shared = 0;
-    uint64_t own = rows->data->divided ? division_bytes(rows->data->divided, 1) : 0;
-    for (size_t i = 0; i < rows->shelf_count; i++)
-        for (size_t k = 0; k < SHELF_ARRAYS; k++)
-            shared += rows->shelves[i].arrays[k].capacity;
+    uint64_t own = rows->data->divided ? parts_view_bytes(rows->data->divided, 1) : 0;
+    for (size_t i = 0; i < rows->cache_count; i++)
+        for (size_t k = 0; k < CACHE_ARRAYS; k++)
+            shared += rows->caches[i].arrays[k].capacity;
     for (const directory_copy *copy = rows->directory_copies; copy; copy = copy->next)
         own += copy->words.capacity;
     return own + shared / (uint64_t)rows->data->peers->seat.count;
@@ -209,17 +210,17 @@ uint64_t store_bytes(const store *rows)
 
 void store_leave_gpus(store *rows)
 {
-    for (size_t i = 0; i < rows->shelf_count; i++)
-        for (size_t k = 0; k < SHELF_ARRAYS; k++)
-            striped_unmap(&rows->shelves[i].on_gpus[k]);
+    for (size_t i = 0; i < rows->cache_count; i++)
+        for (size_t k = 0; k < CACHE_ARRAYS; k++)
+            striped_unmap(&rows->caches[i].on_gpus[k]);
 }
 
-static void shelf_free(shelf *held, size_t gpu_count)
+static void row_cache_free(row_cache *held, size_t gpu_count)
 {
     if (!held->memories)
         return;
-    shelf_close_descriptors(held);
-    for (size_t i = 0; i < SHELF_ARRAYS; i++) {
+    row_cache_close_descriptors(held);
+    for (size_t i = 0; i < CACHE_ARRAYS; i++) {
         unpin(&held->pins[i]);
         buffer_free(&held->arrays[i]);
         striped_free(&held->on_gpus[i]);
@@ -230,8 +231,8 @@ static void shelf_free(shelf *held, size_t gpu_count)
 
 void store_free(store *rows)
 {
-    for (size_t i = 0; i < rows->shelf_count; i++)
-        shelf_free(&rows->shelves[i], rows->gpu_count);
+    for (size_t i = 0; i < rows->cache_count; i++)
+        row_cache_free(&rows->caches[i], rows->gpu_count);
     for (size_t i = 0; rows->views && i < rows->gpu_count * rows->data->count; i++)
         buffer_free(&rows->views[i].described);
     for (directory_copy *copy = rows->directory_copies; copy; copy = copy->next)

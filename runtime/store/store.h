@@ -7,43 +7,43 @@
 #include "kernels/cuda/arguments.h"
 #include "placement/usage.h"
 #include "runtime/catalog/catalog.h"
-#include "runtime/store/cold.h"
+#include "runtime/store/disk.h"
 #include "runtime/store/striped.h"
 
-enum { MAX_SHELF_TIERS = 127 };
-_Static_assert(MAX_SHELF_TIERS + MOST_PARTS < MAX_TIERS, "a slot must name any tier");
+enum { MAX_CACHE_TIERS = 127 };
+_Static_assert(MAX_CACHE_TIERS + MOST_PARTS < MAX_TIERS, "a slot must name any tier");
 
-typedef enum shelf_array {
-    DIRECTORY, /* empty when the shelf has every row */
+typedef enum cache_array {
+    DIRECTORY, /* empty when the cache has every row */
     OFFSETS,   /* of lists, by place */
     ORIGINS,   /* likewise; see catalog_needs_origins */
     FIRST_COLUMN,
-    SHELF_ARRAYS = FIRST_COLUMN + MAX_COLUMNS,
-} shelf_array;
+    CACHE_ARRAYS = FIRST_COLUMN + MAX_COLUMNS,
+} cache_array;
 
-_Static_assert(SHELF_ARRAYS - 1 == MOST_LIST_ARRAYS, "plans count the arrays beside the directory");
+_Static_assert(CACHE_ARRAYS - 1 == MOST_LIST_ARRAYS, "plans count the arrays beside the directory");
 
-static inline shelf_array column_array(size_t column)
+static inline cache_array column_array(size_t column)
 {
-    return (shelf_array)(FIRST_COLUMN + column);
+    return (cache_array)(FIRST_COLUMN + column);
 }
 
 /* One replica's part of one source, in order of id. */
-typedef struct shelf {
+typedef struct row_cache {
     size_t source;
     const size_t *memories; /* one, or several that it is spread over */
     size_t memory_count;
     memory_kind kind; /* pinned memory is plain host memory to a job without GPUs */
     int64_t rows;
-    buffer arrays[SHELF_ARRAYS]; /* on the host; a GPU's shelf has some there until it is filled */
-    int unshared[SHELF_ARRAYS];  /* their descriptors until the host's ranks have them; else -1 */
-    pin pins[SHELF_ARRAYS];
-    striped on_gpus[SHELF_ARRAYS]; /* but for the directory, of which GPUs have whole copies: */
+    buffer arrays[CACHE_ARRAYS]; /* on the host; a GPU's cache has some there until it is filled */
+    int unshared[CACHE_ARRAYS];  /* their descriptors until the host's ranks have them; else -1 */
+    pin pins[CACHE_ARRAYS];
+    striped on_gpus[CACHE_ARRAYS]; /* but for the directory, of which GPUs have whole copies: */
     buffer *gpu_directories;       /* by GPU */
-} shelf;
+} row_cache;
 
-/* Returns false if the shelf lacks the row. */
-static inline bool shelf_find(const shelf *held, int64_t id, int64_t *place)
+/* Returns false if the cache lacks the row. */
+static inline bool row_cache_find(const row_cache *held, int64_t id, int64_t *place)
 {
     const directory_word *directory = held->arrays[DIRECTORY].data;
     *place = id;
@@ -51,50 +51,50 @@ static inline bool shelf_find(const shelf *held, int64_t id, int64_t *place)
 }
 
 /* The rows or entries in each of its columns. */
-static inline int64_t shelf_units(const shelf *held)
+static inline int64_t row_cache_units(const row_cache *held)
 {
     const int64_t *offsets = held->arrays[OFFSETS].data;
     return offsets ? offsets[held->rows] : held->rows;
 }
 
 /* To a kernel, pinned pages are one array whichever nodes they lie on. */
-static inline size_t shelf_gpu_parts(const shelf *held)
+static inline size_t row_cache_slices(const row_cache *held)
 {
     return held->kind == MEMORY_GPU ? held->memory_count : 1;
 }
 
-/* A source as one reader reads it. Its tiers are the shelves, cheapest first, and then home:
+/* A source as one reader reads it. Its tiers are the caches, cheapest first, and then home:
  * the dataset's array, or each held part's piece and then, as one tier, the other ranks. A
- * GPU's has only the shelves that it reads in place, and a CPU brings it the rest. */
+ * GPU's has only the caches that it reads in place, and a CPU brings it the rest. */
 typedef struct source_view {
-    const shelf *shelves[MAX_SHELF_TIERS];
-    size_t shelf_count;
-    bool is_complete; /* the shelves have every row */
+    const row_cache *caches[MAX_CACHE_TIERS];
+    size_t cache_count;
+    bool is_complete; /* the caches have every row */
     const char *bases[MAX_COLUMNS][MAX_TIERS];
     gpu_view for_kernels;
     buffer described; /* what `for_kernels` points to */
 } source_view;
 
-static inline bool view_has(const source_view *view, const shelf *held)
+static inline bool view_has(const source_view *view, const row_cache *held)
 {
     size_t tier = 0;
-    while (tier < view->shelf_count && view->shelves[tier] != held)
+    while (tier < view->cache_count && view->caches[tier] != held)
         tier++;
-    return tier < view->shelf_count;
+    return tier < view->cache_count;
 }
 
 typedef struct source_home {
     home_access access;
     size_t tier_count;
-    cold_file (*files)[MAX_COLUMNS]; /* by tier */
+    disk_file (*files)[MAX_COLUMNS]; /* by tier */
     struct export_list *exports;     /* by part; NULL if no row can be read one-sidedly */
 } source_home;
 
-/* Of another host's shelf, or another rank's range. */
+/* Of another host's cache, or another rank's range. */
 typedef struct directory_copy {
     int32_t owner;
     size_t source;
-    int32_t shelf;
+    int32_t row_cache;
     buffer words;
     struct directory_copy *next;
 } directory_copy;
@@ -102,7 +102,7 @@ typedef struct directory_copy {
 typedef struct store {
     arena pool;
     const catalog *data;
-    const site *place; /* NULL for a store without shelves */
+    const site *place; /* NULL for a store without caches */
     ledger *budget;
     gpu *gpus; /* the site's */
     size_t gpu_count;
@@ -110,8 +110,8 @@ typedef struct store {
     bool keeps_own_gpu; /* and it is the first rank there */
     directory_copy *directory_copies;
     uint64_t unallocated_bytes; /* of mapped files, which the budget counts too */
-    shelf *shelves;
-    size_t shelf_count;
+    row_cache *caches;
+    size_t cache_count;
     source_home *homes;
     source_view *views; /* by reader, as a site numbers them, then by source */
     size_t reader_count;
@@ -151,10 +151,10 @@ perch_status store_at_home(store *out, const catalog *data, bool mapped, perch_e
 void store_leave_gpus(store *rows);
 void store_free(store *rows);
 
-/* This rank's share of the host memory that the shelves and their indexes take. */
+/* This rank's share of the host memory that the caches and their indexes take. */
 uint64_t store_bytes(const store *rows);
 
-/* With `direct`, as cold_file_open says. */
+/* With `direct`, as disk_file_open says. */
 void store_open_homes(store *rows, bool direct, const perch_observer *observer);
 void store_close_homes(store *rows);
 
@@ -162,27 +162,29 @@ void store_close_homes(store *rows);
 void store_point_views(store *rows);
 
 /* An empty one. `memories` is borrowed. */
-shelf shelf_for(const store *rows, size_t source, const size_t *memories, size_t memory_count);
-void shelf_close_descriptors(shelf *held);
+row_cache row_cache_for(const store *rows, size_t source, const size_t *memories,
+                        size_t memory_count);
+void row_cache_close_descriptors(row_cache *held);
 
-/* Allocates one of a shelf's arrays, whose pages go to the shelf's nodes when first touched. */
-perch_status shelf_allocate(shelf *held, shelf_array which, uint64_t bytes, const store *rows,
-                            const perch_observer *observer, perch_error *err);
+/* Allocates one of a cache's arrays, whose pages go to the cache's nodes when first touched. */
+perch_status row_cache_allocate(row_cache *held, cache_array which, uint64_t bytes,
+                                const store *rows, const perch_observer *observer,
+                                perch_error *err);
 
-/* Allocates the rest of what a shelf has on the host, and indexes its lists. */
-perch_status shelf_prepare(shelf *held, const store *rows, const perch_observer *observer,
-                           perch_error *err);
+/* Allocates the rest of what a cache has on the host, and indexes its lists. */
+perch_status row_cache_prepare(row_cache *held, const store *rows, const perch_observer *observer,
+                               perch_error *err);
 
 /* Reads this rank's share of the rows into it. */
-perch_status shelf_fill(shelf *held, const store *rows, workers *pool,
-                        const perch_observer *observer, perch_error *err);
+perch_status row_cache_fill(row_cache *held, const store *rows, workers *pool,
+                            const perch_observer *observer, perch_error *err);
 
-/* Once a shelf is filled, pins it, or else moves to its GPUs what is still on the host. */
-perch_status shelf_open_to_gpus(shelf *held, store *rows, perch_error *err);
+/* Once a cache is filled, pins it, or else moves to its GPUs what is still on the host. */
+perch_status row_cache_open_to_gpus(row_cache *held, store *rows, perch_error *err);
 
-/* An array of the shelf, of `count` items, in its GPUs. */
-perch_status shelf_allocate_on_gpus(shelf *held, shelf_array which, int64_t count,
-                                    size_t item_bytes, const store *rows, perch_error *err);
+/* An array of the cache, of `count` items, in its GPUs. */
+perch_status row_cache_allocate_on_gpus(row_cache *held, cache_array which, int64_t count,
+                                        size_t item_bytes, const store *rows, perch_error *err);
 
 /* Describes each GPU's views to its kernels, and gives it access to the peers that they name. */
 perch_status store_describe_to_gpus(store *rows, perch_error *err);

@@ -8,9 +8,9 @@
 
 enum { PACKED_BYTES = 1 << 20 };
 
-static bool is_own(const striped *array, size_t part)
+static bool is_own(const striped *array, size_t slice)
 {
-    return !array->is_shared || array->owners[part] == array->kept;
+    return !array->is_shared || array->owners[slice] == array->kept;
 }
 
 bool striped_has_own(const striped *array)
@@ -23,15 +23,15 @@ bool striped_has_own(const striped *array)
 
 perch_status striped_allocate(striped *array, uint64_t bytes, const char *what, perch_error *err)
 {
-    array->parts = calloc(array->count, sizeof *array->parts);
-    if (!array->parts)
+    array->slices = calloc(array->count, sizeof *array->slices);
+    if (!array->slices)
         return fail_memory(err, what);
     const uint64_t each = round_up(divide_up(bytes, array->count), array->stripe_bytes);
     for (size_t i = 0; i < array->count; i++) {
         if (!is_own(array, i))
             continue;
-        array->parts[i] = gpu_buffer(&array->gpus[array->owners[i]], true);
-        TRY(buffer_reserve(&array->parts[i],
+        array->slices[i] = gpu_buffer(&array->gpus[array->owners[i]], true);
+        TRY(buffer_reserve(&array->slices[i],
                            array->is_shared ? gpu_share_footprint(MAX(each, 1)) : each, what, err));
     }
     return PERCH_OK;
@@ -39,28 +39,28 @@ perch_status striped_allocate(striped *array, uint64_t bytes, const char *what, 
 
 void striped_unmap(striped *array)
 {
-    for (size_t i = 0; array->parts && i < array->count; i++)
+    for (size_t i = 0; array->slices && i < array->count; i++)
         if (!is_own(array, i))
-            buffer_free(&array->parts[i]);
+            buffer_free(&array->slices[i]);
 }
 
 void striped_free(striped *array)
 {
-    for (size_t i = 0; array->parts && i < array->count; i++)
-        buffer_free(&array->parts[i]);
-    free(array->parts);
+    for (size_t i = 0; array->slices && i < array->count; i++)
+        buffer_free(&array->slices[i]);
+    free(array->slices);
     *array = (striped){0};
 }
 
-/* A part's stripes of any range follow one another in that part, so they go in one copy. */
-static perch_status write_part(const striped *array, size_t part, uint64_t offset, const char *data,
-                               size_t bytes, char *packed, perch_error *err)
+/* A slice's stripes of any range follow one another in that slice, so they go in one copy. */
+static perch_status write_slice(const striped *array, size_t slice, uint64_t offset,
+                                const char *data, size_t bytes, char *packed, perch_error *err)
 {
-    if (!is_own(array, part))
+    if (!is_own(array, slice))
         return PERCH_OK;
     const uint64_t width = array->stripe_bytes;
     const uint64_t first = offset / width;
-    uint64_t stripe = first + (part + array->count - first % array->count) % array->count;
+    uint64_t stripe = first + (slice + array->count - first % array->count) % array->count;
     const uint64_t start = stripe / array->count * width + (stripe == first ? offset % width : 0);
     size_t length = 0;
     for (; stripe * width < offset + bytes; stripe += array->count) {
@@ -69,7 +69,7 @@ static perch_status write_part(const striped *array, size_t part, uint64_t offse
         memcpy(packed + length, data + (from - offset), piece);
         length += piece;
     }
-    return gpu_write(&array->gpus[array->owners[part]], (char *)array->parts[part].data + start,
+    return gpu_write(&array->gpus[array->owners[slice]], (char *)array->slices[slice].data + start,
                      packed, length, err);
 }
 
@@ -77,14 +77,14 @@ perch_status striped_write(const striped *array, uint64_t offset, const char *da
                            perch_error *err)
 {
     if (array->count == 1 && is_own(array, 0))
-        return gpu_write(&array->gpus[array->owners[0]], (char *)array->parts[0].data + offset,
+        return gpu_write(&array->gpus[array->owners[0]], (char *)array->slices[0].data + offset,
                          data, bytes, err);
     char *packed = malloc(PACKED_BYTES);
     perch_status status = packed ? PERCH_OK : fail_memory(err, "filling a GPU");
     for (size_t done = 0; status == PERCH_OK && done < bytes; done += PACKED_BYTES)
-        for (size_t part = 0; status == PERCH_OK && part < array->count; part++)
-            status = write_part(array, part, offset + done, data + done,
-                                MIN(PACKED_BYTES, bytes - done), packed, err);
+        for (size_t slice = 0; status == PERCH_OK && slice < array->count; slice++)
+            status = write_slice(array, slice, offset + done, data + done,
+                                 MIN(PACKED_BYTES, bytes - done), packed, err);
     free(packed);
     return status;
 }

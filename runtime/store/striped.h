@@ -14,14 +14,14 @@ typedef struct striped {
     size_t count;
     size_t stripe_bytes;
 
-    /* Where each rank drives one GPU, it allocates and writes only the part of `kept`, which is
-     * NO_GPU if another rank does that too, and may map the other parts. */
+    /* Where each rank drives one GPU, it allocates and writes only the slice of `kept`, which is
+     * NO_GPU if another rank does that too, and may map the other slices. */
     bool is_shared;
     size_t kept;
-    buffer *parts;
+    buffer *slices;
 } striped;
 
-/* Takes an array whose `parts` alone are not set. Call striped_free whatever the result. */
+/* Takes an array whose `slices` alone are not set. Call striped_free whatever the result. */
 perch_status striped_allocate(striped *array, uint64_t bytes, const char *what, perch_error *err);
 bool striped_has_own(const striped *array);
 void striped_unmap(striped *array);

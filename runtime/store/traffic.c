@@ -4,15 +4,15 @@
 
 #include <stdlib.h>
 
-static size_t away_counter(const store *rows, size_t source, bool one_sided)
+static size_t remote_counter(const store *rows, size_t source, bool one_sided)
 {
-    return rows->shelf_count + rows->data->count + 2 * source + one_sided;
+    return rows->cache_count + rows->data->count + 2 * source + one_sided;
 }
 
 /* Each source has two counts on each GPU: what that GPU read, and what its peers did. */
 static size_t gpu_counter(const store *rows, size_t source, size_t owner, origin_class from)
 {
-    return away_counter(rows, rows->data->count, false) + 2 * (source * rows->gpu_count + owner) +
+    return remote_counter(rows, rows->data->count, false) + 2 * (source * rows->gpu_count + owner) +
            (from == FROM_PEER);
 }
 
@@ -26,29 +26,29 @@ perch_status traffic_create(const store *rows, traffic **out, perch_error *err)
     return PERCH_OK;
 }
 
-void traffic_add(traffic *counts, size_t source, const shelf *held, uint64_t bytes)
+void traffic_add(traffic *counts, size_t source, const row_cache *held, uint64_t bytes)
 {
     const store *rows = counts->rows;
-    const size_t index = held ? (size_t)(held - rows->shelves) : rows->shelf_count + source;
+    const size_t index = held ? (size_t)(held - rows->caches) : rows->cache_count + source;
     atomic_fetch_add_explicit(&counts->bytes[index], bytes, memory_order_relaxed);
 }
 
-void traffic_add_away(traffic *counts, size_t source, size_t part_index, bool one_sided,
-                      uint64_t bytes)
+void traffic_add_remote(traffic *counts, size_t source, size_t part_index, bool one_sided,
+                        uint64_t bytes)
 {
     if (part_is_on_host(&counts->rows->data->divided->parts, part_index))
         traffic_add(counts, source, NULL, bytes);
     else
-        counts->bytes[away_counter(counts->rows, source, one_sided)] += bytes;
+        counts->bytes[remote_counter(counts->rows, source, one_sided)] += bytes;
 }
 
-void traffic_add_parts(traffic *counts, size_t reader, size_t source, const int64_t *reads,
-                       uint64_t bytes_each)
+void traffic_add_slices(traffic *counts, size_t reader, size_t source, const int64_t *reads,
+                        uint64_t bytes_each)
 {
     const source_view *view = store_view(counts->rows, reader, source);
-    for (size_t tier = 0; tier < view->shelf_count; tier++) {
-        const shelf *held = view->shelves[tier];
-        for (size_t i = 0; i < shelf_gpu_parts(held); i++) {
+    for (size_t tier = 0; tier < view->cache_count; tier++) {
+        const row_cache *held = view->caches[tier];
+        for (size_t i = 0; i < row_cache_slices(held); i++) {
             const uint64_t bytes = (uint64_t)*reads++ * bytes_each;
             const size_t owner = held->memories[i];
             if (held->kind == MEMORY_GPU)
@@ -77,8 +77,8 @@ static json_t *source_report(const traffic *counts, size_t source, double by_cla
             by_class[from] += (double)bytes;
             add_to(&by_memory, rows->place->memories[owner].name, bytes);
         }
-    for (size_t i = source; i < rows->shelf_count; i += rows->data->count) {
-        const shelf *held = &rows->shelves[i];
+    for (size_t i = source; i < rows->cache_count; i += rows->data->count) {
+        const row_cache *held = &rows->caches[i];
         const uint64_t bytes = atomic_load(&counts->bytes[i]);
         by_class[FROM_HOST] += (double)bytes;
         for (size_t k = 0; k < held->memory_count; k++)
@@ -86,11 +86,11 @@ static json_t *source_report(const traffic *counts, size_t source, double by_cla
                    (bytes + k) / held->memory_count);
     }
     const bool in_memory = rows->data->sources[source].in_memory;
-    const uint64_t from_home = atomic_load(&counts->bytes[rows->shelf_count + source]);
+    const uint64_t from_home = atomic_load(&counts->bytes[rows->cache_count + source]);
     by_class[in_memory ? FROM_HOST : FROM_FILE] += (double)from_home;
     add_to(&by_memory, in_memory ? "caller" : "file", from_home);
     for (int one_sided = 0; one_sided < 2; one_sided++) {
-        const uint64_t bytes = counts->bytes[away_counter(rows, source, one_sided)];
+        const uint64_t bytes = counts->bytes[remote_counter(rows, source, one_sided)];
         by_class[FROM_REMOTE] += (double)bytes;
         add_to(&by_memory, one_sided ? "rdma" : "requested", bytes);
     }

@@ -1,4 +1,4 @@
-/* Counts of the bytes read from each shelf and each home. Any thread may add to them. */
+/* Counts of the bytes read from each cache and each home. Any thread may add to them. */
 #ifndef PERCH_RUNTIME_STORE_TRAFFIC_H
 #define PERCH_RUNTIME_STORE_TRAFFIC_H
 
@@ -6,22 +6,22 @@
 
 typedef struct traffic {
     const store *rows;
-    _Atomic uint64_t bytes[]; /* by shelf; by source for the homes; then see away_counter */
+    _Atomic uint64_t bytes[]; /* by cache; by source for the homes; then see remote_counter */
 } traffic;
 
 /* Free it with free(). */
 perch_status traffic_create(const store *rows, traffic **out, perch_error *err);
 
 /* `held` is NULL for the source's home. */
-void traffic_add(traffic *counts, size_t source, const shelf *held, uint64_t bytes);
+void traffic_add(traffic *counts, size_t source, const row_cache *held, uint64_t bytes);
 
 /* From another rank's part. That of one on this host counts as home. */
-void traffic_add_away(traffic *counts, size_t source, size_t part_index, bool one_sided,
-                      uint64_t bytes);
+void traffic_add_remote(traffic *counts, size_t source, size_t part_index, bool one_sided,
+                        uint64_t bytes);
 
-/* What a GPU's kernels counted: reads of `bytes_each` from each part of its view. */
-void traffic_add_parts(traffic *counts, size_t reader, size_t source, const int64_t *reads,
-                       uint64_t bytes_each);
+/* What a GPU's kernels counted: reads of `bytes_each` from each slice of its view. */
+void traffic_add_slices(traffic *counts, size_t reader, size_t source, const int64_t *reads,
+                        uint64_t bytes_each);
 
 /* `traffic`, with bytes by source and memory, and `share`. NULL when memory has run out. */
 json_t *traffic_report(const traffic *counts);

@@ -1,7 +1,7 @@
 #include "tests/budget/loading.h"
 
 #include "base/mix.h"
-#include "runtime/runtime.h"
+#include "runtime/session/session.h"
 #include "tests/budget/seek.h"
 
 #include <inttypes.h>

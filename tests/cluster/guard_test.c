@@ -3,7 +3,7 @@
 
 #include "base/mix.h"
 #include "runtime/cluster/wire.h"
-#include "runtime/runtime.h"
+#include "runtime/session/session.h"
 #include "tests/support/kinds.h"
 
 enum { NODES = 600, LISTS = 0, TABLE = 1, REPLY_BYTES = 1 << 20, RANDOM_REQUESTS = 4000 };
@@ -38,7 +38,7 @@ static int64_t node_of(size_t part_index)
 
 static void ask_for_bad_ids(perch_runtime *runtime)
 {
-    const uint16_t key = source_spread(&runtime->context.data, TABLE)->key;
+    const uint16_t key = dist_array_of(&runtime->context.data, TABLE)->key;
     const int64_t bad[] = {-1, NODES, INT64_MAX, INT64_MIN, node_of(0)};
     for (size_t i = 0; i < COUNT_OF(bad); i++) {
         assert_fails(ask_for(runtime, (message){{REQUEST_ROWS, TABLE, 2}, {node_of(1), bad[i]}}, 2),

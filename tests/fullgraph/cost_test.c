@@ -2,7 +2,7 @@
 #include "tests/cluster/rig.h"
 #include "tests/fullgraph/trial.h"
 
-#include "runtime/runtime.h"
+#include "runtime/session/session.h"
 
 enum { RANKS = 3, NODES = 2000, WIDTH = 64 };
 

@@ -1,5 +1,5 @@
 /* Bad arguments, and ranks that die or differ. Each must be named, and nothing may hang. */
-#include "runtime/runtime.h"
+#include "runtime/session/session.h"
 #include "tests/cluster/rig.h"
 #include "tests/fullgraph/trial.h"
 
@@ -176,16 +176,16 @@ TEST(ranks_that_open_or_call_differently_are_told_so)
 /* Rank 0 takes the last reply of an opening only when rank 1 has gone as far as it can. */
 static struct {
     perch_group group;
-    post *office;
+    mailbox *mail;
     int replies_left;
     _Atomic bool *is_waiting; /* rank 1, in a collective */
 } slow;
 
-static bool has_given_up(post *office)
+static bool has_given_up(mailbox *mail)
 {
-    pthread_mutex_lock(&office->lock);
-    const bool has_failed = office->failure.status != PERCH_OK;
-    pthread_mutex_unlock(&office->lock);
+    pthread_mutex_lock(&mail->lock);
+    const bool has_failed = mail->failure.status != PERCH_OK;
+    pthread_mutex_unlock(&mail->lock);
     return has_failed;
 }
 
@@ -195,7 +195,7 @@ perch_status __wrap_cluster_await_whole(cluster *peers, call *asked, perch_error
 perch_status __wrap_cluster_await_whole(cluster *peers, call *asked, perch_error *err)
 {
     if (slow.is_waiting && --slow.replies_left == 0)
-        while (!*slow.is_waiting && !has_given_up(slow.office))
+        while (!*slow.is_waiting && !has_given_up(slow.mail))
             usleep(1000);
     return __real_cluster_await_whole(peers, asked, err);
 }
@@ -220,7 +220,7 @@ static void open_beside_a_quitter(const perch_group *group, void *is_waiting)
     perch_group own = *group;
     own.all_reduce = group->rank == 1 ? reduce_in_view : group->all_reduce;
     perch_runtime *runtime = open_market(&own);
-    slow.office = &runtime->context.server.office;
+    slow.mail = &runtime->context.server.mail;
     assert_ok(try_graph(runtime, OPTIONS(.division = PERCH_BY_NODES)));
     if (group->rank == 0)
         slow.replies_left = -slow.replies_left; /* as many as that one took */

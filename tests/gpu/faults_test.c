@@ -85,7 +85,7 @@ TEST(a_large_range_is_pinned_in_pieces_or_not_at_all)
     consumer *user = consumer_open(0);
     buffer room = {0};
     pin held;
-    assert_ok(buffer_reserve(&room, 2 * PIN_PIECE_BYTES + MIB, "a test", ERR));
+    assert_ok(buffer_reserve(&room, 2 * PIN_CHUNK_BYTES + MIB, "a test", ERR));
     standin_fail("cuMemHostRegister", 2, DRIVER_OUT_OF_MEMORY);
     assert_fails(pin_buffer(&held, &user->device, &room, "x", "pinned0", ERR), PERCH_ENOMEM,
                  "2.00 GiB for x in pinned0");
@@ -94,8 +94,8 @@ TEST(a_large_range_is_pinned_in_pieces_or_not_at_all)
     assert_ok(pin_buffer(&held, &user->device, &room, "x", "pinned0", ERR));
     assert_int_equal(standin_take_census().registrations, 3);
     buffer out = consumer_buffer(user, 8);
-    memcpy((char *)room.data + PIN_PIECE_BYTES - 4, "the seam", 8);
-    assert_ok(queue_upload(user->queue, out.data, &held, PIN_PIECE_BYTES - 4, 8, ERR));
+    memcpy((char *)room.data + PIN_CHUNK_BYTES - 4, "the seam", 8);
+    assert_ok(queue_upload(user->queue, out.data, &held, PIN_CHUNK_BYTES - 4, 8, ERR));
     assert_string_equal(consumer_read(user, out.data, 8), "the seam");
     unpin(&held);
     buffer_free(&room);

@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "placement/machine/readers.h"
-#include "runtime/planning/probe.h"
+#include "runtime/tools/probe.h"
 #include "tests/support/policies.h"
 
 #include <cuda.h>

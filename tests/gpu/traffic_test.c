@@ -2,7 +2,7 @@
 #include "tests/gpu/standin_setup.h"
 
 #include "placement/cost.h"
-#include "runtime/runtime.h"
+#include "runtime/session/session.h"
 
 enum { BATCHES = 24, LINE = GPU_LINE_BYTES };
 
@@ -52,10 +52,10 @@ static standin_reads loaded_from(const perch_runtime *runtime, size_t source)
 {
     standin_reads total = {0};
     const store *rows = &runtime->rows;
-    for (const shelf *held = rows->shelves; held < rows->shelves + rows->shelf_count; held++) {
+    for (const row_cache *held = rows->caches; held < rows->caches + rows->cache_count; held++) {
         const striped *column = &held->on_gpus[FIRST_COLUMN];
         for (size_t i = 0; held->source == source && i < column->count; i++)
-            add_reads(&total, column->parts[i].data);
+            add_reads(&total, column->slices[i].data);
         if (held->source == source && held->pins[FIRST_COLUMN].bytes)
             add_reads(&total, held->pins[FIRST_COLUMN].on_host);
     }

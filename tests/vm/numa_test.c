@@ -5,7 +5,7 @@
 #include "tests/vm/whereabouts.h"
 
 #include "base/names.h"
-#include "runtime/runtime.h"
+#include "runtime/session/session.h"
 
 #include <unistd.h>
 
@@ -50,10 +50,10 @@ static double found_share(const perch_runtime *runtime, const char *name, int no
     const size_t source = source_named(runtime, name);
     const store *rows = &runtime->rows;
     uint64_t bytes = 0;
-    for (const shelf *held = rows->shelves; held < rows->shelves + rows->shelf_count; held++) {
+    for (const row_cache *held = rows->caches; held < rows->caches + rows->cache_count; held++) {
         if (held->source != source)
             continue;
-        for (shelf_array which = OFFSETS; which < SHELF_ARRAYS; which++)
+        for (cache_array which = OFFSETS; which < CACHE_ARRAYS; which++)
             bytes += bytes_on_node(&held->arrays[which], node);
     }
     return (double)bytes / (double)source_bytes(&rows->data->sources[source]);
@@ -139,7 +139,7 @@ TEST(interleaving_puts_half_on_each_node)
     "  plan:shard(cold, machine.host)\n"                                                           \
     "end"
 
-TEST(each_node_has_all_hot_rows_and_half_the_cold)
+TEST(each_node_has_all_hot_rows_and_half_the_disk)
 {
     assert_everything_lies(open_under(HOT_AND_COLD), 0.25 + 0.75 / 2, 0.25 + 0.75 / 2);
 }
@@ -150,7 +150,7 @@ TEST(a_replica_has_its_directory_on_its_own_node)
     const store *rows = &runtime->rows;
     for (int node = 0; node < NODES; node++) {
         const source_view *x = store_view(rows, node, source_named(runtime, TABLE));
-        const buffer *directory = &x->shelves[0]->arrays[DIRECTORY];
+        const buffer *directory = &x->caches[0]->arrays[DIRECTORY];
         assert_non_null(directory->data);
         assert_int_equal(bytes_on_node(directory, node), directory->capacity);
     }
@@ -302,7 +302,7 @@ int main(void)
         cmocka_unit_test(lists_and_tables_can_lie_apart),
         cmocka_unit_test(replicating_puts_a_whole_copy_on_each_node),
         cmocka_unit_test(interleaving_puts_half_on_each_node),
-        cmocka_unit_test(each_node_has_all_hot_rows_and_half_the_cold),
+        cmocka_unit_test(each_node_has_all_hot_rows_and_half_the_disk),
         cmocka_unit_test(a_replica_has_its_directory_on_its_own_node),
         cmocka_unit_test(workers_are_dealt_over_the_nodes_and_read_their_own_replicas),
         cmocka_unit_test_teardown(a_confined_process_has_workers_only_on_its_node, end_confinement),

@@ -87,7 +87,7 @@ static perch_status find_time_table(holding_out *work, perch_error *err)
         return PERCH_OK;
     work->clock.is_real = dtype_is_real(work->time_table->view.dtype);
     if (data->divided)
-        TRY(division_open_edges(data->divided, work->relation, err));
+        TRY(parts_view_open_edges(data->divided, work->relation, err));
     return cluster_meet(data->peers, err);
 }
 

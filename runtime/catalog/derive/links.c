@@ -100,11 +100,11 @@ static perch_status invert_part(inversion *work, const edge_type *edges, size_t 
                                 perch_error *err)
 {
     stored_array *ends = &work->data->links.ends;
-    const book *index = ends->spread ? ends->spread->index : NULL;
+    const owner_map *index = ends->dist ? ends->dist->index : NULL;
     const int64_t count = index ? index->owned[index->parts->held.first + held] : edges->id_count;
     perch_array shape = ends->view;
     shape.shape[0] = 0;
-    work->owned = index ? book_directory(index, held) : NULL;
+    work->owned = index ? owner_map_directory(index, held) : NULL;
     TRY(lists_of_part(&work->input, edges, held, err));
     TRY(derived_start(&work->ends, work->data, ends->path, shape, err));
 
@@ -147,15 +147,15 @@ static perch_status invert(inversion *work, perch_error *err)
     *ends =
         (stored_array){"ends", {NULL, dtype, 2, {edges->id_count, 2}}, .path = "the links' ends"};
     work->lists.origins = edges->offsets.view.data;
-    if (edges->sources.spread)
-        TRY(division_add(
+    if (edges->sources.dist)
+        TRY(parts_view_add(
             data->divided, ends,
-            &data->divided->books[data->dataset->node_type_count + data->links.relation], NULL,
+            &data->divided->owner_maps[data->dataset->node_type_count + data->links.relation], NULL,
             err));
     for (size_t held = 0; held < parts_to_derive(edges); held++)
         TRY(invert_part(work, edges, held, err));
-    if (ends->spread)
-        TRY(division_publish(ends, err));
+    if (ends->dist)
+        TRY(parts_view_publish(ends, err));
     if (data->job.strict_negatives && edges->withheld_count > 0)
         TRY(gather_withheld(data, edges->withheld_count, err));
     return cluster_meet(data->peers, err);

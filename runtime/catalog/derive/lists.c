@@ -120,8 +120,8 @@ static perch_status name_columns(derivation *work, list_index *index, stored_arr
         if (wanted[i])
             *arrays[i] = (stored_array){names[i], id_vector(limits[i]), .path = DERIVED_LISTS};
         if (wanted[i] && index)
-            TRY(division_add(data->divided, arrays[i], &data->divided->books[lists->to], index,
-                             err));
+            TRY(parts_view_add(data->divided, arrays[i], &data->divided->owner_maps[lists->to],
+                               index, err));
     }
     return PERCH_OK;
 }
@@ -130,12 +130,12 @@ static perch_status publish_columns(derivation *work, list_index *index,
                                     stored_array *const *columns, perch_error *err)
 {
     const edge_type *lists = &work->data->relations[work->relation].lists;
-    TRY(list_index_make(index, &work->data->divided->books[lists->to], lists->offsets.view.data,
-                        err));
+    TRY(list_index_make(index, &work->data->divided->owner_maps[lists->to],
+                        lists->offsets.view.data, err));
     for (size_t i = 0; i < MAX_COLUMNS; i++)
         if (columns[i]) {
             columns[i]->view.shape[0] = lists->count;
-            TRY(division_publish(columns[i], err));
+            TRY(parts_view_publish(columns[i], err));
         }
     return PERCH_OK;
 }
@@ -146,7 +146,7 @@ static perch_status derive_relation(derivation *work, perch_error *err)
     const edge_type *edges = &data->dataset->edges[work->relation];
     const int64_t nodes = data->dataset->nodes[edges->to].count;
     edge_type *lists = &data->relations[work->relation].lists;
-    list_index *index = edges->sources.spread
+    list_index *index = edges->sources.dist
                             ? &data->divided->lists[data->dataset->edge_type_count + work->relation]
                             : NULL;
     stored_array *columns[MAX_COLUMNS];

@@ -42,13 +42,13 @@ static inline bool is_added_reverse(const edge_type *edges, int64_t id, int64_t 
 /* The parts whose lists this rank derives from. A whole edge type is one. */
 static inline size_t parts_to_derive(const edge_type *edges)
 {
-    return edges->sources.spread ? edges->sources.spread->index->parts->held.count : 1;
+    return edges->sources.dist ? edges->sources.dist->index->parts->held.count : 1;
 }
 
 /* Where a derived array's part goes: in its piece, or in itself if it is whole. */
 static inline stored_array *derived_home(stored_array *array, size_t held)
 {
-    return array->spread ? &array->spread->pieces[held] : array;
+    return array->dist ? &array->dist->pieces[held] : array;
 }
 
 /* A zeroed one may be abandoned. */

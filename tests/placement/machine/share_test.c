@@ -6,7 +6,7 @@
 #include "base/workers.h"
 #include "placement/machine/share.h"
 #include "placement/site.h"
-#include "runtime/planning/probe.h"
+#include "runtime/tools/probe.h"
 
 #include <stdlib.h>
 #include <unistd.h>

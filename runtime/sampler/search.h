@@ -1,0 +1,42 @@
+/* Finding times and weights in a chunk's lists.
+ *
+ * A search alone would wait on memory at every step. So all of a chunk's take their steps together,
+ * each step being one fetch, which prefetches, and serves rows in any tier alike. */
+#ifndef PERCH_RUNTIME_SAMPLER_SEARCH_H
+#define PERCH_RUNTIME_SAMPLER_SEARCH_H
+
+#include "kernels/draw.h"
+#include "runtime/sampler/draw.h"
+
+/* Finds the first slot from `low` to `high` whose value is above `key`; `high` counts as one. */
+typedef struct search {
+    int64_t low;
+    int64_t high;
+    int64_t key;
+    int64_t below; /* the value before `low`, and that at `high` */
+    int64_t above;
+} search;
+
+typedef struct search_room {
+    search searches[CHUNK_NODES];
+    uint16_t unfinished[CHUNK_NODES];
+    int64_t probes[CHUNK_NODES];
+    int64_t values[CHUNK_NODES];
+
+    int64_t starts[CHUNK_NODES]; /* of each list, before it was narrowed */
+
+    /* The lists that are drawn from by weight. */
+    uint16_t drawing[CHUNK_NODES];
+    uint64_t streams[CHUNK_NODES];
+    int64_t first_edges[CHUNK_NODES];
+    int64_t ends[CHUNK_NODES]; /* of the allowed weights */
+    weight_span open[CHUNK_NODES];
+} search_room;
+
+/* Narrows the sampler's lists to the entries that their roots' times allow. */
+perch_status narrow_lists(sampler *self, const chunk *work, perch_error *err);
+
+/* As the kernels' `pick`, after narrow_lists. */
+perch_status pick_by_weight(sampler *self, const chunk *work, int64_t *slots, perch_error *err);
+
+#endif
