@@ -1,5 +1,6 @@
 #include "cli/ranks.h"
 
+#include "base/allgather.h"
 #include "base/checked.h"
 #include "base/clock.h"
 #include "base/names.h"
@@ -87,37 +88,20 @@ static perch_status check_limit(void *context, perch_error *err)
     return fail(err, PERCH_EPEER, "not every rank came to the end");
 }
 
-static perch_status gather_texts(const perch_group *group, const char *own, json_t **all,
-                                 perch_error *err)
+static perch_status gather_in_time(void *context, const void *mine, size_t bytes, void *all,
+                                   perch_error *err)
 {
+    const perch_group *group = context;
     time_limit limit = {clock_seconds() + SECONDS_AFTER_SUCCESS, true};
-    const perch_patience patience = {&limit, check_limit};
-    int64_t longest = (int64_t)strlen(own);
-    TRY(group->all_reduce(group->context, &longest, 1, PERCH_I64, PERCH_COMBINE_MAX, &patience,
-                          err));
-    const size_t stride = (size_t)longest + 1;
-    char *texts = calloc((size_t)group->ranks + 1, stride);
-    if (!texts)
-        return fail_memory(err, "the ranks' reports");
-    const char *padded = strncpy(texts + group->ranks * stride, own, stride);
-    const perch_status status =
-        group->all_gather(group->context, padded, stride, texts, &patience, err);
-    *all = status == PERCH_OK ? json_array() : NULL;
-    for (int32_t rank = 0; *all && rank < group->ranks; rank++)
-        json_push(all, json_loads(texts + rank * stride, 0, NULL));
-    free(texts);
-    TRY(status);
-    return *all ? PERCH_OK : fail_memory(err, "the ranks' reports");
+    return group->all_gather(group->context, mine, bytes, all,
+                             &(perch_patience){&limit, check_limit}, err);
 }
 
 perch_status ranks_gather_json(const perch_group *group, json_t *own, json_t **all,
                                perch_error *err)
 {
-    char *text;
-    TRY(json_finish(own, &text, err));
-    const perch_status status = gather_texts(group, text, all, err);
-    free(text);
-    return status;
+    const fixed_allgather over = {gather_in_time, (void *)group, group->ranks};
+    return allgather_json(over, own, all, err);
 }
 
 /* Without MPI nobody is heard from, but the wait is the same. */

@@ -54,6 +54,7 @@ function(perch_test path)
   endif()
 endfunction()
 
+perch_test(base/allgather USES test_ranks)
 perch_test(base/resources LABELS threaded)
 perch_test(base/spelling)
 perch_test(base/text)

@@ -1,9 +1,8 @@
 #include "trainer/peers.h"
 
+#include "base/allgather.h"
 #include "base/checked.h"
 #include "base/dtype.h"
-
-#include <stdlib.h>
 
 static const char WHAT[] = "what the ranks tell one another";
 
@@ -32,66 +31,45 @@ perch_status peers_wait(peer_set *peers, perch_error *err)
     return peers_reduce(peers, &(int64_t){0}, 1, PERCH_I64, PERCH_COMBINE_MAX, err);
 }
 
-/* Each rank puts its bytes in their place among zeros, so that a sum of whole words joins them. */
-static perch_status join_bytes(peer_set *peers, buffer *data, uint64_t own, uint64_t before,
-                               uint64_t total, perch_error *err)
+/* The others give zeros, so that a sum of whole words leaves the first's bytes. */
+perch_status peers_broadcast(peer_set *peers, buffer *data, uint64_t *bytes, perch_error *err)
 {
-    const uint64_t words = divide_up(total, sizeof(int64_t));
+    const uint64_t own = *bytes = peers->rank == 0 ? *bytes : 0;
+    TRY(peers_reduce(peers, bytes, 1, PERCH_I64, PERCH_COMBINE_MAX, err));
+    const uint64_t words = divide_up(*bytes, sizeof(int64_t));
+    if (words == 0)
+        return PERCH_OK;
     TRY(buffer_reserve(data, words * sizeof(int64_t), WHAT, err));
-    char *bytes = data->data;
-    memmove(bytes + before, bytes, own);
-    memset(bytes, 0, before);
-    memset(bytes + before + own, 0, words * sizeof(int64_t) - before - own);
-    return peers_reduce(peers, bytes, words, PERCH_I64, PERCH_COMBINE_SUM, err);
+    memset((char *)data->data + own, 0, words * sizeof(int64_t) - own);
+    return peers_reduce(peers, data->data, words, PERCH_I64, PERCH_COMBINE_SUM, err);
+}
+
+static perch_status gather_over(void *peers, const void *mine, size_t bytes, void *all,
+                                perch_error *err)
+{
+    return peers_gather(peers, mine, bytes, all, err);
 }
 
 perch_status peers_concatenate(peer_set *peers, buffer *data, uint64_t *bytes, perch_error *err)
 {
-    uint64_t *sizes = calloc((size_t)peers->count, sizeof *sizes);
-    if (!sizes)
-        return fail_memory(err, WHAT);
-    const perch_status status = peers_gather(peers, bytes, sizeof *bytes, sizes, err);
-    uint64_t before = 0;
-    uint64_t total = 0;
-    for (int32_t rank = 0; rank < peers->count; rank++) {
-        before += rank < peers->rank ? sizes[rank] : 0;
-        total += sizes[rank];
-    }
-    free(sizes);
-    TRY(status);
-    TRY(join_bytes(peers, data, *bytes, before, total, err));
-    *bytes = total;
-    return PERCH_OK;
-}
-
-perch_status peers_broadcast(peer_set *peers, buffer *data, uint64_t *bytes, perch_error *err)
-{
-    *bytes = peers->rank == 0 ? *bytes : 0;
-    return peers_concatenate(peers, data, bytes, err);
-}
-
-static perch_status gather_list(peer_set *peers, const char *item, buffer *text, json_t **all,
-                                perch_error *err)
-{
-    uint64_t bytes = strlen(item) + 2;
-    TRY(buffer_reserve(text, bytes + 1, WHAT, err));
-    snprintf(text->data, bytes + 1, "%c%s%c", peers->rank == 0 ? '[' : ',', item,
-             peers->rank + 1 == peers->count ? ']' : ' ');
-    TRY(peers_concatenate(peers, text, &bytes, err));
-    *all = json_loadb(text->data, bytes, 0, NULL);
-    return *all ? PERCH_OK : fail_memory(err, WHAT);
+    if (peers->count == 1)
+        return PERCH_OK;
+    arena pool = {0};
+    void *joined;
+    perch_status status =
+        allgather_joined((fixed_allgather){gather_over, peers, peers->count},
+                         (parcel){data->data, *bytes}, &pool, &joined, bytes, err);
+    if (status == PERCH_OK)
+        status = buffer_reserve(data, *bytes, WHAT, err);
+    if (status == PERCH_OK && *bytes)
+        memcpy(data->data, joined, *bytes);
+    arena_free(&pool);
+    return status;
 }
 
 perch_status peers_gather_json(peer_set *peers, json_t *mine, json_t **all, perch_error *err)
 {
-    char *item = mine ? json_dumps(mine, JSON_COMPACT | JSON_REAL_PRECISION(17)) : NULL;
-    json_decref(mine);
-    buffer text = {0};
-    const perch_status status =
-        item ? gather_list(peers, item, &text, all, err) : fail_memory(err, WHAT);
-    buffer_free(&text);
-    free(item);
-    return status;
+    return allgather_json((fixed_allgather){gather_over, peers, peers->count}, mine, all, err);
 }
 
 perch_status peers_describe_rank(const peer_set *peers, json_t **out, perch_error *err)

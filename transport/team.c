@@ -1,9 +1,7 @@
 #include "transport/team.h"
 
-#include "base/checked.h"
 #include "base/clock.h"
 
-#include <stdalign.h>
 #include <string.h>
 
 typedef struct waiting {
@@ -59,29 +57,17 @@ perch_status team_barrier(const team *ranks, perch_error *err)
     return team_reduce(ranks, &(int64_t){0}, 1, PERCH_I64, PERCH_COMBINE_MAX, err);
 }
 
+static perch_status gather_over(void *ranks, const void *mine, size_t bytes, void *all,
+                                perch_error *err)
+{
+    return team_gather(ranks, mine, bytes, all, err);
+}
+
 perch_status team_gather_parcels(const team *ranks, parcel mine, arena *pool, const parcel **all,
                                  perch_error *err)
 {
-    const size_t count = (size_t)ranks->group.ranks;
-    const char *what = "what the ranks tell one another";
-    uint64_t *sizes = arena_alloc(pool, count, sizeof *sizes);
-    parcel *parcels = arena_alloc(pool, count, sizeof *parcels);
-    if (!sizes || !parcels)
-        return fail_memory(err, what);
-    TRY(team_gather(ranks, &(uint64_t){mine.bytes}, sizeof *sizes, sizes, err));
-    uint64_t stride = 0;
-    for (size_t i = 0; i < count; i++)
-        stride = MAX(stride, round_up(size_add(sizes[i], 1), alignof(max_align_t)));
-    char *padded = arena_alloc(pool, count + 1, stride);
-    if (!padded)
-        return fail_memory(err, what);
-    if (mine.bytes)
-        memcpy(padded + count * stride, mine.data, mine.bytes);
-    TRY(team_gather(ranks, padded + count * stride, stride, padded, err));
-    for (size_t i = 0; i < count; i++)
-        parcels[i] = (parcel){padded + i * stride, sizes[i]};
-    *all = parcels;
-    return PERCH_OK;
+    const fixed_allgather over = {gather_over, (void *)ranks, ranks->group.ranks};
+    return allgather_each(over, mine, pool, all, err);
 }
 
 static perch_status first_failure(const team *ranks, parcel mine, arena *pool, perch_error *err)

@@ -2,7 +2,7 @@
 #ifndef PERCH_TRANSPORT_TEAM_H
 #define PERCH_TRANSPORT_TEAM_H
 
-#include "base/arena.h"
+#include "base/allgather.h"
 
 #include <perch/group.h>
 
@@ -26,13 +26,7 @@ perch_status team_reduce(const team *ranks, void *values, size_t count, perch_dt
                          perch_combine how, perch_error *err);
 perch_status team_barrier(const team *ranks, perch_error *err);
 
-/* Aligned for any type, and followed by a zero. */
-typedef struct parcel {
-    const void *data;
-    size_t bytes;
-} parcel;
-
-/* Gathers parcels of any sizes into `pool`, one for each rank. */
+/* As allgather_each. */
 perch_status team_gather_parcels(const team *ranks, parcel mine, arena *pool, const parcel **all,
                                  perch_error *err);
 

@@ -1,5 +1,6 @@
 #include "transport/mpi/listeners.h"
 
+#include "base/allgather.h"
 #include "base/file.h"
 #include "base/number.h"
 #include "transport/mpi/rounds.h"
@@ -45,47 +46,42 @@ perch_status listeners_find(listener_list known, arena *pool, listener_list *out
     return PERCH_OK;
 }
 
-/* Counts this host's addresses, and stores the first `room` of them. */
-static int own_addresses(const struct ifaddrs *first, source_address *out, int room)
+static perch_status list_addresses(const struct ifaddrs *first, arena *pool, source_list *out,
+                                   perch_error *err)
 {
-    int count = 0;
     for (const struct ifaddrs *entry = first; entry; entry = entry->ifa_next) {
-        source_address address;
-        if (source_address_of(entry->ifa_addr, &address) && count++ < room)
-            out[count - 1] = address;
+        if (!(out->items = arena_grow(pool, out->items, out->count, sizeof *out->items)))
+            return fail_memory(err, "the ranks' addresses");
+        out->count += source_address_of(entry->ifa_addr, &out->items[out->count]);
     }
-    return count;
+    return PERCH_OK;
 }
 
-/* A host with fewer than others is padded with zeros, from which nothing connects. */
-static perch_status gather_addresses(const struct ifaddrs *own, arena *pool, source_list *out,
-                                     perch_error *err)
+static perch_status gather_over_world(void *context, const void *mine, size_t bytes, void *all,
+                                      perch_error *err)
 {
-    int rank;
-    int ranks;
-    int most = own_addresses(own, NULL, 0);
-    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    TRY(check_mpi(MPI_Allreduce(MPI_IN_PLACE, &most, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD),
-                  "MPI_Allreduce", err));
-    out->count = (size_t)ranks * (size_t)most;
-    if (!(out->items = arena_alloc(pool, out->count + 1, sizeof *out->items)))
-        return fail_memory(err, "the ranks' addresses");
-    own_addresses(own, out->items + (size_t)rank * (size_t)most, most);
-    return check_mpi(MPI_Allgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, out->items,
-                                   most * (int)sizeof *out->items, MPI_BYTE, MPI_COMM_WORLD),
-                     "MPI_Allgather", err);
+    (void)context;
+    return check_mpi(
+        MPI_Allgather(mine, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, MPI_COMM_WORLD),
+        "MPI_Allgather", err);
 }
 
 perch_status listeners_confine(listener_list open, arena *pool, perch_error *err)
 {
-    struct ifaddrs *own;
-    if (getifaddrs(&own) != 0)
+    struct ifaddrs *first;
+    if (getifaddrs(&first) != 0)
         return fail_errno(err, "cannot list the network's interfaces");
-    source_list hosts;
-    const perch_status status = gather_addresses(own, pool, &hosts, err);
-    freeifaddrs(own);
+    source_list own = {0};
+    const perch_status status = list_addresses(first, pool, &own, err);
+    freeifaddrs(first);
     TRY(status);
+    fixed_allgather world = {gather_over_world};
+    MPI_Comm_size(MPI_COMM_WORLD, &world.ranks);
+    void *addresses;
+    size_t bytes;
+    TRY(allgather_joined(world, (parcel){own.items, own.count * sizeof *own.items}, pool,
+                         &addresses, &bytes, err));
+    const source_list hosts = {addresses, bytes / sizeof *own.items};
     /* A sandbox that has no filters is no reason to refuse the job. */
     for (size_t i = 0; i < open.count; i++)
         source_filter_attach(open.sockets[i], hosts);
