@@ -34,25 +34,37 @@ const char *usual_name(const char *name)
 }
 
 /* The usual splits go by many names: val_mask, idx_train, Test_Indices, or just train. */
-static bool settle_usual_split(found_array *array)
+const char *perch_usual_split(const char *name, bool *is_mask)
 {
     static const char *const masks[] = {"mask", "masks", NULL};
     static const char *const lists[] = {"idx", "index", "indices", "ids", NULL};
-    const char *name = array->name;
+    if (!name)
+        return NULL;
     const size_t head = strcspn(name, "_");
     const cell words[2] = {{name, (uint32_t)head}, cell_of(name + head + (name[head] == '_'))};
-    const npy_header *shape = &array->values.layout;
-    const bool could_be_bare = !name[head] && shape->width == 1 && !dtype_is_real(shape->dtype);
     for (int i = 0; i < 2; i++) {
         const split_code code = split_called(words[i].text, words[i].length);
-        const bool is_mask = cell_is_any(&words[!i], masks);
-        if (code != SPLIT_NONE && (is_mask || could_be_bare || cell_is_any(&words[!i], lists))) {
-            array->name = split_names[code];
-            array->use = is_mask ? AS_SPLIT_MASK : AS_SPLIT_IDS;
-            return true;
-        }
+        const bool says_mask = cell_is_any(&words[!i], masks);
+        if (code == SPLIT_NONE || !(says_mask || !name[head] || cell_is_any(&words[!i], lists)))
+            continue;
+        if (is_mask)
+            *is_mask = says_mask;
+        return split_names[code];
     }
-    return false;
+    return NULL;
+}
+
+/* A bare name such as "test" may well be a table's, so there the values decide too. */
+static bool settle_usual_split(found_array *array)
+{
+    bool is_mask;
+    const char *split = perch_usual_split(array->name, &is_mask);
+    const npy_header *shape = &array->values.layout;
+    if (!split || (!strchr(array->name, '_') && (shape->width != 1 || dtype_is_real(shape->dtype))))
+        return false;
+    array->name = split;
+    array->use = is_mask ? AS_SPLIT_MASK : AS_SPLIT_IDS;
+    return true;
 }
 
 perch_status settle_use(arena *pool, found_array *array, perch_error *err)

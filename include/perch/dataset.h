@@ -75,6 +75,11 @@ PERCH_API perch_status perch_dataset_add_split(perch_dataset *dataset, const cha
                                                const char *name, const perch_array *ids,
                                                perch_error *err);
 
+/* The split that import makes of an array called `name`, such as "val_mask" or "idx_train":
+ * "train", "valid", "test", or else NULL. `is_mask`, which may be NULL, is told whether the name
+ * says so. */
+PERCH_API const char *perch_usual_split(const char *name, bool *is_mask);
+
 PERCH_API perch_status perch_dataset_node_count(const perch_dataset *dataset, const char *type,
                                                 int64_t *count, perch_error *err);
 

@@ -126,6 +126,16 @@ FUNCTION(dataset_split)
     return find_array(perch_dataset_split, args);
 }
 
+FUNCTION(usual_split)
+{
+    const char *name;
+    bool is_mask = false;
+    if (!PyArg_ParseTuple(args, "s", &name))
+        return NULL;
+    const char *split = perch_usual_split(name, &is_mask);
+    return Py_BuildValue("zN", split, PyBool_FromLong(is_mask));
+}
+
 FUNCTION(original_id)
 {
     perch_dataset *dataset;
@@ -209,20 +219,12 @@ FUNCTION(topo)
     return text_unless_raised(status, json, &err);
 }
 
-PyMethodDef dataset_functions[] = {EXPORT(dataset_open),
-                                   EXPORT(dataset_create),
-                                   EXPORT(add_nodes),
-                                   EXPORT(add_edges),
-                                   EXPORT(add_csc),
-                                   EXPORT(add_table),
-                                   EXPORT(add_range),
-                                   EXPORT(add_split),
-                                   EXPORT(dataset_table),
-                                   EXPORT(dataset_split),
-                                   EXPORT(original_id),
-                                   EXPORT(find_node),
-                                   EXPORT(dataset_describe),
-                                   EXPORT(write_parts),
-                                   EXPORT(checksum),
-                                   EXPORT(topo),
-                                   {0}};
+PyMethodDef dataset_functions[] = {EXPORT(dataset_open),  EXPORT(dataset_create),
+                                   EXPORT(add_nodes),     EXPORT(add_edges),
+                                   EXPORT(add_csc),       EXPORT(add_table),
+                                   EXPORT(add_range),     EXPORT(add_split),
+                                   EXPORT(dataset_table), EXPORT(dataset_split),
+                                   EXPORT(usual_split),   EXPORT(original_id),
+                                   EXPORT(find_node),     EXPORT(dataset_describe),
+                                   EXPORT(write_parts),   EXPORT(checksum),
+                                   EXPORT(topo),          {0}};

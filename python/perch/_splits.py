@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from perch import _native
 from perch._views import DenseLike, Ids, ids_of, is_tensor
 from perch.errors import InvalidError
 
@@ -22,12 +23,36 @@ def _is_binary(values: NDArray[Any]) -> bool:
     return bool(((values == 0) | (values == 1)).all())
 
 
-def split_named_by(keyword: str) -> str | None:
-    """NAME of NAME_idx or NAME_mask."""
+def own_split_name(keyword: str) -> str | None:
+    """NAME of NAME_idx or NAME_mask, in full if it is short for a usual split's, as `val` is."""
     name, _, ending = keyword.rpartition("_")
     if not name or ending not in ("idx", "mask") or keyword.startswith("edge_"):
         return None
-    return "valid" if name == "val" else name
+    usual, _ = _native.usual_split(keyword)
+    return usual if usual and usual.startswith(name) else name
+
+
+def splits_among(keywords: Collection[str], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """The splits that arrays of these names make, each with its array's name, which may start with
+    `prefix`. Beside its own, an array such as `dev_mask` makes the usual split that import would,
+    if no other array may be that."""
+    usual = [_native.usual_split(keyword.removeprefix(prefix))[0] for keyword in keywords]
+    for keyword, split in zip(keywords, usual):
+        if own := own_split_name(keyword.removeprefix(prefix)):
+            yield own, keyword
+        if split and split != own and (not own or usual.count(split) == 1):
+            yield split, keyword
+
+
+def may_be_split(keyword: str) -> bool:
+    return bool(own_split_name(keyword) or _native.usual_split(keyword)[0])
+
+
+def is_mask(keyword: str, array: DenseLike) -> bool:
+    """Of an array that may be a split: whether it is a vector whose name or dtype says so."""
+    values = _on_host(array)
+    is_named_so = keyword.endswith("_mask") or _native.usual_split(keyword)[1]
+    return values.ndim == 1 and (is_named_so or values.dtype == bool)
 
 
 def hold_out_key(hold_out: HoldOut) -> dict[str, Any]:

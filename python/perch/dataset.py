@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from perch import _native
 from perch._loans import Loans
-from perch._splits import as_mask, members_of, split_named_by
+from perch._splits import as_mask, is_mask, may_be_split, members_of, own_split_name, splits_among
 from perch._views import DTYPES, Dense, DenseLike, Ids, View, ids_of, is_tensor, numpy_at, view_of
 from perch.errors import InvalidError, RangeError
 
@@ -25,7 +25,9 @@ _MOST_PARTS = 256
 
 def _count_nodes(edge_index: Dense, arrays: Mapping[str, DenseLike]) -> int:
     for keyword, array in arrays.items():
-        if not keyword.startswith("edge_") and not keyword.endswith("_idx"):
+        if not keyword.startswith("edge_") and (
+            not may_be_split(keyword) or is_mask(keyword, array)
+        ):
             return len(array)
     return 0 if 0 in edge_index.shape else int(edge_index.max()) + 1
 
@@ -69,17 +71,26 @@ class Dataset:
         edge table, and the other arrays are node tables. `num_nodes` defaults to the length of a
         node table or a mask, or else to the largest id plus one."""
         dataset = cls(borrow=borrow)
-        dataset.add_nodes(_count_nodes(edge_index, arrays) if num_nodes is None else num_nodes)
+        count = _count_nodes(edge_index, arrays) if num_nodes is None else num_nodes
+        dataset.add_nodes(count)
         dataset.add_edges(edge_index, undirected=undirected)
-        for keyword, array in arrays.items():
-            dataset._add_by_name(keyword, array)
+        dataset._add_by_names(arrays, count)
         return dataset
 
-    def _add_by_name(self, keyword: str, array: DenseLike) -> None:
-        if split := split_named_by(keyword):
-            self.add_split(split, as_mask(array, keyword) if keyword.endswith("_mask") else array)
-        else:
-            self.add_table(keyword, array, PLAIN_EDGES if keyword.startswith("edge_") else None)
+    def _add_by_names(self, arrays: Mapping[str, DenseLike], count: int) -> None:
+        """An array such as `test_ids` or `mask_test` is a table if it has a row for each node. It
+        is then a split only if it is a mask."""
+        splits: dict[str, DenseLike] = {}
+        for name, array in arrays.items():
+            is_table = not may_be_split(name) or (not own_split_name(name) and len(array) == count)
+            if is_table:
+                self.add_table(name, array, PLAIN_EDGES if name.startswith("edge_") else None)
+            if may_be_split(name) and is_mask(name, array):
+                splits[name] = as_mask(array, name)
+            elif not is_table:
+                splits[name] = array
+        for split, name in splits_among(splits):
+            self.add_split(split, splits[name])
 
     def _keep(self, array: DenseLike, name: str) -> View:
         return self._loans.keep(array, name, borrow=self._borrows)

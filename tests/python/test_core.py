@@ -259,6 +259,50 @@ def test_keywords_name_splits_and_edge_tables_as_files_do_for_the_command(tmp_pa
         assert ours.split(name).tolist() == imported.split(name).tolist()
 
 
+@pytest.mark.parametrize(
+    "keyword, split",
+    [
+        ("training_mask", "train"),
+        ("Validation_Mask", "valid"),
+        ("mask_val", "valid"),
+        ("dev_masks", "valid"),
+        ("idx_valid", "valid"),
+        ("Test_Indices", "test"),
+        ("testing_ids", "test"),
+        ("test_index", "test"),
+        ("train", "train"),
+    ],
+)
+def test_every_name_that_import_has_for_a_split_is_one_here(tmp_path, keyword, split):
+    members = MASK.astype(np.uint8) if "mask" in keyword.lower() else np.flatnonzero(MASK)
+    arrays = {keyword: members, "x": np.ones((5, 2), np.float32)}
+    np.savez(tmp_path / "graph.npz", edge_index=PATH, **arrays)
+    perch_json("import", tmp_path / "graph.npz", "-o", tmp_path / "graph")
+    for dataset in perch.Dataset(tmp_path / "graph"), perch.Dataset.from_edges(PATH, **arrays):
+        assert dataset.info()["nodes"] == 5
+        assert dataset.split(split).tolist() == [0, 2, 4]
+
+
+def test_an_alias_of_a_split_keeps_its_own_name_too():
+    def splits_of(**arrays):
+        dataset = perch.Dataset.from_edges(PATH, 5, **arrays)
+        return {name: dataset.split(name).tolist() for name in dataset.info()["splits"]}
+
+    assert splits_of(val_idx=[1]) == {"valid": [1]}
+    assert splits_of(dev_idx=[1], other_idx=[2]) == {"dev": [1], "valid": [1], "other": [2]}
+    assert splits_of(dev_idx=[1], val_idx=[2]) == {"dev": [1], "valid": [2]}
+    assert splits_of(dev_idx=[1], validation_idx=[2]) == {"dev": [1], "validation": [2]}
+    with pytest.raises(perch.InvalidError, match="valid"):
+        splits_of(idx_val=[1], valid_idx=[2])
+
+
+def test_a_row_for_each_node_is_a_table_even_under_the_name_of_a_split():
+    rows = {"test": np.arange(5), "train_masks": np.c_[MASK, MASK], "mask_val": MASK}
+    info = perch.Dataset.from_edges(PATH, **rows).info()
+    assert set(info["tables"]) == set(rows)
+    assert info["splits"] == {"valid": 3}
+
+
 def test_a_split_that_could_be_misread_is_refused():
     dataset = perch.Dataset.from_edges(PATH, 5)
     for split, message in [

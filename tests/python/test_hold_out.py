@@ -151,6 +151,14 @@ def test_masks_of_edges_are_held_out_on_request_and_followed():
     assert sampled(next(iter(loader))) == pairs_in(EDGES[:, :200])
 
 
+@pytest.mark.parametrize("split", ["dev", "valid"])
+def test_a_mask_of_edges_may_have_an_alias_of_its_split(split):
+    data = HeteroData(user={"num_nodes": NODES}, item={"num_nodes": NODES})
+    data[RATES].edge_index = torch.from_numpy(EDGES)
+    data[RATES].edge_dev_mask = torch.arange(LINKS) >= 300
+    assert of_links(data, RATES, hold_out=split) == TRAINED_ON
+
+
 def test_samplers_stores_and_whole_graphs_hold_out_on_request():
     dataset, held = plain(), ["valid", "test"]
     n_id, _, (block,) = perch.Sampler(dataset, [-1], hold_out=held).sample(np.arange(NODES))

@@ -15,7 +15,7 @@ from torch_geometric import EdgeIndex
 from torch_geometric.data import Data, HeteroData
 from torch_geometric.loader.utils import index_select
 
-from perch._splits import as_mask, split_named_by
+from perch._splits import as_mask, splits_among
 from perch._views import Dense, dtype_of
 from perch.dataset import PLAIN_EDGES, PLAIN_NODES, Dataset
 from perch.errors import InvalidError, UnsupportedError
@@ -317,12 +317,11 @@ class OfData(Source):
     def add_edge_splits(self) -> None:
         """Makes a split of each mask of edges, such as `val_mask` or `edge_test_mask`."""
         for part in self.edges.values():
-            for attribute in [*part.tables, *part.indexed]:
-                split = split_named_by(attribute.removeprefix("edge_"))
-                if split and attribute.endswith("_mask"):
-                    mask = self._stores[part.key][attribute]
-                    self.dataset.add_split(split, as_mask(mask, attribute), part.name)
-                    self._sample_by(mask)
+            attributes = [each for each in (*part.tables, *part.indexed) if each.endswith("_mask")]
+            for split, attribute in splits_among(attributes, prefix="edge_"):
+                mask = self._stores[part.key][attribute]
+                self.dataset.add_split(split, as_mask(mask, attribute), part.name)
+                self._sample_by(mask)
 
     def _add_nodes(self, part: Part) -> None:
         store = self._stores[part.key]
