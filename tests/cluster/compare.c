@@ -119,18 +119,18 @@ static void expect(comparison *all, const char *const *loaders, const char *whol
     }
 }
 
-/* Dealt on the diagonal, so that each hand has typed, temporal, weighted and link jobs. */
-static void keep_hand(comparison *all, size_t hand, size_t hands)
+/* Divided on the diagonal, so that each group has typed, temporal, weighted and link jobs. */
+static void keep_group(comparison *all, size_t group, size_t groups)
 {
     size_t kept = 0;
     for (size_t i = 0; i < all->job_count; i++)
-        if ((i + i / hands) % hands == hand)
+        if ((i + i / groups) % groups == group)
             all->jobs[kept++] = all->jobs[i];
     all->job_count = kept;
 }
 
-void assert_kinds_as_in_one_process(const char *route, size_t parts, int32_t ranks, size_t hand,
-                                    size_t hands)
+void assert_kinds_as_in_one_process(const char *route, size_t parts, int32_t ranks, size_t turn,
+                                    size_t groups)
 {
     static const char *const untimed[] = {"fanout: [4, 3]", NULL};
     static comparison known;
@@ -146,13 +146,13 @@ void assert_kinds_as_in_one_process(const char *route, size_t parts, int32_t ran
         scatter(wrap_ratings(), parts, folder_of(NULL, parts));
         scatter(open_folder("follows"), parts, folder_of("follows", parts));
     }
-    known.turn++;
     comparison all = known;
+    all.turn = turn + 1;
     all.route = route;
     all.parts = parts;
     all.ranks = ranks;
     all.job_count = parts == 1 ? on_disk : known.job_count;
-    keep_hand(&all, hand, hands);
+    keep_group(&all, turn % groups, groups);
     if (ranks == 1)
         compare_jobs(NULL, &all);
     else

@@ -4,10 +4,10 @@
 
 #include "tests/cluster/rig.h"
 
-/* For one of the `hands` into which the kinds of sampling are dealt, on scattered parts, under
- * policies that take turns. It also asserts that the ranks took the route, and that rows and draws
- * came by it. */
-void assert_kinds_as_in_one_process(const char *route, size_t parts, int32_t ranks, size_t hand,
-                                    size_t hands);
+/* For one of the `groups` into which the kinds of sampling are divided, on scattered parts. `turn`
+ * chooses the group, and each kind's policy. It also asserts that the ranks took the route, and
+ * that rows and draws came by it. */
+void assert_kinds_as_in_one_process(const char *route, size_t parts, int32_t ranks, size_t turn,
+                                    size_t groups);
 
 #endif

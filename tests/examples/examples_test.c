@@ -52,7 +52,9 @@ TEST(the_server_s_threads_answer_as_one_does_and_survive_bad_requests)
 
 TEST(each_team_of_mpi_ranks_trains_on_its_own_communicator)
 {
-#if !defined(HAS_MPI) || defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#ifndef HAS_MPI
+    skip_without("MPI");
+#elif defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
     skip(); /* Open MPI's own leaks and races would be reported */
 #endif
     perch_json("partition graph --parts 2 -o parts");

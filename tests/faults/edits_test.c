@@ -197,7 +197,7 @@ TEST(a_part_from_an_older_partition_is_refused_on_every_rank)
 TEST(verify_under_a_launcher_checks_every_ranks_parts)
 {
     if (!HAS_MPI)
-        skip();
+        skip_without("MPI");
     deal_with_a_stale_part();
     const char *launch = "ASAN_OPTIONS=detect_leaks=0 " MPIRUN "--mca odls_base_sigkill_timeout 0 "
                          "-n 1 perch verify host0 : -n 1 perch verify";

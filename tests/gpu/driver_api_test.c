@@ -33,7 +33,7 @@ TEST(constants_types_and_symbols_are_the_toolkit_s)
 TEST(the_toolkit_s_stub_library_has_every_symbol)
 {
     if (!*CUDA_STUB)
-        skip();
+        skip_without("the CUDA toolkit's stub of the driver");
     void *stub = dlopen(CUDA_STUB, RTLD_NOW | RTLD_LOCAL);
     assert_non_null(stub);
 #define EXISTS(name, suffix, parameters) assert_non_null(dlsym(stub, #name suffix));

@@ -95,18 +95,19 @@ void assert_as_on_the_cpu(const char *job, const char *placed, perch_dataset *(*
     perch_close(on_gpus);
 }
 
-void assert_built_ins_as_on_the_cpu(const char *(*next_job)(void))
+void assert_built_ins_as_on_the_cpu(const char *(*job_in_turn)(size_t turn))
 {
     const char *const cached[] = {"auto", "device_replicate", "p2p_clique_replicate"};
     const char *const plain[] = {"host", "file", "numa_interleave", "numa_replicate"};
     const int percents[] = {0, 20, 100};
+    size_t turn = 0;
     for (size_t i = 0; i < COUNT_OF(cached); i++)
         for (size_t k = 0; k < COUNT_OF(percents); k++)
             assert_as_on_the_cpu(
-                next_job(),
+                job_in_turn(turn++),
                 text_of("policy: %s, policy_options: {cache: %d%%}", cached[i], percents[k]), NULL);
     for (size_t i = 0; i < COUNT_OF(plain); i++)
-        assert_as_on_the_cpu(next_job(), text_of("policy: %s", plain[i]), NULL);
+        assert_as_on_the_cpu(job_in_turn(turn++), text_of("policy: %s", plain[i]), NULL);
 }
 
 const char *placing(const char *place, int percent, const char *memories, const char *rest)

@@ -32,7 +32,7 @@ perch_batch *sample_on_gpu(perch_runtime *runtime, perch_array roots, void *stre
 void assert_as_on_the_cpu(const char *job, const char *placed, perch_dataset *(*wrap)(void));
 
 /* The same under every built-in policy, with a cache of nothing, some and all. */
-void assert_built_ins_as_on_the_cpu(const char *(*next_job)(void));
+void assert_built_ins_as_on_the_cpu(const char *(*job_in_turn)(size_t turn));
 
 /* Job keys for the policy that samples in `place` ("gpu", "cpu" or "one"), and keeps a share of
  * every table and list in `memories` ("replicated", "sharded") and the rest in `rest` ("pinned",

@@ -165,7 +165,7 @@ TEST(two_ranks_read_each_other_s_gpus)
     run_ranks(RANKS, share_with_a_peer, (void *)linked);
     assert_true(*linked || !reads_of);
     if (!*linked)
-        skip();
+        skip_without("two linked GPUs");
 }
 
 static void see_only_own_gpu(const perch_group *group, const char *links)
@@ -194,7 +194,7 @@ static void share_without_a_link(const perch_group *group, void *context)
 TEST(ranks_that_each_see_one_gpu_need_only_a_link)
 {
     if (!reads_of)
-        skip();
+        skip_without("the stand-in driver");
     run_ranks(RANKS, share_with_a_hidden_peer, NULL);
     run_ranks(RANKS, share_without_a_link, NULL);
 }
@@ -250,7 +250,7 @@ static void meet_refusals(const perch_group *group, void *context)
 TEST(a_refusal_by_the_driver_leaves_nothing_open)
 {
     if (!make_fail)
-        skip();
+        skip_without("the stand-in driver");
     run_ranks(RANKS, meet_refusals, NULL);
 }
 
@@ -275,7 +275,7 @@ static void outlive_the_owner(const perch_group *group, void *context)
 TEST(the_share_of_a_killed_rank_is_refused)
 {
     if (!reads_of)
-        skip();
+        skip_without("the stand-in driver");
     rank_crew crew = start_ranks(RANKS, outlive_the_owner, NULL);
     finish_ranks(&crew, 1);
 }

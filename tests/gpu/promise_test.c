@@ -14,33 +14,39 @@ static const char *const loaders[] = {
 
 static test_graph graph;
 
-static const char *next_job(void)
+static void prepare(void)
 {
-    static size_t turn;
-    return text_of("dataset: graph, seed: 3, loader: %s", loaders[turn++ % COUNT_OF(loaders)]);
+    graph = random_graph(11, 1500, 15000, 9);
+    import_graph(&graph, "graph");
+}
+
+static const char *job_in_turn(size_t turn)
+{
+    return text_of("dataset: graph, seed: 3, loader: %s", loaders[turn % COUNT_OF(loaders)]);
 }
 
 TEST(every_kind_of_sampling_is_the_same_with_everything_on_the_gpus)
 {
-    graph = random_graph(11, 1500, 15000, 9);
-    import_graph(&graph, "graph");
     for (size_t i = 0; i < COUNT_OF(loaders); i++)
-        assert_as_on_the_cpu(next_job(), "policy: auto", NULL);
+        assert_as_on_the_cpu(job_in_turn(i), "policy: auto", NULL);
 }
 
 TEST(built_in_policies_change_nothing_with_no_cache_some_and_all)
 {
-    assert_built_ins_as_on_the_cpu(next_job);
+    assert_built_ins_as_on_the_cpu(job_in_turn);
 }
 
 TEST(neither_does_the_place_of_sampling_or_of_the_lists)
 {
     const char *const places[] = {"gpu", "cpu", "one"};
+    size_t turn = 3;
     for (size_t i = 0; i < COUNT_OF(places); i++) {
-        assert_as_on_the_cpu(next_job(), placing(places[i], 0, "sharded", "pinned"), NULL);
-        assert_as_on_the_cpu(next_job(), placing(places[i], 30, "sharded", "file"), NULL);
-        assert_as_on_the_cpu(next_job(), placing(places[i], 30, "replicated", "host"), NULL);
-        assert_as_on_the_cpu(next_job(), placing(places[i], 100, "sharded", "pinned"), NULL);
+        assert_as_on_the_cpu(job_in_turn(turn++), placing(places[i], 0, "sharded", "pinned"), NULL);
+        assert_as_on_the_cpu(job_in_turn(turn++), placing(places[i], 30, "sharded", "file"), NULL);
+        assert_as_on_the_cpu(job_in_turn(turn++), placing(places[i], 30, "replicated", "host"),
+                             NULL);
+        assert_as_on_the_cpu(job_in_turn(turn++), placing(places[i], 100, "sharded", "pinned"),
+                             NULL);
     }
 }
 
@@ -48,8 +54,8 @@ TEST(neither_do_random_policies)
 {
     for (size_t seed = 0; seed < 12; seed++)
         assert_as_on_the_cpu(
-            next_job(), text_of("policy: " RANDOM_POLICY ", policy_options: {seed: %zu}", seed),
-            NULL);
+            job_in_turn(seed),
+            text_of("policy: " RANDOM_POLICY ", policy_options: {seed: %zu}", seed), NULL);
 }
 
 /* Two types of node, and an edge type whose 64-bit lists are the caller's and have no ids. */
@@ -196,5 +202,5 @@ int main(void)
         cmocka_unit_test(so_are_a_held_out_splits_negatives_and_rivals),
         cmocka_unit_test(a_running_total_over_more_tiles_than_a_block_has_threads_is_right),
     };
-    return run_tests_in_scratch(tests);
+    return run_tests_after(prepare, tests);
 }

@@ -227,10 +227,7 @@ prefix)
     use_prefix
     ;;
 deb)
-    if ! command -v dpkg-shlibdeps >/dev/null; then
-        echo "skipped: there is no dpkg-shlibdeps"
-        exit 77
-    fi
+    command -v dpkg-shlibdeps >/dev/null || bash "$checkout/tests/support/skip_without.sh" dpkg-shlibdeps
     pack
     inspect_packages
     ;;

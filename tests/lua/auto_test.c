@@ -5,7 +5,7 @@
 
 TEST(when_everything_fits_no_hotness_is_estimated)
 {
-    prepare_contest();
+    remove_tree(".cache"); /* other tests leave estimates there */
     perch_close(open_job("dataset: graph", NULL));
     assert_string_equal(run_shell("ls .cache/perch | grep -vx checked").out, "");
     const json_t *report = plan_of("dataset: graph", MACHINE("dgx-a100"));
@@ -100,5 +100,5 @@ int main(void)
         cmocka_unit_test(host_rows_go_to_the_nodes_that_read_them),
         cmocka_unit_test(the_pipeline_follows_the_costs_and_every_choice_has_a_reason),
     };
-    return run_tests_in_scratch(tests);
+    return run_tests_after(prepare_contest, tests);
 }

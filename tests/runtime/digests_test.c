@@ -281,12 +281,9 @@ TEST(single_requests)
     assert_int_equal(moved, 0);
 }
 
-static int import_in_scratch(void **state)
+static void prepare(void)
 {
-    const int status = enter_scratch_folder(state);
-    if (status == 0)
-        import_follows("follows");
-    return status;
+    import_follows("follows");
 }
 
 int main(void)
@@ -298,5 +295,5 @@ int main(void)
         cmocka_unit_test(typed_and_timed_links), cmocka_unit_test(held_out_links_and_their_mirrors),
         cmocka_unit_test(single_requests),
     };
-    return cmocka_run_group_tests(tests, import_in_scratch, leave_scratch_folder);
+    return run_tests_after(prepare, tests);
 }

@@ -182,7 +182,7 @@ TEST(the_command_runs_without_its_optional_libraries)
 TEST(the_command_tries_each_gpu_of_the_stand_in)
 {
     if (!path_exists(STANDIN_FOLDER "/libcuda.so.1"))
-        skip();
+        skip_without("the stand-in driver");
     const char *driver = "LD_LIBRARY_PATH='" STANDIN_FOLDER "'";
     assert_contains(command_finds(text_of("%s CUDA_VISIBLE_DEVICES=0,1", driver), "cuda"),
                     "ok: cuda:0 ", "ok: cuda:1 ", "loads perch's kernels");

@@ -2,7 +2,7 @@
 #include "tests/support/kinds.h"
 #include "tests/support/policies.h"
 
-enum { BATCHES = 3 };
+enum { BATCHES = 3, SEEDS_ON_DISK = 11 };
 
 static void digest(const char *loader, bool typed, const char *settings, uint64_t *out)
 {
@@ -13,16 +13,15 @@ static void digest(const char *loader, bool typed, const char *settings, uint64_
     perch_close(runtime);
 }
 
-static void assert_always_same(const char *loader, bool typed)
+static void assert_always_same(const char *loader, bool typed, size_t seed)
 {
-    static int seed;
     const char *const settings[] = {
         "threads: 8, isa: baseline, policy: file",
         "threads: 2, policy: auto, policy_options: {cache: 20%}",
         text_of("threads: 1, policy: %s",
                 policy_of("plan:shard(data.rows:ranked('degree'):split('40%'), machine.host) "
                           "plan:pipeline { files = 'read' }")),
-        text_of("policy: %s, policy_options: {seed: %d}", RANDOM_POLICY, seed++),
+        text_of("policy: %s, policy_options: {seed: %zu}", RANDOM_POLICY, seed),
     };
     uint64_t expected[BATCHES];
     uint64_t found[BATCHES];
@@ -39,14 +38,13 @@ static void assert_always_same(const char *loader, bool typed)
 TEST(on_a_typed_graph_in_memory)
 {
     for (size_t i = 0; typed_kinds[i]; i++)
-        assert_always_same(typed_kinds[i], true);
+        assert_always_same(typed_kinds[i], true, i);
 }
 
 TEST(on_a_graph_on_disk)
 {
-    import_follows("follows");
     for (size_t i = 0; plain_kinds[i]; i++)
-        assert_always_same(plain_kinds[i], false);
+        assert_always_same(plain_kinds[i], false, SEEDS_ON_DISK + i);
 }
 
 TEST(a_policy_places_each_edge_type_and_its_tables_by_their_reads)
@@ -85,6 +83,11 @@ TEST(a_profile_keeps_its_kind_of_sampling)
                  PERCH_EINVAL, "loader.time_strategy");
 }
 
+static void prepare(void)
+{
+    import_follows("follows");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -93,5 +96,5 @@ int main(void)
         cmocka_unit_test(a_policy_places_each_edge_type_and_its_tables_by_their_reads),
         cmocka_unit_test(a_profile_keeps_its_kind_of_sampling),
     };
-    return run_tests_in_scratch(tests);
+    return run_tests_after(prepare, tests);
 }

@@ -27,13 +27,19 @@ static void digest(size_t loader, const char *settings, perch_dataset *wrapped, 
     perch_close(runtime);
 }
 
-static void assert_same(size_t loader, const char *settings, perch_dataset *wrapped)
+static void assert_digests(size_t loader, const char *settings, perch_dataset *wrapped,
+                           const uint64_t *reference)
 {
     uint64_t found[BATCHES];
     digest(loader, settings, wrapped, found);
-    if (memcmp(found, expected[loader], sizeof found) != 0)
+    if (memcmp(found, reference, sizeof found) != 0)
         print_error("%s with %s\n", loaders[loader], settings);
-    assert_memory_equal(found, expected[loader], sizeof found);
+    assert_memory_equal(found, reference, sizeof found);
+}
+
+static void assert_same(size_t loader, const char *settings, perch_dataset *wrapped)
+{
+    assert_digests(loader, settings, wrapped, expected[loader]);
 }
 
 static void assert_always_same(const char *settings)
@@ -42,15 +48,19 @@ static void assert_always_same(const char *settings)
         assert_same(loader, settings, NULL);
 }
 
-TEST(the_reference_gives_batches_that_differ)
+static void prepare(void)
 {
     graph = random_graph(11, NODES, 10 * NODES, 50);
     import_graph(&graph, "graph");
-    for (size_t loader = 0; loader < COUNT_OF(loaders); loader++) {
+    for (size_t loader = 0; loader < COUNT_OF(loaders); loader++)
         digest(loader, "isa: reference, threads: 1, policy: host", NULL, expected[loader]);
+}
+
+TEST(the_reference_gives_batches_that_differ)
+{
+    for (size_t loader = 0; loader < COUNT_OF(loaders); loader++)
         for (size_t i = 1; i < BATCHES; i++)
             assert_true(expected[loader][i] != expected[loader][i - 1]);
-    }
 }
 
 TEST(threads_change_nothing)
@@ -113,12 +123,14 @@ static perch_dataset *three_relations(void)
 
 TEST(several_relations_keep_the_promise_too)
 {
-    digest(0, "isa: reference, threads: 1", three_relations(), expected[0]);
+    uint64_t reference[BATCHES];
+    digest(0, "isa: reference, threads: 1", three_relations(), reference);
     for (size_t seed = 0; seed < 4; seed++)
-        assert_same(0,
-                    text_of("threads: %d, policy: " RANDOM_POLICY ", policy_options: {seed: %zu}",
-                            1 << seed, seed),
-                    three_relations());
+        assert_digests(0,
+                       text_of("threads: %d, policy: " RANDOM_POLICY
+                               ", policy_options: {seed: %zu}",
+                               1 << seed, seed),
+                       three_relations(), reference);
 }
 
 int main(void)
@@ -132,5 +144,5 @@ int main(void)
         cmocka_unit_test(wrapping_the_same_arrays_changes_nothing),
         cmocka_unit_test(several_relations_keep_the_promise_too),
     };
-    return run_tests_in_scratch(tests);
+    return run_tests_after(prepare, tests);
 }

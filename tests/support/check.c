@@ -1,7 +1,9 @@
 #include "tests/support/check.h"
 
 #include "base/file.h"
+#include "base/mix.h"
 
+#include <fnmatch.h>
 #include <ftw.h>
 #include <math.h>
 #include <stdlib.h>
@@ -94,10 +96,25 @@ const char *shared_data(const char *name)
 
 bool shared_data_is_present(void)
 {
-    const bool present = path_is_folder(SHARED_DATA);
-    if (!present)
-        puts("skipped: there is no ../shared/data beside the checkout");
-    return present;
+    return path_is_folder(SHARED_DATA);
+}
+
+enum { SKIPPED = 77 }; /* for CTest */
+
+int exit_status_without(const char *what)
+{
+    const char *ci = getenv("CI");
+    const bool must_run = ci && strcmp(ci, "true") == 0;
+    print_message("%s: this needs %s\n", must_run ? "CI may not skip a test" : "skipped", what);
+    return must_run ? EXIT_FAILURE : SKIPPED;
+}
+
+void skip_or_fail(const char *what, const char *file, int line)
+{
+    if (exit_status_without(what) == SKIPPED)
+        _skip(file, line);
+    else
+        _fail(file, line);
 }
 
 int enter_scratch_folder(void **state)
@@ -127,4 +144,44 @@ int leave_scratch_folder(void **state)
     (void)state;
     arena_free(&lasting);
     return chdir("/") == 0 ? nftw(scratch, remove_entry, 16, FTW_DEPTH | FTW_PHYS) : -1;
+}
+
+static void (*prepare_group)(void);
+
+static int enter_and_prepare(void **state)
+{
+    const int status = enter_scratch_folder(state);
+    if (status == 0 && prepare_group)
+        prepare_group();
+    return status;
+}
+
+static void shuffle_tests(struct CMUnitTest *tests, size_t count, uint64_t seed)
+{
+    for (size_t i = 1; i < count; i++) {
+        const size_t other = mix_below(mix(seed, i), i + 1);
+        const struct CMUnitTest moved = tests[i];
+        tests[i] = tests[other];
+        tests[other] = moved;
+    }
+}
+
+int run_test_group(void (*prepare)(void), const struct CMUnitTest *tests, size_t count)
+{
+    static struct CMUnitTest chosen[256];
+    const char *pattern = getenv("PERCH_TEST_ONLY");
+    const char *seed = getenv("PERCH_TEST_SHUFFLE");
+    size_t taken = 0;
+    assert_true(count <= COUNT_OF(chosen));
+    for (size_t i = 0; i < count; i++)
+        if (!pattern || fnmatch(pattern, tests[i].name, 0) == 0)
+            chosen[taken++] = tests[i];
+    if (taken == 0) {
+        print_error("no test is named %s\n", pattern);
+        return EXIT_FAILURE;
+    }
+    if (seed)
+        shuffle_tests(chosen, taken, strtoull(seed, NULL, 10));
+    prepare_group = prepare;
+    return _cmocka_run_group_tests("tests", chosen, taken, enter_and_prepare, leave_scratch_folder);
 }

@@ -57,18 +57,28 @@ void remove_tree(const char *path);
 /* A file under the data folder beside the checkout. */
 const char *shared_data(const char *name);
 
-/* Returns from main with CTest's "skipped" if that folder is absent. */
+/* A contributor's machine may lack something that a test needs, and the test is then skipped. CI
+ * must have everything, so with CI=true it fails. One is for main to return, and one for a test. */
+int exit_status_without(const char *what);
+#define skip_without(what) skip_or_fail(what, __FILE__, __LINE__)
+void skip_or_fail(const char *what, const char *file, int line);
+
 #define SKIP_WITHOUT_SHARED_DATA()                                                                 \
     do {                                                                                           \
         if (!shared_data_is_present())                                                             \
-            return 77;                                                                             \
+            return exit_status_without("../shared/data, beside the checkout");                     \
     } while (0)
 bool shared_data_is_present(void);
 
 int enter_scratch_folder(void **state);
 int leave_scratch_folder(void **state);
-#define run_tests_in_scratch(tests)                                                                \
-    cmocka_run_group_tests(tests, enter_scratch_folder, leave_scratch_folder)
+
+/* What several tests share belongs in `prepare`, which runs first in the scratch folder, so that
+ * each passes alone and in any order. PERCH_TEST_ONLY is a pattern of the names to run, with * and
+ * ?, and PERCH_TEST_SHUFFLE a seed for their order. */
+#define run_tests_after(prepare, tests) run_test_group(prepare, tests, COUNT_OF(tests))
+#define run_tests_in_scratch(tests) run_tests_after(NULL, tests)
+int run_test_group(void (*prepare)(void), const struct CMUnitTest *tests, size_t count);
 
 #define TEST(name) static void name(void **state __attribute__((unused)))
 

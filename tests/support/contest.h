@@ -6,7 +6,7 @@
 #include <math.h>
 
 /* Replays every built-in on a generated graph of about 12 MB, and gives the cost of the best of the
- * others as a multiple of auto's. */
+ * others as a multiple of auto's. Without a rival that runs, there is no lead to give. */
 static inline double lead_of_auto(const char *machine, const char *budget)
 {
     const json_t *report;
@@ -24,6 +24,9 @@ static inline double lead_of_auto(const char *machine, const char *budget)
         else if (!json_object_get(entry, "refused"))
             others = fmin(others, number_in(entry, "replayed.seconds_per_batch"));
     }
+    if (isinf(others))
+        print_error("%s with %s: every other policy is refused\n", machine, budget);
+    assert_true(isfinite(others) && own > 0);
     assert_near(number_in(report, "predicted.share.gpu"), number_in(report, "replayed.share.gpu"),
                 0.03);
     assert_near(number_in(report, "predicted.share.host"), number_in(report, "replayed.share.host"),
