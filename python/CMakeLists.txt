@@ -10,8 +10,8 @@ if(NOT Python_FOUND OR NOT PERCH_DLPACK_INCLUDE_DIR)
   return()
 endif()
 
-add_library(perch_python MODULE native/batch.c native/calls.c native/dataset.c native/graph.c
-            native/group.c native/handles.c native/job.c native/module.c native/pieces.c)
+file(GLOB native CONFIGURE_DEPENDS native/*.c)
+add_library(perch_python MODULE ${native})
 target_compile_definitions(perch_python PRIVATE Py_LIMITED_API=0x030B0000)
 target_include_directories(perch_python SYSTEM PRIVATE ${PERCH_DLPACK_INCLUDE_DIR})
 target_link_libraries(perch_python PRIVATE perch::perch PkgConfig::PERCH_XXHASH Python::Module)

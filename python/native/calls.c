@@ -36,12 +36,14 @@ PyObject *none_unless_raised(perch_status status, const perch_error *err)
     return raised(status, err) ? NULL : Py_NewRef(Py_None);
 }
 
-PyObject *text_unless_raised(perch_status status, char *json, const perch_error *err)
+PyObject *report_unless_raised(perch_status status, char *json, const perch_error *err)
 {
-    PyObject *text = raised(status, err) ? NULL : text_of(json);
+    PyObject *parser = raised(status, err) ? NULL : PyImport_ImportModule("json");
+    PyObject *report = parser ? PyObject_CallMethod(parser, "loads", "N", text_of(json)) : NULL;
+    Py_XDECREF(parser);
     if (status == PERCH_OK)
         perch_free(json);
-    return text;
+    return report;
 }
 
 callback_state enter_python(void)

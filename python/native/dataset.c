@@ -162,17 +162,6 @@ FUNCTION(find_node)
     return PyLong_FromLongLong(node);
 }
 
-FUNCTION(dataset_describe)
-{
-    perch_dataset *dataset;
-    char *json = NULL;
-    perch_error err;
-    if (!PyArg_ParseTuple(args, "O&", as_dataset, &dataset))
-        return NULL;
-    const perch_status status = perch_dataset_describe(dataset, &json, &err);
-    return text_unless_raised(status, json, &err);
-}
-
 FUNCTION(write_parts)
 {
     perch_parts_options options = {sizeof options};
@@ -194,7 +183,7 @@ FUNCTION(write_parts)
     if (is_read)
         WITHOUT_GIL(status = perch_write_parts(&options, &python_observer, &json, &err));
     PyMem_Free(owners);
-    return is_read ? text_unless_raised(status, json, &err) : NULL;
+    return is_read ? report_unless_raised(status, json, &err) : NULL;
 }
 
 /* Of memory that a dataset was made from. */
@@ -216,15 +205,23 @@ FUNCTION(topo)
     if (!PyArg_ParseTuple(args, ""))
         return NULL;
     const perch_status status = perch_topo(NULL, NULL, &json, &err);
-    return text_unless_raised(status, json, &err);
+    return report_unless_raised(status, json, &err);
 }
 
-PyMethodDef dataset_functions[] = {EXPORT(dataset_open),  EXPORT(dataset_create),
-                                   EXPORT(add_nodes),     EXPORT(add_edges),
-                                   EXPORT(add_csc),       EXPORT(add_table),
-                                   EXPORT(add_range),     EXPORT(add_split),
-                                   EXPORT(dataset_table), EXPORT(dataset_split),
-                                   EXPORT(usual_split),   EXPORT(original_id),
-                                   EXPORT(find_node),     EXPORT(dataset_describe),
-                                   EXPORT(write_parts),   EXPORT(checksum),
-                                   EXPORT(topo),          {0}};
+PyMethodDef dataset_functions[] = {EXPORT(dataset_open),
+                                   EXPORT(dataset_create),
+                                   EXPORT(add_nodes),
+                                   EXPORT(add_edges),
+                                   EXPORT(add_csc),
+                                   EXPORT(add_table),
+                                   EXPORT(add_range),
+                                   EXPORT(add_split),
+                                   EXPORT(dataset_table),
+                                   EXPORT(dataset_split),
+                                   EXPORT(usual_split),
+                                   EXPORT(original_id),
+                                   EXPORT(find_node),
+                                   EXPORT(write_parts),
+                                   EXPORT(checksum),
+                                   EXPORT(topo),
+                                   {0}};

@@ -96,21 +96,10 @@ FUNCTION(graph_backward)
     return none_unless_raised(status, &err);
 }
 
-FUNCTION(graph_report)
-{
-    perch_graph *graph;
-    char *json = NULL;
-    perch_error err;
-    if (!PyArg_ParseTuple(args, "O&", as_graph, &graph))
-        return NULL;
-    const perch_status status = perch_graph_report(graph, &json, &err);
-    return text_unless_raised(status, json, &err);
-}
-
 PyMethodDef graph_functions[] = {EXPORT(graph_open),
                                  EXPORT(graph_nodes),
                                  EXPORT(graph_read),
                                  EXPORT(graph_forward),
                                  EXPORT(graph_backward),
-                                 EXPORT(graph_report),
+
                                  {0}};

@@ -1,4 +1,4 @@
-/* The library's handles as capsules, which close them. */
+/* The library's handles as capsules, which close them, and their reports. */
 #include "native.h"
 
 #include <string.h>
@@ -35,13 +35,20 @@ static void close_handle(handle_kind kind, void *handle)
     }
 }
 
-static void destroy(PyObject *capsule)
+/* Of a capsule that was made here, whose name is one of `names` itself. */
+static handle_kind kind_of(PyObject *capsule)
 {
     const char *name = PyCapsule_GetName(capsule);
     handle_kind kind = BATCH;
-    while (names[kind] != name)
+    while (kind < TAPE && names[kind] != name)
         kind++;
-    close_handle(kind, PyCapsule_GetPointer(capsule, name));
+    return kind;
+}
+
+static void destroy(PyObject *capsule)
+{
+    const handle_kind kind = kind_of(capsule);
+    close_handle(kind, PyCapsule_GetPointer(capsule, names[kind]));
     Py_XDECREF((PyObject *)PyCapsule_GetContext(capsule));
 }
 
@@ -77,3 +84,34 @@ CONVERTER(as_job, JOB)
 CONVERTER(as_loader, LOADER)
 CONVERTER(as_runtime, RUNTIME)
 CONVERTER(as_tape, TAPE)
+
+static perch_status describe(handle_kind kind, void *handle, char **json, perch_error *err)
+{
+    switch (kind) {
+    case DATASET:
+        return perch_dataset_describe(handle, json, err);
+    case GRAPH:
+        return perch_graph_report(handle, json, err);
+    case JOB:
+        return perch_job_describe(handle, json, err);
+    case LOADER:
+        return perch_loader_report(handle, json, err);
+    default:
+        return perch_runtime_report(kind == RUNTIME ? handle : NULL, json, err);
+    }
+}
+
+FUNCTION(report)
+{
+    PyObject *capsule;
+    void *handle;
+    char *json = NULL;
+    perch_error err;
+    if (!PyArg_ParseTuple(args, "O!", &PyCapsule_Type, &capsule) ||
+        !unwrap(capsule, kind_of(capsule), &handle))
+        return NULL;
+    const perch_status status = describe(kind_of(capsule), handle, &json, &err);
+    return report_unless_raised(status, json, &err);
+}
+
+PyMethodDef handle_functions[] = {EXPORT(report), {0}};

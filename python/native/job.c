@@ -32,17 +32,6 @@ FUNCTION(job_set)
     return none_unless_raised(perch_job_set(job, key, value, &err), &err);
 }
 
-FUNCTION(job_describe)
-{
-    perch_job *job;
-    char *json = NULL;
-    perch_error err;
-    if (!PyArg_ParseTuple(args, "O&", as_job, &job))
-        return NULL;
-    const perch_status status = perch_job_describe(job, &json, &err);
-    return text_unless_raised(status, json, &err);
-}
-
 FUNCTION(job_open_dataset)
 {
     perch_job *job;
@@ -90,17 +79,10 @@ FUNCTION(runtime_gpus)
     return gpus;
 }
 
-FUNCTION(runtime_report)
-{
-    perch_runtime *runtime;
-    char *json = NULL;
-    perch_error err;
-    if (!PyArg_ParseTuple(args, "O&", as_runtime, &runtime))
-        return NULL;
-    const perch_status status = perch_runtime_report(runtime, &json, &err);
-    return text_unless_raised(status, json, &err);
-}
-
-PyMethodDef job_functions[] = {EXPORT(job_create),   EXPORT(job_read),         EXPORT(job_set),
-                               EXPORT(job_describe), EXPORT(job_open_dataset), EXPORT(runtime_open),
-                               EXPORT(runtime_gpus), EXPORT(runtime_report),   {0}};
+PyMethodDef job_functions[] = {EXPORT(job_create),
+                               EXPORT(job_read),
+                               EXPORT(job_set),
+                               EXPORT(job_open_dataset),
+                               EXPORT(runtime_open),
+                               EXPORT(runtime_gpus),
+                               {0}};

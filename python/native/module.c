@@ -13,8 +13,9 @@ PyMODINIT_FUNC PyInit__native(void);
 
 PyMODINIT_FUNC PyInit__native(void)
 {
-    PyMethodDef *const tables[] = {batch_functions, dataset_functions, graph_functions,
-                                   group_functions, job_functions,     piece_functions};
+    PyMethodDef *const tables[] = {batch_functions,   dataset_functions, graph_functions,
+                                   group_functions,   handle_functions,  job_functions,
+                                   sampling_functions};
     PyObject *module = PyModule_Create(&definition);
     bool failed = !module || PyModule_AddStringConstant(module, "version", perch_version()) < 0 ||
                   PyModule_AddIntConstant(module, "draws_version", perch_draws_version()) < 0;

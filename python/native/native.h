@@ -12,8 +12,9 @@ extern PyMethodDef batch_functions[];
 extern PyMethodDef dataset_functions[];
 extern PyMethodDef graph_functions[];
 extern PyMethodDef group_functions[];
+extern PyMethodDef handle_functions[];
 extern PyMethodDef job_functions[];
-extern PyMethodDef piece_functions[];
+extern PyMethodDef sampling_functions[];
 
 /* Do not use Py_RETURN_NONE and its like: the headers of Python 3.12 make them skip a reference
  * that 3.11 needs. */
@@ -37,8 +38,8 @@ extern PyMethodDef piece_functions[];
 bool raised(perch_status status, const perch_error *err);
 PyObject *none_unless_raised(perch_status status, const perch_error *err);
 
-/* Also frees `json`. */
-PyObject *text_unless_raised(perch_status status, char *json, const perch_error *err);
+/* Parses `json`, and frees it. */
+PyObject *report_unless_raised(perch_status status, char *json, const perch_error *err);
 
 /* Brackets a callback's use of Python. The first exception of any callback stays set on the calling
  * thread, for raised() to find. */

@@ -1,4 +1,4 @@
-"""Closing, for the objects that hold a handle or that are a runtime's face."""
+"""Closing, for the objects that hold a handle or a runtime."""
 
 from __future__ import annotations
 
@@ -7,7 +7,8 @@ from abc import ABC, abstractmethod
 from types import TracebackType
 from typing import NoReturn, Self
 
-from perch.errors import UnsupportedError
+from perch import _native
+from perch.errors import InvalidError, UnsupportedError
 
 
 def is_failure(error: BaseException | None) -> bool:
@@ -40,3 +41,15 @@ class Closing(ABC):
         raise UnsupportedError(
             f"a {type(self).__name__} cannot be copied or sent to another process; open one there"
         )
+
+
+class HandleOwner(Closing):
+    _noun: str
+    _open_handle: _native.Handle | None  # None once it is closed
+
+    @property
+    def _handle(self) -> _native.Handle:
+        handle = self._open_handle
+        if handle is None:
+            raise InvalidError(f"the {self._noun} is closed")
+        return handle

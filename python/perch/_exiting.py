@@ -10,15 +10,20 @@ import functools
 import multiprocessing.util
 import os
 import sys
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn, Protocol
 
 from perch import _native
 from perch._closing import is_failure
 
-if TYPE_CHECKING:
-    from perch.runtime import Runtime
 
-_open: list[Runtime] = []  # the newest first, in which order every rank closes them
+class _Runtime(Protocol):
+    _process: int
+
+    def close(self, error: BaseException | None = None) -> None: ...
+    def _stop(self) -> _native.Handle: ...
+
+
+_open: list[_Runtime] = []  # the newest first, in which order every rank closes them
 
 
 @functools.cache
@@ -27,16 +32,16 @@ def _register(process: int) -> None:
     multiprocessing.util.Finalize(None, _on_exit, exitpriority=0)
 
 
-def close_at_exit(runtime: Runtime) -> None:
+def close_at_exit(runtime: _Runtime) -> None:
     _register(os.getpid())
     _open.insert(0, runtime)
 
 
-def forget(runtime: Runtime) -> None:
+def forget(runtime: _Runtime) -> None:
     _open.remove(runtime)
 
 
-def _still_open() -> list[Runtime]:
+def _still_open() -> list[_Runtime]:
     return [runtime for runtime in _open if runtime._process == os.getpid()]
 
 

@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 from perch.errors import InvalidError, UnsupportedError
 
 if TYPE_CHECKING:
-    from torch import Tensor
+    from torch import Tensor, device
 
 Ids: TypeAlias = NDArray[np.int64]
 Dense: TypeAlias = "NDArray[Any] | Tensor"
 DenseLike: TypeAlias = "Dense | Sequence[Any]"
+Device: TypeAlias = "str | device"
 Place: TypeAlias = tuple[int, int, tuple[int, ...], int]  # address, dtype, shape, GPU
 
 CPU = -1
@@ -114,7 +115,7 @@ def numpy_dtype(dtype: int) -> np.dtype[Any]:
     return np.dtype(DTYPES[dtype])
 
 
-class _Loan:
+class _ArrayInterface:
     """What NumPy makes an array of, and then keeps as its base."""
 
     def __init__(self, place: Place, owner: object, is_writable: bool) -> None:
@@ -131,7 +132,7 @@ class _Loan:
 def numpy_at(place: Place, owner: object, *, is_writable: bool) -> NDArray[Any]:
     if 0 in place[2]:  # whose address may be NULL
         return np.empty(place[2], numpy_dtype(place[1]))
-    return np.asarray(_Loan(place, owner, is_writable))
+    return np.asarray(_ArrayInterface(place, owner, is_writable))
 
 
 def device_name(gpu: int) -> str:

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import os
 import threading
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import torch
 from torch import Tensor
@@ -15,14 +14,11 @@ from torch.autograd.function import once_differentiable
 from perch import _native
 from perch._closing import Closing
 from perch._splits import HoldOut, hold_out_key
-from perch._views import Dense, DenseLike, current_stream, numpy_at, view_of
+from perch._views import Dense, DenseLike, Device, current_stream, numpy_at, view_of
 from perch.dataset import PLAIN_EDGES, Dataset, Path, as_dataset
 from perch.errors import InvalidError
 from perch.group import Group
 from perch.runtime import Runtime
-
-if TYPE_CHECKING:
-    from perch.runtime import Device
 
 __all__ = ["Graph"]
 
@@ -71,7 +67,7 @@ class _Aggregate(torch.autograd.Function):
     def backward(ctx: Any, of_out: Tensor) -> tuple[Tensor | None, ...]:
         of_out = of_out.contiguous()
         of_rows = of_out.new_empty(ctx.shape)
-        rows, *others = ctx.saved_tensors or [of_rows]  # which then lends only its shape
+        rows, *others = ctx.saved_tensors or [of_rows]  # of which only the shape is then used
         scores, out = others[:2], others[2].data_ptr() if others else 0
         of_scores = [torch.empty_like(tensor) for tensor in scores]
         addresses = [tensor.data_ptr() for tensor in (of_out, of_rows, *of_scores)]
@@ -131,7 +127,7 @@ class Graph(Closing):
         self._in_use = threading.Lock()
         self._destinations = {name: to for _, name, to in dataset.edge_types}
         gpu = self.runtime._gpus[0]
-        with dataset._loans:
+        with dataset._borrowed:
             self._open_handle: _native.Handle | None = _native.graph_open(
                 self.runtime._handle, layout, self_loops, table, gpu
             )
@@ -161,7 +157,7 @@ class Graph(Closing):
         dataset = self.runtime.dataset
         count = _native.graph_nodes(self._handle, dataset._find(table, "tables")[0])[2][0]
         out = torch.empty(count, *dataset.table(table)[1][1:], dtype=torch.float32, device="cpu")
-        with self._in_use, dataset._loans:
+        with self._in_use, dataset._borrowed:
             _native.graph_read(self._handle, table, view_of(out, table))
         return out
 
@@ -213,8 +209,7 @@ class Graph(Closing):
     def report(self) -> dict[str, Any]:
         """This rank's sizes, and the time that it has spent waiting."""
         with self._in_use:
-            report: dict[str, Any] = json.loads(_native.graph_report(self._handle))
-        return report
+            return _native.report(self._handle)
 
     def close(self, error: BaseException | None = None) -> None:
         self._open_handle = None

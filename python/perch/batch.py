@@ -80,7 +80,7 @@ class Array:
         work that was queued on it when the consumer let go. It must last until then."""
         if copy or dl_device not in (None, self.__dlpack_device__()):
             raise BufferError(
-                f"perch lends an array where it is, on {self.device}, and never a copy"
+                f"perch gives an array where it is, on {self.device}, and never a copy"
             )
         if self._place[3] == CPU and stream not in (None, _NO_STREAM):
             raise BufferError("a stream was given, but the array is on the CPU")

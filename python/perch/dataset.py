@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Mapping
 from typing import Any, Self, TypeAlias
@@ -11,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from perch import _native
-from perch._loans import Loans
+from perch._borrowing import BorrowedArrays
 from perch._splits import as_mask, is_mask, may_be_split, members_of, own_split_name, splits_among
 from perch._views import DTYPES, Dense, DenseLike, Ids, View, ids_of, is_tensor, numpy_at, view_of
 from perch.errors import InvalidError, RangeError
@@ -45,9 +44,9 @@ class Dataset:
             raise InvalidError("borrow is for arrays, not for a dataset's folder")
         self._borrows = borrow
         self._has_ranges = False
-        self._loans = Loans()
+        self._borrowed = BorrowedArrays()
         if path is None:
-            self._handle = _native.dataset_create(self._loans)
+            self._handle = _native.dataset_create(self._borrowed)
         else:
             self._handle = _native.dataset_open(os.fsencode(path))
 
@@ -93,7 +92,7 @@ class Dataset:
             self.add_split(split, splits[name])
 
     def _keep(self, array: DenseLike, name: str) -> View:
-        return self._loans.keep(array, name, borrow=self._borrows)
+        return self._borrowed.keep(array, name, borrow=self._borrows)
 
     def add_nodes(self, count: int, type: str | None = None) -> None:
         _native.add_nodes(self._handle, type, count)
@@ -141,8 +140,7 @@ class Dataset:
 
     def info(self) -> dict[str, Any]:
         """What `perch info --json` prints."""
-        info: dict[str, Any] = json.loads(_native.dataset_describe(self._handle))
-        return info
+        return _native.report(self._handle)
 
     @property
     def node_types(self) -> dict[str, int]:
@@ -214,10 +212,8 @@ class Dataset:
             for wrong in ids[(ids < 0) | (ids >= _MOST_PARTS)][:1]:
                 raise RangeError(f"a node of {name!r} is given to part {wrong}, of {parts}")
             views.append(view_of(ids.astype(np.uint8), "owners"))
-        with self._loans:
-            text = _native.write_parts(self._handle, os.fsencode(output), parts, tuple(views))
-        report: dict[str, Any] = json.loads(text)
-        return report
+        with self._borrowed:
+            return _native.write_parts(self._handle, os.fsencode(output), parts, tuple(views))
 
     def __repr__(self) -> str:
         info = self.info()

@@ -4,17 +4,13 @@ from __future__ import annotations
 
 import os
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from perch._closing import Closing
-from perch._views import CPU, Dense, DenseLike, device_name, ids_of, is_tensor, rows_named
+from perch._views import CPU, Dense, DenseLike, Device, device_name, ids_of, is_tensor, rows_named
 from perch.dataset import Dataset, Path, as_dataset, default_roots
 from perch.errors import InvalidError
 from perch.group import Group
-from perch.runtime import Runtime
-
-if TYPE_CHECKING:
-    from perch.runtime import Device
+from perch.runtime import Runtime, RuntimeOwner
 
 _SCORES = "hotness"
 
@@ -31,7 +27,7 @@ def _wrap(
     return dataset
 
 
-class Feature(Closing):
+class Feature(RuntimeOwner):
     """`Feature(x, policy=..., hotness=...)[ids]` is `x[ids]`, from where the policy put the rows.
 
     `x` is an array or a tensor, or a dataset that has `table`. A Feature is constant, so an array
@@ -109,6 +105,3 @@ class Feature(Closing):
 
     def __repr__(self) -> str:
         return f"Feature({self.dtype}, {list(self.shape)})"
-
-    def close(self, error: BaseException | None = None) -> None:
-        self.runtime.close(error)

@@ -21,7 +21,7 @@ _SHORTEST_SLEEP, _LONGEST_SLEEP = 2e-5, 5e-3
 
 
 class Group:
-    """Lends perch the collectives of a process group, by default that of all ranks.
+    """Gives perch the collectives of a process group, by default that of all ranks.
 
     They run on the CPU, so beside a group that has only NCCL this makes one with Gloo, and its
     ranks must then make their Groups together.

@@ -3,25 +3,25 @@
 from __future__ import annotations
 
 import enum
-import itertools
 import json
 import os
 import sys
 import weakref
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack, overload
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Unpack, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from perch import _exiting, _native, _requests
-from perch._closing import Closing, failing_exit
-from perch._requests import Fanout, Request
+from perch import _exiting, _native
+from perch._closing import Closing, HandleOwner, failing_exit
+from perch._requests import Request, RequestBuilder, RequestOptions
 from perch._views import (
     CPU,
     DTYPES,
     Dense,
     DenseLike,
+    Device,
     current_stream,
     device_name,
     ids_of,
@@ -36,11 +36,7 @@ from perch.group import Group
 from perch.loader import Loader
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from torch import Tensor, device
-
-    Device = str | device
+    from torch import Tensor
 
 # After a rank has failed, a request of its may still be reading the arrays that a runtime borrowed.
 _kept_for_good: list[Dataset] = []
@@ -50,18 +46,6 @@ class _Default(enum.Enum):
     """For an argument whose None has a meaning of its own."""
 
     NOT_GIVEN = enum.auto()
-
-
-class RequestOptions(TypedDict, total=False):
-    """What a request for a batch may say beside its roots."""
-
-    key: tuple[int, int, int] | None  # by default the job's seed, epoch 0 and a running number
-    root_type: str | None
-    fanout: Fanout | None  # by default the job's
-    destinations: DenseLike | None  # makes the roots the sources of links
-    times: DenseLike | None  # one for each root or link
-    tables: bool  # False delivers the subgraph alone
-    split: str | None  # in place of roots: the batch of this split that the key names
 
 
 def _plain(value: object) -> object:
@@ -85,7 +69,7 @@ def _make_job(source: Dataset | Path, settings: Mapping[str, Any]) -> _native.Ha
     return job
 
 
-class Runtime(Closing):
+class Runtime(HandleOwner):
     """Opens a Dataset, a dataset's folder or a job file. `settings` are a job's keys:
 
         Runtime("products", policy="host", loader={"fanout": [10, 5]})
@@ -93,6 +77,8 @@ class Runtime(Closing):
     Any number of threads may share it. With a `group`, opening and closing are collectives, and it
     stays open until `close` or the end of the process. Otherwise dropping it closes it.
     """
+
+    _noun = "runtime"
 
     def __init__(
         self, source: Dataset | Path, *, group: Group | None = None, **settings: Any
@@ -102,30 +88,22 @@ class Runtime(Closing):
             _native.job_set_group(job, group, group.rank, group.ranks)
         self.group = group
         self.dataset = source if isinstance(source, Dataset) else Dataset._of_job(job)
-        self.settings: dict[str, Any] = json.loads(_native.job_describe(job))
-        self._loans = self.dataset._loans
-        with self._loans:
+        self.settings: dict[str, Any] = _native.report(job)
+        self._borrowed = self.dataset._borrowed
+        with self._borrowed:
             handle = _native.runtime_open(job, self.dataset._handle, group)
-        self._open_handle: _native.Handle | None = handle
+        self._open_handle = handle
         self._process = os.getpid()
         self._gpus = _native.runtime_gpus(handle)
         self._is_typed = self.dataset._is_typed
-        self._edge_types = [name for _, name, _ in self.dataset.edge_types]
-        self._seed = int(self.settings["seed"])
-        self._numbers = itertools.count()
+        edge_types = [name for _, name, _ in self.dataset.edge_types]
+        self._requests = RequestBuilder(int(self.settings["seed"]), edge_types)
         self._tables: dict[str, tuple[str, tuple[int, ...]]] = {}
         self._users: weakref.WeakSet[Closing] = weakref.WeakSet()
         if group is not None:
             _exiting.close_at_exit(self)
         if group is not None and self.dataset._has_ranges:
-            self._loans.servers.add(self)
-
-    @property
-    def _handle(self) -> _native.Handle:
-        handle = self._open_handle
-        if handle is None:
-            raise InvalidError("the runtime is closed")
-        return handle
+            self._borrowed.servers.add(self)
 
     @property
     def devices(self) -> list[str]:
@@ -142,29 +120,6 @@ class Runtime(Closing):
             raise InvalidError(f"a device is 'cpu', 'cuda' or 'cuda:N', not {str(device)!r}")
         return int(index) if index else max(self._gpus[0], 0)
 
-    def _request(
-        self,
-        roots: DenseLike | None,
-        *,
-        key: tuple[int, int, int] | None = None,
-        root_type: str | None = None,
-        fanout: Fanout | None = None,
-        destinations: DenseLike | None = None,
-        times: DenseLike | None = None,
-        tables: bool = True,
-        split: str | None = None,
-    ) -> Request:
-        if (roots is None) == (split is None) or (roots is None and key is None):
-            raise InvalidError("a request needs roots, or else a split and a key")
-        ids = None if roots is None else ids_of(roots, "roots")
-        key = key or (self._seed, 0, next(self._numbers))
-        request = Request(ids, key, None, None, root_type, None, 0, False, tables, split)
-        if fanout is not None:
-            request = _requests.with_fanout(request, fanout, self._edge_types)
-        if destinations is not None:
-            request = _requests.with_links(request, destinations)
-        return request if times is None else _requests.with_times(request, times)
-
     def sample(
         self,
         roots: DenseLike | None = None,
@@ -173,10 +128,10 @@ class Runtime(Closing):
         **options: Unpack[RequestOptions],
     ) -> Batch:
         """Makes one batch on the calling thread, by default for the first of `devices`."""
-        return self._sample(self._request(roots, **options), self._gpu(device))
+        return self._sample(self._requests.build(roots, **options), self._gpu(device))
 
     def _sample(self, request: Request, gpu: int) -> Batch:
-        with self._loans:
+        with self._borrowed:
             return Batch(_native.sample(self._handle, request, gpu), self._is_typed)
 
     @overload
@@ -199,13 +154,14 @@ class Runtime(Closing):
         else:
             rows = np.empty(shape, numpy_dtype(DTYPES.index(dtype)))
         out = view_of(rows, table)
-        with self._loans:
+        with self._borrowed:
             _native.gather(self._handle, table, wanted, out, current_stream(wanted.gpu))
         return rows
 
     def _loader(self, *options: Any) -> Loader:
-        with self._loans:
-            loader = Loader(self, _native.loader_open(self._handle, *options))
+        with self._borrowed:
+            handle = _native.loader_open(self._handle, *options)
+            loader = Loader(handle, self._borrowed, self._requests, self._is_typed)
         self._users.add(loader)
         return loader
 
@@ -239,8 +195,7 @@ class Runtime(Closing):
 
     def report(self) -> dict[str, Any]:
         """The plan, and the bytes that `sample` and `gather` have read from each memory."""
-        report: dict[str, Any] = json.loads(_native.runtime_report(self._handle))
-        return report
+        return _native.report(self._handle)
 
     def close(self, error: BaseException | None = None) -> None:
         """Batches stay valid. With a group it also closes the loaders, and serves on until every
@@ -258,7 +213,7 @@ class Runtime(Closing):
             if error is None:
                 raise
         else:
-            self._loans.servers.discard(self)
+            self._borrowed.servers.discard(self)
 
     def _stop(self) -> _native.Handle:
         """Ends this rank's own use of a runtime with a group, which still serves the others."""
@@ -267,3 +222,12 @@ class Runtime(Closing):
         for user in list(self._users):
             user.close()
         return handle
+
+
+class RuntimeOwner(Closing):
+    """What has a runtime of its own, and closes with it."""
+
+    runtime: Runtime
+
+    def close(self, error: BaseException | None = None) -> None:
+        self.runtime.close(error)

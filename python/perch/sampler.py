@@ -5,18 +5,14 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from perch._closing import Closing
 from perch._splits import HoldOut, hold_out_key
-from perch._views import CPU, Dense, DenseLike, is_tensor
+from perch._views import CPU, Dense, DenseLike, Device, is_tensor
 from perch.dataset import Dataset, Path, as_dataset, default_roots
 from perch.errors import InvalidError, UnsupportedError
 from perch.group import Group
-from perch.runtime import Runtime
-
-if TYPE_CHECKING:
-    from perch.runtime import Device
+from perch.runtime import Runtime, RuntimeOwner
 
 
 class Block(NamedTuple):
@@ -39,7 +35,7 @@ class Sample(NamedTuple):
     blocks: list[Block]  # the input layer's first
 
 
-class Sampler(Closing):
+class Sampler(RuntimeOwner):
     """Samples `graph`, a [2, E] array of edges or a dataset with one type of nodes and of edges.
 
     `fanout` starts with the hop from the roots. With `expand="all"` each layer draws afresh for all
@@ -96,6 +92,3 @@ class Sampler(Closing):
             e_id = arrays["e_id"][edges] if "e_id" in arrays else None
             blocks.append(Block(arrays["edge_index"][:, edges], e_id, (nodes[hop + 1], nodes[hop])))
         return Sample(arrays["n_id"], nodes[0], blocks)
-
-    def close(self, error: BaseException | None = None) -> None:
-        self.runtime.close(error)

@@ -117,7 +117,7 @@ def test_only_an_edit_of_what_was_copied_places_the_data_again():
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_checksums_in_pieces_miss_no_element(layout, monkeypatch):
-    monkeypatch.setattr(_changes, "_PIECE_BYTES", 12)
+    monkeypatch.setattr(_changes, "_CHUNK_BYTES", 12)
     x, seen = LAYOUTS[layout](torch.zeros(3, 5)), set()
     for index in np.ndindex(3, 5):
         unnoticed(x)[index] = 1
@@ -151,7 +151,7 @@ def test_sorted_lists_and_splits_are_kept_too():
 
 def test_nothing_is_copied_that_is_lent_or_cannot_change(tmp_path):
     def is_read_in_place(x, **options):
-        (view,) = perch.Feature(x, **options).runtime.dataset._loans._views
+        (view,) = perch.Feature(x, **options).runtime.dataset._borrowed._views
         return view.address == np.asarray(x).ctypes.data
 
     np.save(tmp_path / "x.npy", rows_of(10, 2))

@@ -11,7 +11,7 @@ from torch import Tensor
 from perch import _native
 from perch._views import Dense, view_of
 
-_PIECE_BYTES = 32 << 20
+_CHUNK_BYTES = 32 << 20
 
 
 def layout_of(value: Dense) -> tuple[object, ...]:
@@ -32,23 +32,23 @@ def _in_memory_order(value: Dense) -> Dense:
     return array.reshape(-1) if array.flags.c_contiguous else array
 
 
-def _pieces_of(value: Dense) -> list[Dense]:
+def _chunks_of(value: Dense) -> list[Dense]:
     whole = _in_memory_order(value)
-    step = _PIECE_BYTES // max(math.prod(whole.shape[1:]) * whole.itemsize, 1)
+    step = _CHUNK_BYTES // max(math.prod(whole.shape[1:]) * whole.itemsize, 1)
     if step == 0:
-        return [piece for row in whole for piece in _pieces_of(row)]
+        return [chunk for row in whole for chunk in _chunks_of(row)]
     return [whole[first : first + step] for first in range(0, len(whole), step)]
 
 
-def _checksum(piece: Dense) -> int:
-    view = view_of(piece.cpu() if isinstance(piece, Tensor) else piece, "an attribute")
-    return _native.checksum(view.address, piece.nbytes)
+def _checksum(chunk: Dense) -> int:
+    view = view_of(chunk.cpu() if isinstance(chunk, Tensor) else chunk, "an attribute")
+    return _native.checksum(view.address, chunk.nbytes)
 
 
 def checksums_of(values: list[Dense], threads: int) -> list[int]:
     """PyTorch counts no edit that is made through NumPy or `.data`, so only the bytes can tell."""
-    pieces = [piece for value in values for piece in _pieces_of(value)]
-    if sum(piece.nbytes for piece in pieces) <= _PIECE_BYTES:
-        return [_checksum(piece) for piece in pieces]
+    chunks = [chunk for value in values for chunk in _chunks_of(value)]
+    if sum(chunk.nbytes for chunk in chunks) <= _CHUNK_BYTES:
+        return [_checksum(chunk) for chunk in chunks]
     with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(_checksum, pieces))
+        return list(pool.map(_checksum, chunks))

@@ -8,7 +8,7 @@ import warnings
 from abc import abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 from torch.utils.data import DataLoader
@@ -17,21 +17,18 @@ from torch_geometric.data import Data, HeteroData
 from perch._closing import Closing
 from perch._requests import Request
 from perch._splits import HoldOut, hold_out_key
-from perch._views import DenseLike, Ids, device_name, ids_of
+from perch._views import DenseLike, Device, Ids, device_name, ids_of
 from perch.batch import Batch
 from perch.dataset import Dataset, Path, as_dataset
 from perch.errors import InvalidError, UnsupportedError, logger
 from perch.group import Group
 from perch.loader import Loader
-from perch.pyg._lending import Lender
+from perch.pyg._copying import ViewTracker
 from perch.pyg._names import EdgeType
 from perch.pyg._settings import Sampling, free_settings
 from perch.pyg._source import OfData, OfDataset, Source
 from perch.pyg.stores import FeatureStore, GraphStore
 from perch.runtime import Runtime
-
-if TYPE_CHECKING:
-    from perch.runtime import Device
 
 _NO_PROCESSES = "perch's workers are threads"
 _REFUSED = {
@@ -86,15 +83,15 @@ class _Epoch(Iterator[Any]):
         return len(self._loader)
 
 
-class _Feed:
+class _RequestQueue:
     """An epoch's requests on their way through a runtime's workers."""
 
     def __init__(self, source: Source, runtime: Runtime, gpu: int) -> None:
         self.requests: deque[Request] = deque()  # whose batches have not been taken
         self._device = device_name(gpu)
-        self.turn_to(source, runtime)
+        self.switch_to(source, runtime)
 
-    def turn_to(self, source: Source, runtime: Runtime) -> None:
+    def switch_to(self, source: Source, runtime: Runtime) -> None:
         self.source, self.runtime = source, runtime
         self.workers: Loader | None = None
         self._submitted = 0
@@ -199,19 +196,18 @@ class BaseLoader(DataLoader[int], Closing):
         report = self.runtime.report()
         source.watch(report)
         self._source = source
-        self._reads_in_place = len(source.copies) < sum(len(part.tables) for part in source.parts)
+        self._reads_in_place = len(source.copies) < sum(len(spec.tables) for spec in source.specs)
         self._idle.clear()
-        self._lender = Lender()
+        self._views = ViewTracker()
         self._ahead = report["plan"]["pipeline"]["prefetch"] + 1
         gpus = self.runtime._gpus
         self._gpu = gpus[0] if len(gpus) == 1 else torch.cuda.current_device()
 
-    def _follow_changes(self, *, closely: bool) -> None:
-        if not self._source.is_of(self.data) or (closely and self._source.was_edited()):
-            logger.info("the loader's data has changed, so it is placed again")
-            if self._group is not None:
-                self.runtime.close()
-            self._open()
+    def _reopen(self) -> None:
+        logger.info("the loader's data has changed, so it is placed again")
+        if self._group is not None:
+            self.runtime.close()
+        self._open()
 
     def _finish(self, source: Source, arrays: dict[str, Any], positions: Ids) -> Any:
         for label in self._dropped:
@@ -223,36 +219,40 @@ class BaseLoader(DataLoader[int], Closing):
     def __call__(self, index: DenseLike) -> Any:
         """The batch of the roots at these positions of the input, made on the calling thread. There
         is no time to check perch's copies of the tables, so it reads the tables themselves."""
-        self._follow_changes(closely=False)
+        if not self._source.is_of(self.data):
+            self._reopen()
         positions, source = ids_of(index, "index", copy=True), self._source
         seed = (self.generator or torch.default_generator).initial_seed()
         request = self._request(positions, (seed, self._epoch_of_calls, next(self._calls)))
         if source.copies and not self._reads_in_place:
             request = request._replace(with_tables=False)
         arrays = self.runtime._sample(request, self._gpu).torch()
-        source.read_in_place(arrays)
+        if source.copies:
+            source.read_in_place(arrays)
         return self._finish(source, arrays, positions)
 
     def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
-        self._follow_changes(closely=True)
+        if not self._source.is_of(self.data) or self._source.was_edited():
+            self._reopen()
         # Drawn as DataLoader draws its workers' seed, so that the shuffle which follows is PyG's.
         seed = int(torch.empty((), dtype=torch.int64).random_(generator=self.generator))
-        return _Epoch(self._epoch(_Feed(self._source, self.runtime, self._gpu), seed), self)
+        return _Epoch(self._epoch(_RequestQueue(self._source, self.runtime, self._gpu), seed), self)
 
-    def _take(self, feed: _Feed) -> dict[str, Any]:
+    def _take(self, queue: _RequestQueue) -> dict[str, Any]:
         """A batch follows from its request, so an epoch goes on unharmed if a tensor is shared."""
         while True:
-            if feed.workers is None and feed.runtime is self.runtime and self._idle:
-                feed.workers = self._idle.pop()
+            if queue.workers is None and queue.runtime is self.runtime and self._idle:
+                queue.workers = self._idle.pop()
             try:
-                return self._lender.tensors_of(feed.take(self.timeout or None))
+                return self._views.tensors_of(queue.take(self.timeout or None))
             except InvalidError:
-                if not feed.source.dataset._loans.recalled or feed.source.dataset is self.data:
+                if not queue.source.dataset._borrowed.moved or queue.source.dataset is self.data:
                     raise
-            self._follow_changes(closely=False)
-            feed.turn_to(self._source, self.runtime)
+            if not self._source.is_of(self.data):
+                self._reopen()
+            queue.switch_to(self._source, self.runtime)
 
-    def _epoch(self, feed: _Feed, seed: int) -> Iterator[Any]:
+    def _epoch(self, queue: _RequestQueue, seed: int) -> Iterator[Any]:
         wanted = enumerate(self._batches)
         pending: deque[Ids] = deque()
         ahead = self._ahead
@@ -261,21 +261,21 @@ class BaseLoader(DataLoader[int], Closing):
             while True:
                 for number, index in itertools.islice(wanted, ahead - len(pending)):
                     pending.append(ids_of(index, "a batch of the sampler", copy=True))
-                    feed.requests.append(self._request(pending[-1], (seed, 0, number)))
+                    queue.requests.append(self._request(pending[-1], (seed, 0, number)))
                 if not pending:
                     break
-                arrays = self._take(feed)
-                out = self._finish(feed.source, arrays, pending.popleft())
+                arrays = self._take(queue)
+                out = self._finish(queue.source, arrays, pending.popleft())
                 del arrays
                 yield out.pin_memory() if pins else out
                 del out
         except BaseException:
-            feed.close()
+            queue.close()
             raise
-        if self.persistent_workers and feed.workers is not None and feed.runtime is self.runtime:
-            self._idle[:] = [feed.workers]
+        if self.persistent_workers and queue.workers is not None and queue.runtime is self.runtime:
+            self._idle[:] = [queue.workers]
         else:
-            feed.close()
+            queue.close()
 
     def close(self, error: BaseException | None = None) -> None:
         self._idle.clear()

@@ -43,7 +43,7 @@ class Sampling:
         by_type = {key.to_tuple(): values for key, values in counts.values.items()}
         for key in by_type.keys() - source.edges.keys():
             raise InvalidError(f"num_neighbors names {key}, which is not in the graph")
-        absent = [part.name for part in source.edges.values() if not part.is_in_graph]
+        absent = [spec.name for spec in source.edges.values() if not spec.is_in_graph]
         fanout = {name: [0] * counts.num_hops for name in absent}
         fanout |= {source.edges[key].name: list(values) for key, values in by_type.items()}
         return fanout if counts.default is None else fanout | {"default": list(counts.default)}
@@ -67,7 +67,7 @@ class Sampling:
     def arrays_that_pyg_drops(self, source: Source) -> list[str]:
         if self.subgraph_type == "directional":
             return []
-        dropped = [part.prefix + "num_sampled_nodes" for part in source.nodes.values()]
+        dropped = [spec.prefix + "num_sampled_nodes" for spec in source.nodes.values()]
         if self.subgraph_type == "induced" or not source.is_hetero:
             return dropped
         types = [key for key in source.edges if isinstance(key, tuple)]

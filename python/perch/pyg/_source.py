@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -30,12 +29,14 @@ _BATCH_ARRAYS = {
 
 
 @dataclass
-class Part:
+class TypeSpec:
     """One type of nodes or edges, and which of its attributes a batch gets from where."""
 
     key: StoreKey
     name: str
     prefix: str = ""  # of its arrays in a batch
+    ids_label: str = ""  # of its n_id or e_id there
+    labels: Sequence[tuple[str, str]] = ()  # each attribute that is one of those arrays as it is
     tables: dict[str, str] = field(default_factory=dict)  # attributes that perch gathers
     copied: set[str] = field(default_factory=set)  # those that it may gather from a copy
     row_shapes: dict[str, tuple[int, ...]] = field(default_factory=dict)  # of those it flattens
@@ -43,10 +44,26 @@ class Part:
     device: torch.device | None = None  # of an edge_index that is not on the CPU
     is_in_graph: bool = True  # links may be of a type that has no edges
 
+    def set_labels(self, is_typed: bool, ids: str, sampled: Sequence[str]) -> None:
+        """As in PyG, the data's own `ids` are kept, and what is `sampled` replaces the data's."""
+        self.prefix = f"{self.name}/" if is_typed else ""
+        self.ids_label = self.prefix + ids
+        names = self.tables | ({} if ids in self.tables or ids in self.indexed else {ids: ids})
+        for name in sampled:
+            names[name] = name
+            self.indexed.pop(name, None)
+            self.row_shapes.pop(name, None)
+        self.labels = [(attribute, self.prefix + name) for attribute, name in names.items()]
+
 
 def fields_of(data: Any, key: StoreKey) -> dict[str, Any]:
-    """A store's own dictionary. Going through `data` takes longer than sampling a root does."""
-    fields: dict[str, Any] = (data._store if key is None else data[key])._mapping
+    """A store's own dictionary, which PyG keeps private. Setting a batch's attributes through
+    `data` would take longer than sampling a root does."""
+    if key is None:
+        store = data._store
+    else:
+        store = data.get_edge_store(*key) if isinstance(key, tuple) else data.get_node_store(key)
+    fields: dict[str, Any] = store._mapping
     return fields
 
 
@@ -58,83 +75,61 @@ def put(fields: dict[str, Any], name: str, value: object) -> None:
         fields[name] = value
 
 
-def _copy_of(data: Any) -> Any:
-    """What copy.copy does to a plain Data, in a third of the time."""
-    if type(data) is not Data:
-        return data.__copy__()
-    store = data._store
-    out, own = object.__new__(Data), object.__new__(type(store))
-    out.__dict__.update(data.__dict__, _store=own)
-    own.__dict__.update(store.__dict__, _mapping=store._mapping.copy(), _parent=weakref.ref(out))
-    own.__dict__.pop("_cached_attr", None)
-    return out
-
-
 def _rows_at(rows: Dense, ids: Tensor) -> Tensor:
     if isinstance(rows, np.ndarray):
         return torch.as_tensor(rows.take(ids.cpu().numpy(), 0), device=ids.device)
     return rows.index_select(0, ids) if ids.is_cpu else rows[ids.cpu()].to(ids.device)
 
 
-def _fill_attributes(
-    part: Part, fields: dict[str, Any], arrays: dict[str, Any], ids: Tensor
-) -> None:
-    for attribute, table in part.tables.items():
-        fields[attribute] = arrays[part.prefix + table]
-    for attribute, shape in part.row_shapes.items():
+def _fill(spec: TypeSpec, fields: dict[str, Any], arrays: dict[str, Any]) -> None:
+    """Turns a copy of the template's store into a batch's."""
+    for attribute, label in spec.labels:
+        if label in arrays:
+            fields[attribute] = arrays[label]
+        elif attribute in fields:
+            del fields[attribute]
+    if spec.ids_label not in arrays:  # edges that were made bidirectional
+        for attribute in (*spec.tables, *spec.indexed):
+            fields.pop(attribute, None)
+    elif spec.row_shapes or spec.indexed:
+        _reshape_and_index(spec, fields, arrays[spec.ids_label])
+
+
+def _reshape_and_index(spec: TypeSpec, fields: dict[str, Any], ids: Tensor) -> None:
+    for attribute, shape in spec.row_shapes.items():
         fields[attribute] = fields[attribute].view(len(ids), *shape)
-    for attribute, dim in part.indexed.items():
+    for attribute, dim in spec.indexed.items():
         value = fields[attribute]
         device = value.device if isinstance(value, Tensor) else "cpu"
         fields[attribute] = index_select(value, ids.to(device), dim=dim)
 
 
-def _fill_nodes(part: Part, fields: dict[str, Any], arrays: dict[str, Any]) -> None:
-    ids = arrays[part.prefix + "n_id"]
-    _fill_attributes(part, fields, arrays, ids)
-    if "num_nodes" in fields:
-        fields["num_nodes"] = ids.shape[0]
-    fields.setdefault("n_id", ids)
-    put(fields, "batch", arrays.get(part.prefix + "batch"))
-    put(fields, "num_sampled_nodes", arrays.get(part.prefix + "num_sampled_nodes"))
-
-
-def _fill_edges(part: Part, fields: dict[str, Any], arrays: dict[str, Any]) -> None:
-    edge_index, ids = arrays[part.prefix + "edge_index"], arrays.get(part.prefix + "e_id")
-    fields["edge_index"] = edge_index if part.device is None else edge_index.to(part.device)
-    if ids is None:
-        for attribute in (*part.tables, *part.indexed):
-            fields.pop(attribute, None)
-    else:
-        _fill_attributes(part, fields, arrays, ids)
-        fields.setdefault("e_id", ids)
-    put(fields, "num_sampled_edges", arrays.get(part.prefix + "num_sampled_edges"))
-
-
 class Source(ABC):
     template: Any  # what each batch starts as a copy of
     dataset: Dataset
-    nodes: dict[StoreKey, Part]
-    edges: dict[StoreKey, Part]
-    copies: Sequence[tuple[Part, str, str]] = ()  # attributes, with the name of a batch's ids
+    nodes: dict[StoreKey, TypeSpec]
+    edges: dict[StoreKey, TypeSpec]
+    copies: Sequence[tuple[TypeSpec, str]] = ()  # the attributes that perch has copies of
 
     @property
     def is_hetero(self) -> bool:
         return None not in self.nodes
 
     @property
-    def parts(self) -> list[Part]:
+    def specs(self) -> list[TypeSpec]:
         return [*self.nodes.values(), *self.edges.values()]
 
-    def _set_prefixes(self) -> None:
+    def _set_labels(self) -> None:
         is_typed = self.dataset._is_typed
-        for part in self.parts:
-            part.prefix = f"{part.name}/" if is_typed else ""
+        for spec in self.nodes.values():
+            spec.set_labels(is_typed, "n_id", ("batch", "num_sampled_nodes"))
+        for spec in self.edges.values():
+            spec.set_labels(is_typed, "e_id", ("edge_index", "num_sampled_edges"))
 
     def table_labels(self) -> list[str]:
         mirrors = {each["type"] for each in self.dataset.info()["edge_types"] if each["reverse_of"]}
-        owners = [part for part in self.parts if part.name not in mirrors]
-        return [f"{part.name}/{table}" for part in owners for table in part.tables.values()]
+        owners = [spec for spec in self.specs if spec.name not in mirrors]
+        return [f"{spec.name}/{table}" for spec in owners for table in spec.tables.values()]
 
     @abstractmethod
     def is_of(self, data: object) -> bool:
@@ -150,42 +145,49 @@ class Source(ABC):
 
     def read_in_place(self, arrays: dict[str, Any]) -> None:
         """Gives a batch the present rows of the tables that perch has copies of."""
-        for part, attribute, ids_name in self.copies:
-            ids = arrays.get(part.prefix + ids_name)
+        for spec, attribute in self.copies:
+            ids = arrays.get(spec.ids_label)
             if ids is not None:
-                rows = fields_of(self.template, part.key)[attribute]
-                arrays[part.prefix + part.tables[attribute]] = _rows_at(rows, ids)
+                rows = fields_of(self.template, spec.key)[attribute]
+                arrays[spec.prefix + spec.tables[attribute]] = _rows_at(rows, ids)
 
     def subgraph(self, arrays: dict[str, Any]) -> Any:
-        out = _copy_of(self.template)
-        for key, part in self.nodes.items():
-            _fill_nodes(part, fields_of(out, key), arrays)
-        for key, part in self.edges.items():
-            if part.is_in_graph:
-                _fill_edges(part, fields_of(out, key), arrays)
+        out = self.template.__copy__()
+        for key, spec in self.nodes.items():
+            fields = fields_of(out, key)
+            _fill(spec, fields, arrays)
+            if "num_nodes" in fields:
+                fields["num_nodes"] = arrays[spec.ids_label].shape[0]
+        for key, spec in self.edges.items():
+            if spec.is_in_graph:
+                if key is not None:  # a Data has one store for both
+                    fields = fields_of(out, key)
+                _fill(spec, fields, arrays)
+                if spec.device is not None:
+                    fields["edge_index"] = fields["edge_index"].to(spec.device)
         return out
 
 
 class OfDataset(Source):
     def __init__(self, dataset: Dataset) -> None:
         self.dataset = dataset
-        types = list(dataset.node_types), [name for _, name, _ in dataset.edge_types]
-        if types == ([PLAIN_NODES], [PLAIN_EDGES]):
-            self.template = Data(num_nodes=0)
-            self.nodes = {None: Part(None, PLAIN_NODES)}
-            self.edges = {None: Part(None, PLAIN_EDGES)}
+        counts, edge_types = dataset.node_types, [name for _, name, _ in dataset.edge_types]
+        if (list(counts), edge_types) == ([PLAIN_NODES], [PLAIN_EDGES]):
+            self.template = Data(num_nodes=counts[PLAIN_NODES])
+            self.nodes = {None: TypeSpec(None, PLAIN_NODES)}
+            self.edges = {None: TypeSpec(None, PLAIN_EDGES)}
         else:
-            self.template = HeteroData({name: {"num_nodes": 0} for name in types[0]})
-            self.nodes = {name: Part(name, name) for name in types[0]}
-            self.edges = {key: Part(key, name) for key, name in pyg_types(dataset).items()}
-        for part in self.parts:
-            part.tables = {name: name for name in dataset._table_names(part.name)}
+            self.template = HeteroData({name: {"num_nodes": counts[name]} for name in counts})
+            self.nodes = {name: TypeSpec(name, name) for name in counts}
+            self.edges = {key: TypeSpec(key, name) for key, name in pyg_types(dataset).items()}
+        for spec in self.specs:
+            spec.tables = {name: name for name in dataset._table_names(spec.name)}
         if not self.is_hetero:  # whose one store has both
             shared = self.nodes[None].tables.keys() & self.edges[None].tables.keys()
             self.edges[None].tables = {
                 f"edge_{name}" if name in shared else name: name for name in self.edges[None].tables
             }
-        self._set_prefixes()
+        self._set_labels()
 
     def is_of(self, data: object) -> bool:
         return data is self.dataset
@@ -232,21 +234,21 @@ class OfData(Source):
         self._versions: list[tuple[Tensor, int]] = []
         self._watched: list[Dense] = []  # what perch has copies of
         if isinstance(data, HeteroData):
-            self.nodes = {name: Part(name, name) for name in data.node_types}
+            self.nodes = {name: TypeSpec(name, name) for name in data.node_types}
             edge_types = list(dict.fromkeys([*data.edge_types, *filter(None, [link_type])]))
             names = perch_names(data.node_types, edge_types)
-            self.edges = {key: Part(key, name) for key, name in names.items()}
+            self.edges = {key: TypeSpec(key, name) for key, name in names.items()}
             self._stores = dict(data.node_items()) | dict(data.edge_items())
         else:
-            self.nodes = {None: Part(None, PLAIN_NODES)}
-            self.edges = {None: Part(None, PLAIN_EDGES)}
-            self._stores = {None: data._store}
-        for part in self.nodes.values():
-            self._add_nodes(part)
-        for part in self.edges.values():
-            self._add_edges(part, is_sorted)
-        self._seen = [(store._mapping, dict(store._mapping)) for store in data.stores]
-        self._set_prefixes()
+            self.nodes = {None: TypeSpec(None, PLAIN_NODES)}
+            self.edges = {None: TypeSpec(None, PLAIN_EDGES)}
+            self._stores = {None: data.stores[0]}
+        for spec in self.nodes.values():
+            self._add_nodes(spec)
+        for spec in self.edges.values():
+            self._add_edges(spec, is_sorted)
+        self._seen = [(store._mapping, dict(store)) for store in data.stores]
+        self._set_labels()
 
     def _sample_by(self, value: Dense) -> None:
         """Notes edges, times or weights, which even a single request cannot read in place."""
@@ -259,15 +261,14 @@ class OfData(Source):
         memories = [each for each in report["plan"]["memories"] if each["kind"] != "caller"]
         placed = {content["source"] for each in memories for content in each["contents"]}
         self.copies = [
-            (part, attribute, ids_name)
-            for parts, ids_name in ((self.nodes, "n_id"), (self.edges, "e_id"))
-            for part in parts.values()
-            for attribute, table in part.tables.items()
-            if attribute in part.copied or not placed.isdisjoint([table, f"{part.name}/{table}"])
+            (spec, attribute)
+            for spec in self.specs
+            for attribute, table in spec.tables.items()
+            if attribute in spec.copied or not placed.isdisjoint([table, f"{spec.name}/{table}"])
         ]
         self._watched += [
-            self._stores[part.key][attribute]
-            for part, attribute, _ in self.copies
+            self._stores[spec.key][attribute]
+            for spec, attribute in self.copies
             if attribute not in self._sampled_by
         ]
         self._threads = report["threads"]
@@ -289,49 +290,49 @@ class OfData(Source):
         for value, layout in self._layouts:
             if layout_of(value) != layout:
                 return False
-        if self.dataset._loans.recalled:
+        if self.dataset._borrowed.moved or data is not self.template:
             return False
-        return len(self.template.stores) == len(self._seen) and data is self.template
+        return None in self.nodes or len(self.template.stores) == len(self._seen)
 
-    def _add_attribute(self, part: Part, store: Any, attribute: str) -> None:
+    def _add_attribute(self, spec: TypeSpec, store: Any, attribute: str) -> None:
         value = store[attribute]
         dim = self.template.__cat_dim__(attribute, value, store)
         table = f"data_{attribute}" if attribute in _BATCH_ARRAYS else attribute
         is_held = _can_hold(value, dim)
         if is_held:
-            part.tables[attribute] = table
+            spec.tables[attribute] = table
             if value.ndim > 2:
-                part.row_shapes[attribute] = tuple(value.shape[1:])
+                spec.row_shapes[attribute] = tuple(value.shape[1:])
         else:
-            part.indexed[attribute] = dim
+            spec.indexed[attribute] = dim
         if attribute in self._sampled_by:  # copied, since an edit would unsort the lists
             self._sample_by(value if isinstance(value, np.ndarray) else torch.as_tensor(value))
-            self.dataset.add_table(table, _copy_on_host(value), part.name)
-            part.copied.add(attribute)
+            self.dataset.add_table(table, _copy_on_host(value), spec.name)
+            spec.copied.add(attribute)
         elif is_held:
-            self.dataset.add_table(table, value, part.name)
+            self.dataset.add_table(table, value, spec.name)
             self._layouts.append((value, layout_of(value)))
             if not _lies_in_rows(value):
-                part.copied.add(attribute)
+                spec.copied.add(attribute)
 
     def add_edge_splits(self) -> None:
         """Makes a split of each mask of edges, such as `val_mask` or `edge_test_mask`."""
-        for part in self.edges.values():
-            attributes = [each for each in (*part.tables, *part.indexed) if each.endswith("_mask")]
+        for spec in self.edges.values():
+            attributes = [each for each in (*spec.tables, *spec.indexed) if each.endswith("_mask")]
             for split, attribute in splits_among(attributes, prefix="edge_"):
-                mask = self._stores[part.key][attribute]
-                self.dataset.add_split(split, as_mask(mask, attribute), part.name)
+                mask = self._stores[spec.key][attribute]
+                self.dataset.add_split(split, as_mask(mask, attribute), spec.name)
                 self._sample_by(mask)
 
-    def _add_nodes(self, part: Part) -> None:
-        store = self._stores[part.key]
-        count = self.template.num_nodes if part.key is None else store.num_nodes
+    def _add_nodes(self, spec: TypeSpec) -> None:
+        store = self._stores[spec.key]
+        count = self.template.num_nodes if spec.key is None else store.num_nodes
         if count is None:
-            raise InvalidError(f"the number of nodes of {part.name!r} is unknown; set num_nodes")
-        self.dataset.add_nodes(int(count), part.name)
+            raise InvalidError(f"the number of nodes of {spec.name!r} is unknown; set num_nodes")
+        self.dataset.add_nodes(int(count), spec.name)
         for attribute in list(store):
             if attribute not in ("num_nodes", "edge_index") and store.is_node_attr(attribute):
-                self._add_attribute(part, store, attribute)
+                self._add_attribute(spec, store, attribute)
 
     def _add_sorted(self, edge_index: Tensor, relation: EdgeType) -> None:
         sources, destinations = edge_index.contiguous()
@@ -344,17 +345,17 @@ class OfData(Source):
         # A copy, since an edit could otherwise name a node that does not exist.
         self.dataset.add_csc(offsets, sources.clone(), relation)
 
-    def _add_edges(self, part: Part, is_sorted: bool) -> None:
-        ends = part.key if isinstance(part.key, tuple) else (PLAIN_NODES,) * 3
-        relation = ends[0], part.name, ends[2]
-        store = self._stores.get(part.key)
+    def _add_edges(self, spec: TypeSpec, is_sorted: bool) -> None:
+        ends = spec.key if isinstance(spec.key, tuple) else (PLAIN_NODES,) * 3
+        relation = ends[0], spec.name, ends[2]
+        store = self._stores.get(spec.key)
         if store is not None and ("adj_t" in store or "adj" in store):
             raise UnsupportedError("perch samples `edge_index` alone; remove `adj_t` or `adj`")
         if store is None or "edge_index" not in store:
-            part.is_in_graph = False
+            spec.is_in_graph = False
             self.dataset.add_edges(np.empty((2, 0), np.int64), relation)
             return
-        part.device = None if store.edge_index.is_cpu else store.edge_index.device
+        spec.device = None if store.edge_index.is_cpu else store.edge_index.device
         edge_index = store.edge_index
         if isinstance(edge_index, EdgeIndex):
             edge_index = edge_index.as_tensor()
@@ -362,4 +363,4 @@ class OfData(Source):
         (self._add_sorted if is_sorted else self.dataset.add_edges)(edge_index.cpu(), relation)
         for attribute in list(store):
             if attribute != "edge_index" and store.is_edge_attr(attribute):
-                self._add_attribute(part, store, attribute)
+                self._add_attribute(spec, store, attribute)

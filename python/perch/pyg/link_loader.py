@@ -3,26 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 from torch import Tensor
-from torch_geometric.data import Data, HeteroData
+from torch_geometric.loader.utils import get_edge_label_index
 from torch_geometric.sampler import NegativeSampling
 
 from perch._requests import Request
 from perch._splits import HoldOut
-from perch._views import Ids, ids_of, view_of
+from perch._views import Device, Ids, ids_of, view_of
 from perch.dataset import Dataset, Path
 from perch.errors import InvalidError, UnsupportedError
 from perch.group import Group
 from perch.pyg._changes import checksums_of
 from perch.pyg._loader import BaseLoader
 from perch.pyg._settings import Sampling, subgraph_type_of
-from perch.pyg._source import OfDataset, Part, Source, fields_of, put
-
-if TYPE_CHECKING:
-    from perch.runtime import Device
+from perch.pyg._source import OfDataset, TypeSpec, Source, fields_of, put
 
 
 def _negatives_of(neg_sampling: Any, ratio: float | None) -> Any:
@@ -107,17 +104,15 @@ class LinkNeighborLoader(BaseLoader):
         self._start(len(self._sources), kwargs)
 
     def _read_links(self) -> None:
-        data, links = self.data, self.edge_label_index
+        data = self.data
         template = OfDataset(data).template if isinstance(data, Dataset) else data
-        if isinstance(template, HeteroData):
-            if not isinstance(links, tuple | list):
-                raise InvalidError("edge_label_index must be an edge type, or one and its links")
-            names, links = (links, None) if isinstance(links[0], str) else links
-            self._link_type = tuple(template._to_canonical(*names))
-        if links is None and isinstance(data, Data):
-            links = data.edge_index
-        elif links is None and isinstance(data, HeteroData) and self._link_type in data.edge_types:
-            links = data[self._link_type].edge_index
+        try:  # PyG's function checks the argument's form by asserting
+            link_type, links = get_edge_label_index(template, self.edge_label_index)
+        except (AssertionError, AttributeError) as error:
+            raise InvalidError(
+                "edge_label_index must be an edge type and its links, or a type in a HeteroData"
+            ) from error
+        self._link_type = link_type and tuple(link_type)
         if links is None or len(links) != 2:
             raise InvalidError("edge_label_index must give the links here, as a [2, E] tensor")
         ends = [ids_of(links[end], "a row of edge_label_index", copy=True) for end in (0, 1)]
@@ -144,25 +139,25 @@ class LinkNeighborLoader(BaseLoader):
         return keys | self._keys_that_hide(source)
 
     def _keys_that_hide(self, source: Source) -> dict[str, object]:
-        """Keeps the links that a dataset is judged by from the model, as a job does by default."""
+        """Keeps a dataset's evaluation links from the model, as a job does by default."""
         if not isinstance(source, OfDataset) or "loader.hold_out" in self._settings:
             return {}
-        judged = self._judged_splits(source)
-        is_timed = any(self._sampling.time_attr in links.tables.values() for links, _ in judged)
+        splits = self._evaluation_splits(source)
+        is_timed = any(self._sampling.time_attr in links.tables.values() for links, _ in splits)
         if is_timed and self._settings.get("loader.time_rule") != "until":
             # This hides a link, and leaves later ones their history.
             return {"time_rule": "before"}
-        return {"hold_out": [split for _, split in judged]} if judged else {}
+        return {"hold_out": [split for _, split in splits]} if splits else {}
 
-    def _judged_splits(self, source: OfDataset) -> list[tuple[Part, str]]:
+    def _evaluation_splits(self, source: OfDataset) -> list[tuple[TypeSpec, str]]:
         """Those of the links' type; or, if it has none, of the types that it may mirror."""
         known = source.dataset.info()["splits"]
         ends = self._link_type and self._link_type[::-2]
-        against = [part for key, part in source.edges.items() if key and key[::2] == ends]
+        against = [spec for key, spec in source.edges.items() if key and key[::2] == ends]
         for types in [source.edges[self._link_type]], against:
             named = [(t, f"{t.name}/{name}") for t in types for name in ("valid", "test")]
-            if judged := [(links, split) for links, split in named if split in known]:
-                return judged
+            if splits := [(links, split) for links, split in named if split in known]:
+                return splits
         return []
 
     def _request(self, positions: Ids, key: tuple[int, int, int]) -> Request:

@@ -3,35 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 from torch import Tensor
-from torch_geometric.data import Data, HeteroData
+from torch_geometric.data import Data
 
 from perch._requests import Request
 from perch._splits import HoldOut
-from perch._views import Ids, ids_of, view_of
-from perch.dataset import PLAIN_NODES, Path, default_roots
+from perch._views import Device, Ids, ids_of, view_of
+from perch.dataset import Dataset, Path, default_roots
 from perch.errors import InvalidError
 from perch.group import Group
 from perch.pyg._loader import BaseLoader
 from perch.pyg._settings import Sampling, subgraph_type_of
 from perch.pyg._source import OfData, OfDataset, Source, fields_of, put
 
-if TYPE_CHECKING:
-    from perch.runtime import Device
-
 _ROOTS = "roots"
 
 
 def _node_counts(data: Any) -> dict[str | None, int]:
-    if isinstance(data, Data):
-        return {None: data.num_nodes}
-    if isinstance(data, HeteroData):
-        return {name: store.num_nodes for name, store in data.node_items()}
-    counts = data.node_types
-    return dict(counts) if OfDataset(data).is_hetero else {None: counts[PLAIN_NODES]}
+    graph = OfDataset(data).template if isinstance(data, Dataset) else data
+    if isinstance(graph, Data):
+        return {None: graph.num_nodes}
+    return {name: store.num_nodes for name, store in graph.node_items()}
 
 
 class NeighborLoader(BaseLoader):

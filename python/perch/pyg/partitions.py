@@ -47,21 +47,21 @@ def _of_type(files: Sequence[Any], key: StoreKey) -> list[Any]:
     return [file if key is None else file.get(key, {}) for file in files]
 
 
-def _in_order(what: str, ids: Sequence[Tensor], pieces: Sequence[Tensor]) -> Tensor:
+def _in_order(what: str, ids: Sequence[Tensor], in_parts: Sequence[Tensor]) -> Tensor:
     order = torch.cat(list(ids))
     if not torch.equal(order.sort().values, torch.arange(len(order))):
         raise FormatError(f"the parts do not hold each of {what} once")
-    whole = pieces[0].new_empty(len(order), *pieces[0].shape[1:])
-    for rows, piece in zip(ids, pieces):
-        whole[rows] = piece
+    whole = in_parts[0].new_empty(len(order), *in_parts[0].shape[1:])
+    for rows, values in zip(ids, in_parts):
+        whole[rows] = values
     return whole
 
 
 def _add_features(dataset: Dataset, type: str, ids: Sequence[Tensor], files: Sequence[Any]) -> None:
     for name, first in files[0].get("feats", {}).items():
         if first is not None:
-            pieces = [file["feats"][name] for file in files]
-            dataset.add_table(name, _in_order(f"the rows of {type}/{name}", ids, pieces), type)
+            in_parts = [file["feats"][name] for file in files]
+            dataset.add_table(name, _in_order(f"the rows of {type}/{name}", ids, in_parts), type)
 
 
 def _add_nodes(dataset: Dataset, folder: _Folder, owners: Mapping[str, Tensor]) -> None:

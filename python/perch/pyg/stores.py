@@ -10,14 +10,13 @@ import torch
 from torch import Tensor
 from torch_geometric import data as pyg
 
-from perch._closing import Closing
 from perch._splits import HoldOut, hold_out_key
 from perch._views import Dense, Ids, ids_of, rows_named
 from perch.dataset import Dataset, Path, as_dataset, default_roots
 from perch.errors import UnsupportedError
 from perch.group import Group
-from perch.pyg._source import OfDataset, Part
-from perch.runtime import Runtime
+from perch.pyg._source import OfDataset, TypeSpec
+from perch.runtime import Runtime, RuntimeOwner
 
 _IDS = "n_id"
 _EDGES_AT_A_TIME = 1 << 22
@@ -32,7 +31,7 @@ def _open(dataset: Dataset, group: Group | None, keys: dict[str, Any]) -> Runtim
     return Runtime(dataset, group=group, **usual | keys)
 
 
-class FeatureStore(pyg.FeatureStore, Closing):
+class FeatureStore(pyg.FeatureStore, RuntimeOwner):
     """A dataset's tables, placed by `policy`. With a `group`, a rank holds its own parts and can
     read any row. `settings` are further keys of a job.
 
@@ -54,15 +53,15 @@ class FeatureStore(pyg.FeatureStore, Closing):
         self.runtime = _open(self._source.dataset, group, keys | settings)
         self._counts = self._source.dataset.node_types
         self._shapes = {
-            (part.key, attribute): (label, self._source.dataset.table(label)[1])
-            for part in self._source.parts
-            for attribute, table in part.tables.items()
-            if (label := f"{part.name}/{table}") in labels
+            (spec.key, attribute): (label, self._source.dataset.table(label)[1])
+            for spec in self._source.specs
+            for attribute, table in spec.tables.items()
+            if (label := f"{spec.name}/{table}") in labels
         }
         # PyG learns of node types from their attributes, so one without tables lists its ids.
-        for key, part in self._source.nodes.items():
-            if not part.tables:
-                self._shapes[key, _IDS] = "", (self._counts[part.name],)
+        for key, spec in self._source.nodes.items():
+            if not spec.tables:
+                self._shapes[key, _IDS] = "", (self._counts[spec.name],)
 
     def get_all_tensor_attrs(self) -> list[Any]:
         """Those of nodes, since PyG's loaders index all that is listed by node."""
@@ -103,11 +102,8 @@ class FeatureStore(pyg.FeatureStore, Closing):
     def _remove_tensor(self, attr: object) -> NoReturn:
         _refuse_change(self)
 
-    def close(self, error: BaseException | None = None) -> None:
-        self.runtime.close(error)
 
-
-class GraphStore(pyg.GraphStore, Closing):
+class GraphStore(pyg.GraphStore, RuntimeOwner):
     """A dataset's edges, as CSC, but for the splits in `hold_out`. The other arguments are a
     FeatureStore's.
 
@@ -134,33 +130,33 @@ class GraphStore(pyg.GraphStore, Closing):
 
     def get_all_edge_attrs(self) -> list[Any]:
         return [
-            pyg.EdgeAttr(key, "csc", size=self._size(part))
-            for key, part in self._source.edges.items()
+            pyg.EdgeAttr(key, "csc", size=self._size(spec))
+            for key, spec in self._source.edges.items()
         ]
 
-    def _size(self, part: Part) -> tuple[int, int]:
-        edges = self._types[part.name]
+    def _size(self, spec: TypeSpec) -> tuple[int, int]:
+        edges = self._types[spec.name]
         return self._counts[edges["from"]], self._counts[edges["to"]]
 
-    def _stretch(self, part: Part, nodes: Ids) -> tuple[Ids, Ids, Ids]:
+    def _lists_of(self, spec: TypeSpec, nodes: Ids) -> tuple[Ids, Ids, Ids]:
         """The sources, degrees and edge ids of these nodes' lists."""
-        edges = self._types[part.name]
-        fanout = {"default": [0], part.name: [-1]}
+        edges = self._types[spec.name]
+        fanout = {"default": [0], spec.name: [-1]}
         batch = self.runtime.sample(nodes, root_type=edges["to"], fanout=fanout).numpy()
-        sources, destinations = batch[part.prefix + "edge_index"]
-        ids = batch[f"{edges['from']}/n_id" if part.prefix else "n_id"]
+        sources, destinations = batch[spec.prefix + "edge_index"]
+        ids = batch[f"{edges['from']}/n_id" if spec.prefix else "n_id"]
         degrees = ids_of(np.bincount(destinations, minlength=len(nodes)), "degrees")
-        return ids[sources], degrees, batch[part.prefix + "e_id"]
+        return ids[sources], degrees, batch[spec.prefix + "e_id"]
 
-    def _lists(self, part: Part) -> tuple[Tensor, Tensor, Tensor]:
+    def _lists(self, spec: TypeSpec) -> tuple[Tensor, Tensor, Tensor]:
         """The sources, offsets and edge ids of all."""
-        count, edges = self._size(part)[1], self._types[part.name]["count"]
+        count, edges = self._size(spec)[1], self._types[spec.name]["count"]
         sources, ids = np.empty(edges, np.int64), np.empty(edges, np.int64)
         offsets = np.zeros(count + 1, np.int64)
         step = max(1, _EDGES_AT_A_TIME * count // max(edges, count, 1))
         for first in range(0, count, step):
             end = min(first + step, count)
-            some_sources, degrees, some_ids = self._stretch(part, np.arange(first, end))
+            some_sources, degrees, some_ids = self._lists_of(spec, np.arange(first, end))
             offsets[first + 1 : end + 1] = offsets[first] + degrees.cumsum()
             sources[offsets[first] : offsets[end]] = some_sources
             ids[offsets[first] : offsets[end]] = some_ids
@@ -172,10 +168,10 @@ class GraphStore(pyg.GraphStore, Closing):
         )
 
     def _get_edge_index(self, edge_attr: Any) -> tuple[Tensor, Tensor] | None:
-        part = self._source.edges.get(edge_attr.edge_type)
-        if part is None or edge_attr.layout != pyg.EdgeLayout.CSC:
+        spec = self._source.edges.get(edge_attr.edge_type)
+        if spec is None or edge_attr.layout != pyg.EdgeLayout.CSC:
             return None
-        return self._lists(part)[:2]
+        return self._lists(spec)[:2]
 
     def _edge_to_layout(self, attr: Any, layout: Any, store: bool = False) -> tuple[Tensor, ...]:
         """The permutation gives the dataset's edge ids, which PyG's loaders then give as `e_id`."""
@@ -196,6 +192,3 @@ class GraphStore(pyg.GraphStore, Closing):
 
     def _remove_edge_index(self, edge_attr: object) -> NoReturn:
         _refuse_change(self)
-
-    def close(self, error: BaseException | None = None) -> None:
-        self.runtime.close(error)

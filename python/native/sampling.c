@@ -1,7 +1,7 @@
 /* Sampling, gathering and loaders. */
 #include "native.h"
 
-/* A perch._requests.Request, and the buffers that it lends. */
+/* A perch._requests.Request, and the buffers that it points into. */
 typedef struct request {
     perch_sample_request asked;
     perch_array times;
@@ -144,18 +144,10 @@ FUNCTION(loader_batches_per_epoch)
     return PyLong_FromLongLong(perch_loader_batches_per_epoch(loader));
 }
 
-FUNCTION(loader_report)
-{
-    perch_loader *loader;
-    char *json = NULL;
-    perch_error err;
-    if (!PyArg_ParseTuple(args, "O&", as_loader, &loader))
-        return NULL;
-    const perch_status status = perch_loader_report(loader, &json, &err);
-    return text_unless_raised(status, json, &err);
-}
-
-PyMethodDef piece_functions[] = {EXPORT(sample),        EXPORT(gather),
-                                 EXPORT(loader_open),   EXPORT(loader_submit),
-                                 EXPORT(loader_next),   EXPORT(loader_batches_per_epoch),
-                                 EXPORT(loader_report), {0}};
+PyMethodDef sampling_functions[] = {EXPORT(sample),
+                                    EXPORT(gather),
+                                    EXPORT(loader_open),
+                                    EXPORT(loader_submit),
+                                    EXPORT(loader_next),
+                                    EXPORT(loader_batches_per_epoch),
+                                    {0}};

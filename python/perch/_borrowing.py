@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import json
 import os
 import sys
 import threading
@@ -33,33 +32,33 @@ _SMALL_COPY = 1 << 30  # bytes, below which asking about the host takes longer t
 _moving = threading.RLock()  # held while a storage moves, or its address is taken
 
 
-class _Lien:
+class _SharingGuard:
     """Intercepts the sharing of one storage, for as long as any dataset borrows from it."""
 
     def __init__(self, storage: Any) -> None:
-        self.borrowers: weakref.WeakKeyDictionary[Loans, str] = weakref.WeakKeyDictionary()
+        self.borrowers: weakref.WeakKeyDictionary[BorrowedArrays, str] = weakref.WeakKeyDictionary()
         torch = sys.modules["torch"]
         torch.empty(0, dtype=torch.uint8, device="cpu").set_(storage).numpy()  # forbids resizing
         for method in _SHARING:
             setattr(storage, method, functools.partial(_share, storage, method))
-        weakref.finalize(self, _lift_lien, storage)
+        weakref.finalize(self, _remove_guard, storage)
 
 
-_liens: weakref.WeakValueDictionary[int, _Lien] = weakref.WeakValueDictionary()
+_guards: weakref.WeakValueDictionary[int, _SharingGuard] = weakref.WeakValueDictionary()
 
 
-def _lift_lien(storage: Any) -> None:
-    if id(storage) not in _liens:
+def _remove_guard(storage: Any) -> None:
+    if id(storage) not in _guards:
         for method in _SHARING:
             vars(storage).pop(method, None)
 
 
 def _share(storage: Any, method: str, *arguments: object) -> Any:
     with _moving:
-        lien = _liens.get(id(storage))
-        if lien is not None and not storage.is_shared():
-            for loans, name in list(lien.borrowers.items()):
-                loans.recall(name)
+        guard = _guards.get(id(storage))
+        if guard is not None and not storage.is_shared():
+            for borrowed, name in list(guard.borrowers.items()):
+                borrowed.stop_reading(name)
         return getattr(type(storage), method)(storage, *arguments)
 
 
@@ -79,22 +78,22 @@ def _check_room_for_copy(array: object, name: str) -> None:
     """Linux would grant the memory, and kill the process as the copy filled it."""
     is_on_host = isinstance(array, np.ndarray) or (is_tensor(array) and array.is_cpu)
     needed: int = getattr(array, "nbytes", 0) if is_on_host else 0
-    if needed > _SMALL_COPY and needed > (free := json.loads(_native.topo())["free_bytes"]):
+    if needed > _SMALL_COPY and needed > (free := _native.topo()["free_bytes"]):
         raise OutOfMemoryError(
             f"a copy of {name} needs {needed / 2**30:.1f} GiB, but {free / 2**30:.1f} GiB is free; "
             "pass borrow=True to read it where it is, and then do not edit it"
         )
 
 
-class Loans:
+class BorrowedArrays:
     """What one dataset reads. Any call that may read it runs inside `with`."""
 
     def __init__(self) -> None:
         self.loaders: weakref.WeakSet[Closing] = weakref.WeakSet()  # whose threads read at any time
         self.servers: weakref.WeakSet[Closing] = weakref.WeakSet()  # likewise, for other ranks
-        self.recalled: str | None = None  # the name of a tensor whose memory is gone
+        self.moved: str | None = None  # the name of a tensor whose memory is gone
         self._views: list[View] = []
-        self._liens: list[_Lien] = []
+        self._guards: list[_SharingGuard] = []
         self._calls: list[int] = []  # the process of each, since a fork inherits no thread
 
     def keep(self, array: DenseLike, name: str, *, borrow: bool) -> View:
@@ -105,26 +104,26 @@ class Loans:
         with _moving:
             view = view_of(array, name, copy=copy)
             if is_tensor(array) and array.is_cpu and view.address == array.data_ptr() != 0:
-                self._take_lien(array, name)
+                self._guard(array, name)
         self._views.append(view)
         return view
 
-    def _take_lien(self, tensor: Tensor, name: str) -> None:
+    def _guard(self, tensor: Tensor, name: str) -> None:
         storage = tensor.untyped_storage()
         if (tensor.storage_offset() + tensor.numel()) * tensor.element_size() > storage.nbytes():
             raise InvalidError(f"{name} is larger than its memory, as after a resize_ that failed")
-        lien = _liens[id(storage)] = _liens.get(id(storage)) or _Lien(storage)
-        lien.borrowers[self] = name
-        self._liens.append(lien)
+        guard = _guards[id(storage)] = _guards.get(id(storage)) or _SharingGuard(storage)
+        guard.borrowers[self] = name
+        self._guards.append(guard)
 
-    def recall(self, name: str) -> None:
+    def stop_reading(self, name: str) -> None:
         """Returns once nothing reads the arrays, or ever will again."""
         if self.servers:
             raise InvalidError(
                 f"other ranks may be reading the tensor {name!r}, which sharing would free; share "
                 "it before perch borrows it, or after closing"
             )
-        self.recalled = name
+        self.moved = name
         while os.getpid() in self._calls:
             time.sleep(0.001)
         for loader in list(self.loaders):
@@ -132,7 +131,7 @@ class Loans:
 
     @contextlib.contextmanager
     def stopping(self) -> Iterator[None]:
-        """As `with`, for the closing of a loader, which no recall prevents."""
+        """As `with`, for the closing of a loader, which may follow a move."""
         self._calls.append(os.getpid())
         try:
             yield
@@ -141,10 +140,10 @@ class Loans:
 
     def __enter__(self) -> None:
         self._calls.append(os.getpid())
-        if self.recalled is not None:
+        if self.moved is not None:
             self.__exit__()
             raise InvalidError(
-                f"the tensor {self.recalled!r} has moved since perch borrowed it, as by "
+                f"the tensor {self.moved!r} has moved since perch borrowed it, as by "
                 "share_memory_() or by being sent to another process; do that first, or wrap "
                 "it again"
             )

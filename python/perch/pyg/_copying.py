@@ -1,6 +1,6 @@
-"""Which arrays of an epoch's batches are lent to the caller, and which are copied.
+"""Which arrays of an epoch's batches the caller gets as views, and which as copies.
 
-A lent array keeps all of its batch's buffers, which the budget counts at the largest size that the
+A view keeps all of its batch's buffers, which the budget counts at the largest size that the
 fanout allows. PyG's scripts expect to pay only for what they keep.
 """
 
@@ -13,7 +13,7 @@ from torch.multiprocessing.reductions import StorageWeakRef
 
 from perch.batch import Batch
 
-MOST_LENT = 4  # batches. A caller that holds this many is collecting them
+MOST_HELD = 4  # batches. A caller that holds views of this many is collecting them
 
 
 def _is_often_kept(label: str, array: Tensor) -> bool:
@@ -23,20 +23,20 @@ def _is_often_kept(label: str, array: Tensor) -> bool:
     return is_narrow and name not in ("edge_index", "e_id")
 
 
-class Lender:
+class ViewTracker:
     def __init__(self) -> None:
-        self._loans: list[list[StorageWeakRef]] = []  # of each batch that may still be held
+        self._held: list[list[StorageWeakRef]] = []  # the views of each batch that may be alive
 
     def tensors_of(self, batch: Batch) -> dict[str, Any]:
-        self._loans = [loan for loan in self._loans if not all(each.expired() for each in loan)]
-        may_lend = len(self._loans) < MOST_LENT
-        arrays, loan = batch.torch(), []
+        self._held = [views for views in self._held if not all(view.expired() for view in views)]
+        may_view = len(self._held) < MOST_HELD
+        arrays, views = batch.torch(), []
         for label, array in arrays.items():
             if not isinstance(array, Tensor):
                 continue
-            if may_lend and not _is_often_kept(label, array):
-                loan.append(StorageWeakRef(array.untyped_storage()))
+            if may_view and not _is_often_kept(label, array):
+                views.append(StorageWeakRef(array.untyped_storage()))
             else:
                 arrays[label] = array.clone()
-        self._loans.append(loan)
+        self._held.append(views)
         return arrays
