@@ -11,3 +11,7 @@ if(TARGET perch_mpi)
   add_executable(idle_rank idle_rank.c)
   target_link_libraries(idle_rank PRIVATE test_support perch perch::mpi)
 endif()
+
+get_directory_property(programs BUILDSYSTEM_TARGETS)
+add_custom_target(perch_benchmarks)
+add_dependencies(perch_benchmarks perch_cli ${programs})

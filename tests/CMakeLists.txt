@@ -23,7 +23,7 @@ add_dependencies(threaded_tests perch_cli)
 
 # perch_test(FOLDER/NAME USES ... [LABELS ...]) builds FOLDER/NAME_test.c as one CTest test.
 # The label "threaded" has it run under ThreadSanitizer too; "slow" keeps it from all sanitizers.
-# "large" takes many GiB, and runs only with `./dev check-scale`.
+# "large" takes many GiB, and runs only with `./dev check scale`.
 # "gpu" needs a driver, and "standin" the stand-in itself; other tests see no GPU.
 # Only those labelled "pci", and those on a real GPU, see this host's devices.
 function(perch_test path)

@@ -1,4 +1,4 @@
-# What can be checked without building perch again; `./dev check-install` does the rest.
+# What can be checked without building perch again; `./dev check install` does the rest.
 if(NOT PERCH_INSTALL OR PERCH_SANITIZE)
   return()
 endif()
