@@ -1,8 +1,8 @@
 /* Raising errors. A function that can fail returns perch_status and takes `perch_error *err` last.
  *
- * TRY returns early, so it belongs only in functions that own nothing. The usual shape is an owner
- * that allocates a zeroed object, calls a builder full of TRYs, and destroys the object on failure.
- */
+ * TRY returns early, so a function that uses it owns nothing but locals marked with CLEANUP. An
+ * object that outlives its function is allocated zeroed, filled by a function full of TRYs, and
+ * destroyed on failure. */
 #ifndef PERCH_BASE_ERROR_H
 #define PERCH_BASE_ERROR_H
 
@@ -47,6 +47,10 @@ static inline perch_status error_forward(perch_error *err, const perch_error *ca
             return tried_;                                                                         \
         }                                                                                          \
     } while (0)
+
+/* Calls `function(&variable)` however the variable's block is left. It needs an initial value:
+ *     buffer chunk CLEANUP(buffer_free) = {0}; */
+#define CLEANUP(function) __attribute__((cleanup(function)))
 
 /* Refuses a NULL argument of a public function. */
 #define REQUIRE(pointer, err)                                                                      \

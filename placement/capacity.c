@@ -5,22 +5,11 @@
 
 #include <stdlib.h>
 
-/* Takes a coverage, and hands its usage to `inspect`. */
-typedef perch_status (*usage_inspector)(const plan *draft, const usage *used, void *context,
-                                        perch_error *err);
-
-static perch_status with_usage(const plan *draft, usage_inspector inspect, void *context,
-                               perch_error *err)
+/* The usage lives in the coverage, which the caller frees whatever the result. */
+static perch_status find_usage(const plan *draft, coverage *covered, usage *used, perch_error *err)
 {
-    coverage covered;
-    usage used;
-    perch_status status = coverage_find(&covered, draft, NULL, err);
-    if (status == PERCH_OK)
-        status = usage_of(&covered, &used, err);
-    if (status == PERCH_OK)
-        status = inspect(draft, &used, context, err);
-    coverage_free(&covered);
-    return status;
+    TRY(coverage_find(covered, draft, NULL, err));
+    return usage_of(covered, used, err);
 }
 
 static perch_status refuse_memory(const plan *draft, const usage *used, size_t index,
@@ -42,31 +31,32 @@ static perch_status refuse_memory(const plan *draft, const usage *used, size_t i
                 draft->last_rule ? "" : "; a smaller loader.batch_size or fanout needs less");
 }
 
-static perch_status refuse_overfull(const plan *draft, const usage *used, void *context,
-                                    perch_error *err)
+static perch_status check_capacity(const plan *draft, perch_error *err)
 {
-    (void)context;
+    coverage covered CLEANUP(coverage_free) = {0};
+    usage used;
+    TRY(find_usage(draft, &covered, &used, err));
     const site *place = draft->shared->place;
     /* The last rule's own memories come first, so that a pinned one is called by its name. */
     const size_t own = draft->last_rule ? draft->last_rule->memory_count : 0;
     for (size_t i = 0; i < own + place->memory_count; i++) {
         const size_t index = i < own ? draft->last_rule->memories[i] : i - own;
-        if (usage_against(place, used, index) > place->memories[index].capacity)
-            return refuse_memory(draft, used, index, err);
+        if (usage_against(place, &used, index) > place->memories[index].capacity)
+            return refuse_memory(draft, &used, index, err);
     }
-    if (used->mapped && usage_on_host(place, used) > place->host_budget)
+    if (used.mapped && usage_on_host(place, &used) > place->host_budget)
         return fail(err, PERCH_EBUDGET,
                     "%s: the plan is over budget: with %s of files mapped, host memory would hold "
                     "%s, but budget.host is %s",
-                    draft->pipeline.place, bytes_text(used->mapped).text,
-                    bytes_text(usage_on_host(place, used)).text,
+                    draft->pipeline.place, bytes_text(used.mapped).text,
+                    bytes_text(usage_on_host(place, &used)).text,
                     bytes_text(place->host_budget).text);
     return PERCH_OK;
 }
 
 perch_status plan_check(const plan *draft, perch_error *err)
 {
-    const perch_status status = with_usage(draft, refuse_overfull, NULL, err);
+    const perch_status status = check_capacity(draft, err);
     if (status != PERCH_EBUDGET)
         return status;
     /* Takes rules off the end for as long as the rest is still at fault. */
@@ -75,38 +65,24 @@ perch_status plan_check(const plan *draft, perch_error *err)
     for (perch_error earlier; shorter.last_rule;) {
         shorter.last_rule = shorter.last_rule->previous;
         shorter.rule_count--;
-        if (with_usage(&shorter, refuse_overfull, NULL, &earlier) != PERCH_EBUDGET)
+        if (check_capacity(&shorter, &earlier) != PERCH_EBUDGET)
             break;
         error_forward(err, &earlier);
     }
     return status;
 }
 
-typedef struct free_query {
-    const size_t *memories;
-    size_t count;
-    uint64_t least;
-} free_query;
-
-static perch_status read_free(const plan *draft, const usage *used, void *context, perch_error *err)
-{
-    (void)err;
-    free_query *query = context;
-    const site *place = draft->shared->place;
-    for (size_t i = 0; i < query->count; i++) {
-        const size_t index = query->memories[i];
-        query->least = MIN(query->least, size_sub(place->memories[index].capacity,
-                                                  usage_against(place, used, index)));
-    }
-    return PERCH_OK;
-}
-
 perch_status plan_free_bytes(const plan *draft, const size_t *memories, size_t count, uint64_t *out,
                              perch_error *err)
 {
-    free_query query = {memories, count, UINT64_MAX};
-    TRY(with_usage(draft, read_free, &query, err));
-    *out = query.least;
+    coverage covered CLEANUP(coverage_free) = {0};
+    usage used;
+    TRY(find_usage(draft, &covered, &used, err));
+    const site *place = draft->shared->place;
+    *out = UINT64_MAX;
+    for (size_t i = 0; i < count; i++)
+        *out = MIN(*out, size_sub(place->memories[memories[i]].capacity,
+                                  usage_against(place, &used, memories[i])));
     return PERCH_OK;
 }
 
@@ -114,32 +90,24 @@ typedef struct fit_trial {
     plan longer;
     rule added;
     uint64_t cache; /* UINT64_MAX: the trial is of capacity instead */
-    bool fits;
 } fit_trial;
-
-static perch_status judge_trial(const plan *draft, const usage *used, void *context,
-                                perch_error *err)
-{
-    (void)err;
-    fit_trial *trial = context;
-    const site *place = draft->shared->place;
-    trial->fits = true;
-    for (size_t i = 0; i < trial->added.memory_count; i++) {
-        const size_t index = trial->added.memories[i];
-        trial->fits &= trial->cache == UINT64_MAX
-                           ? usage_against(place, used, index) <= place->memories[index].capacity
-                           : used->memories[index].table_rows <= trial->cache;
-    }
-    return PERCH_OK;
-}
 
 static perch_status prefix_fits(const row_set *prefix, void *context, bool *passes,
                                 perch_error *err)
 {
     fit_trial *trial = context;
     trial->added.rows = prefix;
-    TRY(with_usage(&trial->longer, judge_trial, trial, err));
-    *passes = trial->fits;
+    coverage covered CLEANUP(coverage_free) = {0};
+    usage used;
+    TRY(find_usage(&trial->longer, &covered, &used, err));
+    const site *place = trial->longer.shared->place;
+    *passes = true;
+    for (size_t i = 0; i < trial->added.memory_count; i++) {
+        const size_t index = trial->added.memories[i];
+        *passes &= trial->cache == UINT64_MAX
+                       ? usage_against(place, &used, index) <= place->memories[index].capacity
+                       : used.memories[index].table_rows <= trial->cache;
+    }
     return PERCH_OK;
 }
 

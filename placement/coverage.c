@@ -138,16 +138,17 @@ static perch_status refine(coverage *covered, size_t source, size_t rule_index,
 }
 
 static perch_status classify_by_items(coverage *covered, size_t source, const demand_source *reads,
-                                      buffer *scratch, perch_error *err)
+                                      perch_error *err)
 {
+    buffer scratch CLEANUP(buffer_free) = {.budget = covered->subject->shared->known.budget};
     const row_source *items = &covered->subject->shared->work->sources[source];
     demand asked = {0};
     if (reads)
         TRY(reads->get(reads->context, source, true, &asked, err));
-    TRY(buffer_reserve(scratch,
+    TRY(buffer_reserve(&scratch,
                        (uint64_t)(items->ids ? items->rows : items->items) * sizeof(uint32_t),
                        "checking a plan", err));
-    uint32_t *row_class_of = scratch->data;
+    uint32_t *row_class_of = scratch.data;
     const size_t first = covered->class_count;
     for (int64_t i = 0; i < items->items; i++)
         row_class_of[item_id(items, i)] = (uint32_t)first;
@@ -179,10 +180,7 @@ static perch_status classify(coverage *covered, size_t source, const demand_sour
     /* Rankings keep running totals of the expected reads alone. */
     if (order && (!reads || reads == &shared->work->expected))
         return classify_by_cuts(covered, order, reads != NULL, err);
-    buffer scratch = {.budget = shared->known.budget};
-    const perch_status status = classify_by_items(covered, source, reads, &scratch, err);
-    buffer_free(&scratch);
-    return status;
+    return classify_by_items(covered, source, reads, err);
 }
 
 perch_status coverage_find(coverage *out, const plan *subject, const demand_source *reads,

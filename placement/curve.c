@@ -22,39 +22,29 @@ static perch_status weighed_reads(const row_set *rows, double *total, perch_erro
     return PERCH_OK;
 }
 
-static perch_status trace(rankings *known, const char *hotness_name, bool tables, row_set *ranked,
-                          row_set *prefix, json_t **points, perch_error *err)
+perch_status hit_curve(rankings *known, const char *hotness_name, bool tables, json_t **out,
+                       perch_error *err)
 {
+    arena pool CLEANUP(arena_free) = {0};
+    row_set *ranked = arena_alloc(&pool, 1, row_set_size(known->work->source_count));
+    row_set *prefix = arena_alloc(&pool, 1, row_set_size(known->work->source_count));
+    if (!ranked || !prefix)
+        return fail_memory(err, "a curve");
     double all_reads;
     TRY(rows_all(known, prefix, err));
     rows_keep_kind(prefix, tables);
     TRY(rows_ranked(known, prefix, hotness_name, false, ranked, err));
     TRY(weighed_reads(ranked, &all_reads, err));
+
+    json_auto_t *points = json_array();
     for (int point = 0; all_reads > 0 && point <= CURVE_POINTS; point++) {
         double reads;
         rows_within_bytes(ranked, (uint64_t)(curve_share(point) * (double)rows_bytes(ranked)),
                           prefix);
         TRY(weighed_reads(prefix, &reads, err));
-        json_push(points, json_pack("[I f]", (json_int_t)rows_bytes(prefix),
-                                    reads < all_reads ? reads / all_reads : 1));
+        json_push(&points, json_pack("[I f]", (json_int_t)rows_bytes(prefix),
+                                     reads < all_reads ? reads / all_reads : 1));
     }
+    *out = json_incref(points);
     return PERCH_OK;
-}
-
-perch_status hit_curve(rankings *known, const char *hotness_name, bool tables, json_t **out,
-                       perch_error *err)
-{
-    row_set *ranked = malloc(row_set_size(known->work->source_count));
-    row_set *prefix = malloc(row_set_size(known->work->source_count));
-    json_t *points = json_array();
-    const perch_status status =
-        ranked && prefix ? trace(known, hotness_name, tables, ranked, prefix, &points, err)
-                         : fail_memory(err, "a curve");
-    free(ranked);
-    free(prefix);
-    if (status == PERCH_OK)
-        *out = points;
-    else
-        json_decref(points);
-    return status;
 }

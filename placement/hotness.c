@@ -106,14 +106,15 @@ static perch_status open_window(entry_window *window, buffer *room, perch_error 
     return PERCH_OK;
 }
 
-static perch_status count_degrees(estimate *out, buffer *room, perch_error *err)
+perch_status estimate_by_degree(estimate *out, perch_error *err)
 {
+    buffer room CLEANUP(buffer_free) = {.budget = out->values.budget};
     const sampled_graph *graph = out->graph;
     for (size_t r = 0; r < graph->relation_count; r++) {
         const relation_shape *shape = &graph->relations[r];
         entry_window window = {.graph = graph, .relation = r};
         float *degrees = estimate_rows(out, shape->from);
-        TRY(open_window(&window, room, err));
+        TRY(open_window(&window, &room, err));
         for (int64_t v = 0; v < graph->node_counts[shape->to]; v++)
             TRY(push_along(&window, v, 1, degrees, err));
     }
@@ -127,14 +128,6 @@ static perch_status count_degrees(estimate *out, buffer *room, perch_error *err)
             lists[v] = rows[v] * expanded;
     }
     return PERCH_OK;
-}
-
-perch_status estimate_by_degree(estimate *out, perch_error *err)
-{
-    buffer room = {.budget = out->values.budget};
-    const perch_status status = count_degrees(out, &room, err);
-    buffer_free(&room);
-    return status;
 }
 
 /* Each holds a value per node, by type, and so is laid out like the start of an estimate. */

@@ -60,13 +60,14 @@ static void sort_top_halves(uint64_t *words, uint64_t *spare, int64_t count)
     }
 }
 
-static perch_status sort_items(ranking *order, buffer *scratch, perch_error *err)
+static perch_status sort_items(ranking *order, perch_error *err)
 {
+    buffer scratch CLEANUP(buffer_free) = {.budget = order->items.budget};
     const int64_t count = order->count;
     TRY(buffer_reserve(&order->items, (uint64_t)count * sizeof(uint32_t), "a ranking", err));
-    TRY(buffer_reserve(scratch, 2 * (uint64_t)count * sizeof(uint64_t), "ranking rows", err));
+    TRY(buffer_reserve(&scratch, 2 * (uint64_t)count * sizeof(uint64_t), "ranking rows", err));
     uint32_t *items = order->items.data;
-    uint64_t *words = scratch->data;
+    uint64_t *words = scratch.data;
     for (int64_t i = 0; i < count; i++)
         items[i] = (uint32_t)ranking_item(order->parent.order, order->parent.begin + i);
     for (int shift = order->by.values ? 0 : 32; shift < 64; shift += 32) {
@@ -117,9 +118,7 @@ static perch_status find_or_make(rankings *known, ranking wanted, ranking **out,
     order->work = known->work;
     order->items = order->byte_marks = order->read_marks = (buffer){.budget = known->budget};
 
-    buffer scratch = {.budget = known->budget};
-    perch_status status = wanted.parent.order ? sort_items(order, &scratch, err) : PERCH_OK;
-    buffer_free(&scratch);
+    perch_status status = wanted.parent.order ? sort_items(order, err) : PERCH_OK;
     if (status == PERCH_OK && (wanted.parent.order || ranking_source(order)->ids))
         status = mark_bytes(order, err);
     if (status != PERCH_OK) {

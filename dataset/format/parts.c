@@ -57,13 +57,10 @@ perch_status part_find_halo(const perch_dataset *dataset, size_t part, size_t ty
     for (size_t i = 0; i < dataset->edge_type_count; i++) {
         if (dataset->edges[i].from != type)
             continue;
-        stored_array piece = dataset->edges[i].sources.pieces[part];
+        stored_array piece CLEANUP(array_unmap) = dataset->edges[i].sources.pieces[part];
         TRY(array_open(&piece, err));
-        row_reader sources = ids_below(&piece, nodes);
-        const perch_status status = mark_foreign(&sources, part, owners, halo, cut_entries, err);
-        rows_close(&sources);
-        array_unmap(&piece);
-        TRY(status);
+        row_reader sources CLEANUP(rows_close) = ids_below(&piece, nodes);
+        TRY(mark_foreign(&sources, part, owners, halo, cut_entries, err));
     }
     return PERCH_OK;
 }

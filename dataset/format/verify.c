@@ -56,11 +56,9 @@ static perch_status verify_piece(stored_array *array, void *context, perch_error
     const part_visit *visit = context;
     if (!array->pieces)
         return PERCH_OK;
-    stored_array piece = array->pieces[visit->part];
+    stored_array piece CLEANUP(array_unmap) = array->pieces[visit->part];
     TRY(array_open(&piece, err));
-    const perch_status status = array_verify(&piece, visit->observer, err);
-    array_unmap(&piece);
-    return status;
+    return array_verify(&piece, visit->observer, err);
 }
 
 perch_status verify_part(const perch_dataset *dataset, size_t part, const perch_observer *observer,

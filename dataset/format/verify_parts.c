@@ -21,12 +21,14 @@ static perch_status check_rows(const stored_array *array, const int64_t *rows, s
     return PERCH_OK;
 }
 
-static perch_status count_owned(row_reader *owners, int64_t rows[MOST_PARTS], perch_error *err)
+static perch_status count_owned(const stored_array *owners, int64_t rows[MOST_PARTS],
+                                perch_error *err)
 {
-    while (rows_remain(owners)) {
+    row_reader reader CLEANUP(rows_close) = rows_of(owners);
+    while (rows_remain(&reader)) {
         const void *parts;
         int64_t count;
-        TRY(rows_take(owners, INT64_MAX, &parts, &count, err));
+        TRY(rows_take(&reader, INT64_MAX, &parts, &count, err));
         for (int64_t i = 0; i < count; i++)
             rows[((const uint8_t *)parts)[i]]++;
     }
@@ -37,10 +39,7 @@ static perch_status check_tables(const stored_array *owners, const array_list *t
                                  perch_error *err)
 {
     int64_t rows[MOST_PARTS] = {0};
-    row_reader reader = rows_of(owners);
-    const perch_status status = count_owned(&reader, rows, err);
-    rows_close(&reader);
-    TRY(status);
+    TRY(count_owned(owners, rows, err));
     for (size_t part = parts; part < MOST_PARTS; part++)
         if (rows[part])
             return fail(err, PERCH_EFORMAT, "%s: damaged: it names part %zu, but there are %zu",
@@ -50,25 +49,16 @@ static perch_status check_tables(const stored_array *owners, const array_list *t
     return PERCH_OK;
 }
 
-static perch_status count_entries(span_reader *spans, const node_type *nodes,
-                                  int64_t entries[MOST_PARTS], perch_error *err)
-{
-    const uint8_t *owners = nodes->owners.view.data;
-    for (int64_t node = 0; node < nodes->count; node++) {
-        TRY(spans_next(spans, err));
-        entries[owners[node]] += spans->end - spans->begin;
-    }
-    return PERCH_OK;
-}
-
 static perch_status check_edge_ownership(const perch_dataset *dataset, const edge_type *edges,
                                          perch_error *err)
 {
     int64_t entries[MOST_PARTS] = {0};
-    span_reader spans = spans_of(edges);
-    const perch_status status = count_entries(&spans, &dataset->nodes[edges->to], entries, err);
-    rows_close(&spans.offsets);
-    TRY(status);
+    span_reader spans CLEANUP(spans_close) = spans_of(edges);
+    const uint8_t *owners = dataset->nodes[edges->to].owners.view.data;
+    for (int64_t node = 0; node < dataset->nodes[edges->to].count; node++) {
+        TRY(spans_next(&spans, err));
+        entries[owners[node]] += spans.end - spans.begin;
+    }
     TRY(check_rows(&edges->sources, entries, dataset->part_count, err));
     TRY(check_rows(&edges->ids, entries, dataset->part_count, err));
     if (!edges->owners.name)
@@ -136,22 +126,14 @@ static perch_status check_halo(const perch_dataset *dataset, size_t part, size_t
                                perch_error *err)
 {
     const node_type *nodes = &dataset->nodes[type];
-    stored_array piece = nodes->halo.pieces[part];
-    row_reader listed = ids_below(&piece, nodes->count);
-    buffer halo = {0};
+    stored_array piece CLEANUP(array_unmap) = nodes->halo.pieces[part];
+    row_reader listed CLEANUP(rows_close) = ids_below(&piece, nodes->count);
+    buffer halo CLEANUP(buffer_free) = {0};
     int64_t cut;
-    perch_status status =
-        buffer_reserve(&halo, bitset_words(nodes->count) * sizeof(uint64_t), "a halo", err);
-    if (status == PERCH_OK)
-        status = part_find_halo(dataset, part, type, nodes->owners.view.data, halo.data, &cut, err);
-    if (status == PERCH_OK)
-        status = array_open(&piece, err);
-    if (status == PERCH_OK)
-        status = compare_halo(&listed, halo.data, err);
-    rows_close(&listed);
-    array_unmap(&piece);
-    buffer_free(&halo);
-    return status;
+    TRY(buffer_reserve(&halo, bitset_words(nodes->count) * sizeof(uint64_t), "a halo", err));
+    TRY(part_find_halo(dataset, part, type, nodes->owners.view.data, halo.data, &cut, err));
+    TRY(array_open(&piece, err));
+    return compare_halo(&listed, halo.data, err);
 }
 
 perch_status check_part(const perch_dataset *dataset, size_t part, const perch_observer *observer,

@@ -99,34 +99,35 @@ perch_status spans_next(span_reader *self, perch_error *err)
     return PERCH_OK;
 }
 
-perch_status array_or_piece(const stored_array *array, size_t part, stored_array *opened,
-                            const stored_array **out, perch_error *err)
+void spans_close(span_reader *self)
 {
-    *out = array->pieces ? opened : array;
-    if (!array->pieces)
-        return PERCH_OK;
-    *opened = array->pieces[part];
-    return array_open(opened, err);
+    rows_close(&self->offsets);
 }
 
 typedef struct walker {
-    stored_array opened[2];
+    stored_array opened[2]; /* the part's pieces of the sources and ids, if those are divided */
     span_reader spans;
     row_reader sources;
     row_reader ids;
 } walker;
 
-static perch_status start_walk(walker *self, const list_walk *walk, perch_error *err)
+static void walker_close(walker *self)
 {
-    const edge_type *edges = walk->edges;
-    const stored_array *array;
-    self->spans = spans_of(edges);
-    TRY(array_or_piece(&edges->sources, walk->part, &self->opened[0], &array, err));
-    self->sources = ids_below(array, walk->dataset->nodes[edges->from].count);
-    if (!walk->with_ids || !edges->ids.name)
-        return PERCH_OK;
-    TRY(array_or_piece(&edges->ids, walk->part, &self->opened[1], &array, err));
-    self->ids = ids_below(array, edges->id_count);
+    spans_close(&self->spans);
+    rows_close(&self->sources);
+    rows_close(&self->ids);
+    for (size_t i = 0; i < COUNT_OF(self->opened); i++)
+        array_unmap(&self->opened[i]);
+}
+
+static perch_status open_ids(const stored_array *array, size_t part, int64_t limit,
+                             stored_array *opened, row_reader *out, perch_error *err)
+{
+    if (array->pieces) {
+        *opened = array->pieces[part];
+        TRY(array_open(opened, err));
+    }
+    *out = ids_below(array->pieces ? opened : array, limit);
     return PERCH_OK;
 }
 
@@ -151,51 +152,21 @@ static perch_status visit_list(walker *self, int64_t node, run_visitor visit, vo
     return PERCH_OK;
 }
 
-static perch_status visit_lists(walker *self, const list_walk *walk, run_visitor visit,
-                                void *context, perch_error *err)
+perch_status walk_lists(const list_walk *walk, run_visitor visit, void *context, perch_error *err)
 {
-    const int64_t nodes = walk->dataset->nodes[walk->edges->to].count;
-    TRY(start_walk(self, walk, err));
+    const edge_type *edges = walk->edges;
+    walker self CLEANUP(walker_close) = {.spans = spans_of(edges)};
+    const int64_t nodes = walk->dataset->nodes[edges->to].count;
+    TRY(open_ids(&edges->sources, walk->part, walk->dataset->nodes[edges->from].count,
+                 &self.opened[0], &self.sources, err));
+    if (walk->with_ids && edges->ids.name)
+        TRY(open_ids(&edges->ids, walk->part, edges->id_count, &self.opened[1], &self.ids, err));
     for (int64_t node = 0; node < nodes; node++) {
         if (node % NODES_PER_REPORT == 0)
             TRY(report_progress(walk->observer, walk->task, node, nodes, err));
-        TRY(spans_next(&self->spans, err));
+        TRY(spans_next(&self.spans, err));
         if (!walk->owners || walk->owners[node] == walk->part)
-            TRY(visit_list(self, node, visit, context, err));
-    }
-    return PERCH_OK;
-}
-
-perch_status walk_lists(const list_walk *walk, run_visitor visit, void *context, perch_error *err)
-{
-    walker self = {0};
-    const perch_status status = visit_lists(&self, walk, visit, context, err);
-    rows_close(&self.spans.offsets);
-    rows_close(&self.sources);
-    rows_close(&self.ids);
-    for (size_t i = 0; i < COUNT_OF(self.opened); i++)
-        array_unmap(&self.opened[i]);
-    return status;
-}
-
-static perch_status visit_withheld(row_reader *pairs, const list_walk *walk, run_visitor visit,
-                                   void *context, perch_error *err)
-{
-    const edge_type *edges = walk->edges;
-    const int64_t limits[] = {walk->dataset->nodes[edges->from].count,
-                              walk->dataset->nodes[edges->to].count};
-    for (int64_t row = 0; rows_remain(pairs); row++) {
-        const void *pair;
-        int64_t count;
-        TRY(rows_take(pairs, 1, &pair, &count, err));
-        const int64_t *ends = pair;
-        for (size_t end = 0; end < COUNT_OF(limits); end++)
-            if ((uint64_t)ends[end] >= (uint64_t)limits[end])
-                return refuse_id(pairs->array, row, ends[end], limits[end], err);
-        const int64_t id = listed_id_count(edges) + row;
-        const list_run run = {.node = ends[1], .count = 1, .sources = ends, .ids = &id};
-        if (visit && (!walk->owners || walk->owners[run.node] == walk->part))
-            TRY(visit(context, &run, err));
+            TRY(visit_list(&self, node, visit, context, err));
     }
     return PERCH_OK;
 }
@@ -205,8 +176,22 @@ perch_status walk_withheld(const list_walk *walk, run_visitor visit, void *conte
 {
     if (!walk->edges->withheld.name)
         return PERCH_OK;
-    row_reader pairs = rows_of(&walk->edges->withheld);
-    const perch_status status = visit_withheld(&pairs, walk, visit, context, err);
-    rows_close(&pairs);
-    return status;
+    row_reader pairs CLEANUP(rows_close) = rows_of(&walk->edges->withheld);
+    const edge_type *edges = walk->edges;
+    const int64_t limits[] = {walk->dataset->nodes[edges->from].count,
+                              walk->dataset->nodes[edges->to].count};
+    for (int64_t row = 0; rows_remain(&pairs); row++) {
+        const void *pair;
+        int64_t count;
+        TRY(rows_take(&pairs, 1, &pair, &count, err));
+        const int64_t *ends = pair;
+        for (size_t end = 0; end < COUNT_OF(limits); end++)
+            if ((uint64_t)ends[end] >= (uint64_t)limits[end])
+                return refuse_id(pairs.array, row, ends[end], limits[end], err);
+        const int64_t id = listed_id_count(edges) + row;
+        const list_run run = {.node = ends[1], .count = 1, .sources = ends, .ids = &id};
+        if (visit && (!walk->owners || walk->owners[run.node] == walk->part))
+            TRY(visit(context, &run, err));
+    }
+    return PERCH_OK;
 }

@@ -57,6 +57,7 @@ typedef struct span_reader {
 
 span_reader spans_of(const edge_type *edges);
 perch_status spans_next(span_reader *self, perch_error *err);
+void spans_close(span_reader *self);
 
 /* All or some of one node's list. */
 typedef struct list_run {
@@ -85,10 +86,5 @@ perch_status walk_lists(const list_walk *walk, run_visitor visit, void *context,
  * ends are checked, which is all that happens if `visit` is NULL. */
 perch_status walk_withheld(const list_walk *walk, run_visitor visit, void *context,
                            perch_error *err);
-
-/* The array itself if it is whole; or else that part's piece, opened in `*opened`, which starts
- * zeroed and which the caller unmaps whatever the result. */
-perch_status array_or_piece(const stored_array *array, size_t part, stored_array *opened,
-                            const stored_array **out, perch_error *err);
 
 #endif

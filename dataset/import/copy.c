@@ -36,30 +36,22 @@ static perch_status read_reals(const matrix *values, int64_t first, int64_t rows
     return PERCH_OK;
 }
 
-static perch_status copy_chunks(const draft *work, const matrix *values, rows_reader read,
-                                array_writer *writer, buffer *chunk, perch_error *err)
+static perch_status copy_all(const draft *work, const matrix *values, rows_reader read,
+                             array_writer *writer, perch_error *err)
 {
+    buffer chunk CLEANUP(buffer_free) = {0};
     const size_t row_bytes = writer_row_bytes(writer);
     const int64_t total = values->layout.rows;
     const int64_t step = rows_at_a_time(row_bytes);
-    TRY(buffer_reserve(chunk, (uint64_t)step * row_bytes, values->path, err));
+    TRY(buffer_reserve(&chunk, (uint64_t)step * row_bytes, values->path, err));
     for (int64_t first = 0; first < total; first += step) {
         const int64_t rows = MIN(step, total - first);
-        TRY(read(values, first, rows, chunk->data, err));
-        TRY(writer_append(writer, chunk->data, rows, err));
+        TRY(read(values, first, rows, chunk.data, err));
+        TRY(writer_append(writer, chunk.data, rows, err));
         TRY(report_progress(work ? work->observer : NULL, "copying tables", first + rows, total,
                             err));
     }
     return PERCH_OK;
-}
-
-static perch_status copy_all(const draft *work, const matrix *values, rows_reader read,
-                             array_writer *writer, perch_error *err)
-{
-    buffer chunk = {0};
-    const perch_status status = copy_chunks(work, values, read, writer, &chunk, err);
-    buffer_free(&chunk);
-    return status;
 }
 
 perch_status copy_rows(const draft *work, const matrix *values, array_writer *writer,
@@ -92,26 +84,19 @@ perch_status widen_rows_to_reals(draft *work, matrix *values, perch_error *err)
     return widen_to(work, values, PERCH_F64, err);
 }
 
-perch_status fill_rows(array_writer *writer, int64_t count, int fill, perch_error *err)
-{
-    const int64_t step = rows_at_a_time(writer_row_bytes(writer));
-    const size_t bytes = (size_t)MIN(step, count) * writer_row_bytes(writer);
-    buffer chunk = {0};
-    TRY(buffer_reserve(&chunk, bytes, writer->path, err));
-    memset(chunk.data, fill, bytes);
-    perch_status status = PERCH_OK;
-    for (int64_t first = 0; first < count && status == PERCH_OK; first += step)
-        status = writer_append(writer, chunk.data, MIN(step, count - first), err);
-    buffer_free(&chunk);
-    return status;
-}
-
 perch_status blank_rows(draft *work, const matrix *like, int64_t count, int fill, array_writer *out,
                         perch_error *err)
 {
     TRY(draft_scratch_array(work, like->path, like->layout.dtype, like->layout.width, out, err));
     out->shape.ndim = MAX(like->layout.ndim, 1);
-    return fill_rows(out, count, fill, err);
+    const int64_t step = rows_at_a_time(writer_row_bytes(out));
+    const size_t bytes = (size_t)MIN(step, count) * writer_row_bytes(out);
+    buffer chunk CLEANUP(buffer_free) = {0};
+    TRY(buffer_reserve(&chunk, bytes, out->path, err));
+    memset(chunk.data, fill, bytes);
+    for (int64_t first = 0; first < count; first += step)
+        TRY(writer_append(out, chunk.data, MIN(step, count - first), err));
+    return PERCH_OK;
 }
 
 /* Rows that go to neighbouring places are written together. */
@@ -129,16 +114,17 @@ static perch_status place_chunk(const array_writer *writer, const char *rows, co
     return PERCH_OK;
 }
 
-static perch_status place_chunks(const draft *work, const matrix *values, const matrix *ids,
-                                 const array_writer *writer, buffer *chunk, perch_error *err)
+perch_status place_rows(const draft *work, const matrix *values, const matrix *ids,
+                        const array_writer *writer, perch_error *err)
 {
+    buffer chunk CLEANUP(buffer_free) = {0};
     const int64_t total = values->layout.rows;
     const int64_t step = MIN(IDS_AT_A_TIME, rows_at_a_time(writer_row_bytes(writer)));
     int64_t places[IDS_AT_A_TIME];
-    TRY(buffer_reserve(chunk, (uint64_t)step * writer_row_bytes(writer), values->path, err));
+    TRY(buffer_reserve(&chunk, (uint64_t)step * writer_row_bytes(writer), values->path, err));
     for (int64_t first = 0; first < total; first += step) {
         const int64_t count = MIN(step, total - first);
-        TRY(matrix_read(values, first, count, chunk->data, err));
+        TRY(matrix_read(values, first, count, chunk.data, err));
         TRY(matrix_read_integers(ids, first, count, places, err));
         for (int64_t i = 0; i < count; i++)
             if (places[i] < 0 || places[i] >= writer->shape.shape[0])
@@ -146,17 +132,8 @@ static perch_status place_chunks(const draft *work, const matrix *values, const 
                             "%s: entry %" PRId64 " (counting from 0) is %" PRId64
                             ", which is out of range: there are %" PRId64 " nodes",
                             ids->path, first + i, places[i], writer->shape.shape[0]);
-        TRY(place_chunk(writer, chunk->data, places, count, err));
+        TRY(place_chunk(writer, chunk.data, places, count, err));
         TRY(report_progress(work->observer, "ordering rows", first + count, total, err));
     }
     return PERCH_OK;
-}
-
-perch_status place_rows(const draft *work, const matrix *values, const matrix *ids,
-                        const array_writer *writer, perch_error *err)
-{
-    buffer chunk = {0};
-    const perch_status status = place_chunks(work, values, ids, writer, &chunk, err);
-    buffer_free(&chunk);
-    return status;
 }

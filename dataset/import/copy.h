@@ -18,10 +18,7 @@ perch_status widen_rows_to_reals(draft *work, matrix *values, perch_error *err);
 /* A fill of all ones is -1 in every signed integer, and NaN in every float. */
 enum { FILL_MISSING = 0xff };
 
-/* Appends `count` rows whose every byte is `fill`. */
-perch_status fill_rows(array_writer *writer, int64_t count, int fill, perch_error *err);
-
-/* Starts a scratch array of `count` filled rows, shaped as those of `like`. */
+/* Starts a scratch array of `count` rows, shaped as those of `like`, whose every byte is `fill`. */
 perch_status blank_rows(draft *work, const matrix *like, int64_t count, int fill, array_writer *out,
                         perch_error *err);
 

@@ -93,16 +93,17 @@ static void make_split_member(const recipe *graph, int64_t row, void *out)
 }
 
 static perch_status write_rows(const import_source *source, const recipe *graph, row_maker make,
-                               int64_t rows, array_writer *writer, buffer *chunk, perch_error *err)
+                               int64_t rows, array_writer *writer, perch_error *err)
 {
+    buffer chunk CLEANUP(buffer_free) = {0};
     const size_t row_bytes = writer_row_bytes(writer);
     const int64_t step = (int64_t)(MIB / row_bytes) + 1;
-    TRY(buffer_reserve(chunk, (uint64_t)step * row_bytes, "generated rows", err));
+    TRY(buffer_reserve(&chunk, (uint64_t)step * row_bytes, "generated rows", err));
     for (int64_t first = 0; first < rows; first += step) {
         const int64_t count = MIN(step, rows - first);
         for (int64_t i = 0; i < count; i++)
-            make(graph, first + i, (char *)chunk->data + (size_t)i * row_bytes);
-        TRY(writer_append(writer, chunk->data, count, err));
+            make(graph, first + i, (char *)chunk.data + (size_t)i * row_bytes);
+        TRY(writer_append(writer, chunk.data, count, err));
         TRY(report_progress(source->output.observer, "generating", first + count, rows, err));
     }
     return PERCH_OK;
@@ -114,11 +115,7 @@ static perch_status add_array(import_source *source, const recipe *graph, const 
     array_writer writer = {.path = name, .shape = shape};
     writer.shape.shape[0] = 0;
     TRY(draft_scratch(&source->output, &writer.fd, err));
-    buffer chunk = {0};
-    const perch_status status =
-        write_rows(source, graph, make, shape.shape[0], &writer, &chunk, err);
-    buffer_free(&chunk);
-    TRY(status);
+    TRY(write_rows(source, graph, make, shape.shape[0], &writer, err));
     const matrix rows = writer_matrix(&writer);
     const matrix values = make == make_edge ? matrix_transposed(rows) : rows;
     return arrays_add(source_pool(source), graph->arrays, (found_array){name, values}, err);

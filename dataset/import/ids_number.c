@@ -117,7 +117,7 @@ static perch_status write_numbers(const id_set *set, const ranked_id *ids, draft
 static perch_status write_texts(const id_set *set, ranked_id *ids, draft *work, matrix *out,
                                 perch_error *err)
 {
-    buffer in_order = {0};
+    buffer in_order CLEANUP(buffer_free) = {0};
     TRY(buffer_reserve(&in_order, set->texts.used, "ids", err));
     int64_t used = 0;
     for (ranked_id *id = ids; id < ids + set->count; id++) {
@@ -128,26 +128,10 @@ static perch_status write_texts(const id_set *set, ranked_id *ids, draft *work, 
         used += (int64_t)bytes;
     }
     array_writer writer;
-    perch_status status = draft_scratch_array(work, "the original ids", PERCH_U8, 1, &writer, err);
-    if (status == PERCH_OK)
-        status = writer_append(&writer, in_order.data, used, err);
-    buffer_free(&in_order);
+    TRY(draft_scratch_array(work, "the original ids", PERCH_U8, 1, &writer, err));
+    TRY(writer_append(&writer, in_order.data, used, err));
     *out = writer_matrix(&writer);
-    return status;
-}
-
-static perch_status number_ids(id_set *set, ranked_id *ids, draft *work, found_names *originals,
-                               perch_error *err)
-{
-    TRY(list_ids(set, ids, err));
-    const bool as_integers = all_are_integers(set, ids);
-    if (set->listed_count > 0)
-        TRY(sort_ids(set, ids, as_integers, err));
-    if (!as_integers)
-        TRY(write_texts(set, ids, work, &originals->text, err));
-    else if (ids[0].key == 0 && ids[set->count - 1].key == set->count - 1)
-        return PERCH_OK;
-    return write_numbers(set, ids, work, &originals->values, err);
+    return PERCH_OK;
 }
 
 perch_status ids_number(id_set *set, draft *work, found_names *originals, perch_error *err)
@@ -158,11 +142,19 @@ perch_status ids_number(id_set *set, draft *work, found_names *originals, perch_
     if (set->keeps_handles)
         return set->first ? write_numbers(set, NULL, work, &originals->values, err) : PERCH_OK;
     buffer_free(&set->slots);
-    buffer ids = {0};
-    TRY(buffer_reserve(&ids, (size_t)set->count * sizeof(ranked_id), "ids", err));
-    const perch_status status = number_ids(set, ids.data, work, originals, err);
-    buffer_free(&ids);
-    return status;
+
+    buffer room CLEANUP(buffer_free) = {0};
+    TRY(buffer_reserve(&room, (size_t)set->count * sizeof(ranked_id), "ids", err));
+    ranked_id *ids = room.data;
+    TRY(list_ids(set, ids, err));
+    const bool as_integers = all_are_integers(set, ids);
+    if (set->listed_count > 0)
+        TRY(sort_ids(set, ids, as_integers, err));
+    if (!as_integers)
+        TRY(write_texts(set, ids, work, &originals->text, err));
+    else if (ids[0].key == 0 && ids[set->count - 1].key == set->count - 1)
+        return PERCH_OK;
+    return write_numbers(set, ids, work, &originals->values, err);
 }
 
 static void translate_column(const id_set *set, int64_t *handles, size_t stride, int64_t count)

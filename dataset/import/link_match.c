@@ -113,17 +113,15 @@ static perch_status match_span(const link_pairs *links, link_span span, uint64_t
 
 perch_status links_match(link_pairs *links, perch_error *err)
 {
-    buffer taken = {0};
+    buffer taken CLEANUP(buffer_free) = {0};
     TRY(buffer_reserve(&taken, bitset_words(links->edges->count) * sizeof(uint64_t), "the links",
                        err));
     for (int64_t i = 0; i < links->count; i++)
         links->items[i].id = UNMATCHED;
-    perch_status status = PERCH_OK;
-    for (int split = 0; split < USUAL_SPLITS && status == PERCH_OK; split++)
+    for (int split = 0; split < USUAL_SPLITS; split++)
         if (!links->sets[split].is_withheld)
-            status = match_span(links, span_of(links, split), taken.data, err);
-    buffer_free(&taken);
-    return status;
+            TRY(match_span(links, span_of(links, split), taken.data, err));
+    return PERCH_OK;
 }
 
 static bool joins_as_any(const link_pairs *links, const link_pair *pair, link_span others)

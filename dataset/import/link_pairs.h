@@ -21,7 +21,6 @@ typedef struct link_pairs {
     import_source *source;
     found_type *edges;
     const link_set *sets;
-    buffer room;
     link_pair *items; /* in order of split and row */
     int64_t count;
 

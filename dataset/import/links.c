@@ -78,15 +78,15 @@ static perch_status read_pairs(link_pairs *links, int split, int64_t first, int6
     return PERCH_OK;
 }
 
-static perch_status load_pairs(link_pairs *links, perch_error *err)
+static perch_status load_pairs(link_pairs *links, buffer *room, perch_error *err)
 {
     uint64_t total = 0;
     for (int split = 0; split < USUAL_SPLITS; split++) {
         TRY(check_set(&links->sets[split], err));
         total += (uint64_t)links->sets[split].ends[0].layout.rows;
     }
-    TRY(buffer_reserve(&links->room, size_mul(total + 1, sizeof(link_pair)), "the links", err));
-    links->items = links->room.data;
+    TRY(buffer_reserve(room, size_mul(total + 1, sizeof(link_pair)), "the links", err));
+    links->items = room->data;
     for (int split = 0; split < USUAL_SPLITS; split++) {
         const int64_t rows = links->sets[split].ends[0].layout.rows;
         for (int64_t first = 0; first < rows; first += LINKS_AT_A_TIME)
@@ -228,24 +228,18 @@ static perch_status add_splits(link_pairs *links, perch_error *err)
     return PERCH_OK;
 }
 
-static perch_status add_links(link_pairs *links, perch_error *err)
-{
-    TRY(zeros_as_declared(links, err));
-    TRY(load_pairs(links, err));
-    TRY(links_match(links, err));
-    if (links->zeros == ZERO_UNKNOWN && links->zero_count > 0)
-        TRY(settle_zeros(links, err));
-    links_spare_history(links);
-    if (source_keeps_splits(links->source))
-        TRY(add_splits(links, err));
-    return links_keep_labels(links, err);
-}
-
 perch_status add_link_sets(import_source *source, found_type *edges,
                            const link_set sets[USUAL_SPLITS], perch_error *err)
 {
     link_pairs links = {.source = source, .edges = edges, .sets = sets};
-    const perch_status status = add_links(&links, err);
-    buffer_free(&links.room);
-    return status;
+    buffer room CLEANUP(buffer_free) = {0};
+    TRY(zeros_as_declared(&links, err));
+    TRY(load_pairs(&links, &room, err));
+    TRY(links_match(&links, err));
+    if (links.zeros == ZERO_UNKNOWN && links.zero_count > 0)
+        TRY(settle_zeros(&links, err));
+    links_spare_history(&links);
+    if (source_keeps_splits(source))
+        TRY(add_splits(&links, err));
+    return links_keep_labels(&links, err);
 }

@@ -127,13 +127,9 @@ static perch_status find_csv(const import_source *source, const char *raw, const
 static perch_status read_type_list(import_source *source, const char *path, bool of_nodes,
                                    perch_error *err)
 {
-    text_table table;
-    const table_options options = {of_nodes ? HEADER_PRESENT : HEADER_ABSENT};
-    perch_status status = table_open(&table, path, &options, err);
-    if (status == PERCH_OK)
-        status = (of_nodes ? add_listed_nodes : add_listed_edges)(source, &table, err);
-    table_close(&table);
-    return status;
+    text_table table CLEANUP(table_close) = {0};
+    TRY(table_open(&table, path, &(table_options){of_nodes ? HEADER_PRESENT : HEADER_ABSENT}, err));
+    return (of_nodes ? add_listed_nodes : add_listed_edges)(source, &table, err);
 }
 
 static perch_status read_csv_layout(import_source *source, const char *raw, const char *counts,

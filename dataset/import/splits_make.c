@@ -115,32 +115,24 @@ static bool is_missing(const npy_header *layout, double label)
            (label < 0 && !dtype_is_real(layout->dtype) && layout->width == 1);
 }
 
-static perch_status mark_rows(const matrix *labels, int64_t first, int64_t count, buffer *values,
-                              uint8_t *codes, perch_error *err)
-{
-    const npy_header *layout = &labels->layout;
-    const int64_t step = CODES_AT_A_TIME / layout->width + 1;
-    TRY(buffer_reserve(values, (uint64_t)step * matrix_row_bytes(labels), labels->path, err));
-    memset(codes, SPLIT_NONE, (size_t)count);
-    for (int64_t done = 0; done < count; done += step) {
-        const int64_t rows = MIN(step, count - done);
-        TRY(matrix_read(labels, first + done, rows, values->data, err));
-        for (int64_t i = 0; i < rows * layout->width; i++)
-            if (!is_missing(layout, dtype_real_at(layout->dtype, values->data, (size_t)i)))
-                codes[done + i / layout->width] = SPLIT_TRAIN;
-    }
-    return PERCH_OK;
-}
-
 /* Marks as SPLIT_TRAIN the nodes that have a label in some column. */
 static perch_status mark_labelled(const found_type *type, int64_t first, int64_t count,
                                   uint8_t *codes, perch_error *err)
 {
-    buffer values = {0};
-    const perch_status status =
-        mark_rows(arrays_table(&type->arrays, "y"), first, count, &values, codes, err);
-    buffer_free(&values);
-    return status;
+    const matrix *labels = arrays_table(&type->arrays, "y");
+    buffer values CLEANUP(buffer_free) = {0};
+    const npy_header *layout = &labels->layout;
+    const int64_t step = CODES_AT_A_TIME / layout->width + 1;
+    TRY(buffer_reserve(&values, (uint64_t)step * matrix_row_bytes(labels), labels->path, err));
+    memset(codes, SPLIT_NONE, (size_t)count);
+    for (int64_t done = 0; done < count; done += step) {
+        const int64_t rows = MIN(step, count - done);
+        TRY(matrix_read(labels, first + done, rows, values.data, err));
+        for (int64_t i = 0; i < rows * layout->width; i++)
+            if (!is_missing(layout, dtype_real_at(layout->dtype, values.data, (size_t)i)))
+                codes[done + i / layout->width] = SPLIT_TRAIN;
+    }
+    return PERCH_OK;
 }
 
 static perch_status count_labelled(splitter *work, perch_error *err)

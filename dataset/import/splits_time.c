@@ -96,18 +96,18 @@ static void tally_digits(selection *work, const uint64_t *keys, int64_t count)
 }
 
 /* Each last_key climbs from the least key to the one that has its rank. */
-static perch_status select_keys(const import_source *source, selection *work, buffer *tallies,
-                                perch_error *err)
+static perch_status select_keys(const import_source *source, selection *work, perch_error *err)
 {
-    TRY(buffer_reserve(tallies, 2 * sizeof *work->tallies, "splitting by time", err));
-    work->tallies = tallies->data;
+    buffer tallies CLEANUP(buffer_free) = {0};
+    TRY(buffer_reserve(&tallies, 2 * sizeof *work->tallies, "splitting by time", err));
+    work->tallies = tallies.data;
     TRY(each_key(source, work, widen_range, err));
     while (work->shift < 64 && (work->most - work->least) >> work->shift)
         work->shift += DIGIT_BITS;
     int64_t *ranks = work->cuts.ranks;
     work->cuts.last_key[0] = work->cuts.last_key[1] = work->least;
     while ((work->shift -= DIGIT_BITS) >= 0) {
-        buffer_clear(tallies);
+        buffer_clear(&tallies);
         TRY(each_key(source, work, tally_digits, err));
         for (int cut = 0; cut < 2; cut++) {
             uint64_t digit = 0;
@@ -129,11 +129,9 @@ perch_status time_cuts_find(const import_source *source, time_cuts *out, perch_e
         work.cuts.as_reals |= times && dtype_is_real(times->layout.dtype);
     }
     split_ranks(&source->wish, total, work.cuts.ranks);
-    buffer tallies = {0};
-    const perch_status status = select_keys(source, &work, &tallies, err);
-    buffer_free(&tallies);
+    TRY(select_keys(source, &work, err));
     *out = work.cuts;
-    return status;
+    return PERCH_OK;
 }
 
 perch_status time_cuts_apply(const time_cuts *cuts, const matrix *times, int64_t first,

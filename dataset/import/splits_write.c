@@ -31,35 +31,28 @@ static perch_status finish_split(draft *work, const found_type *type, split_file
     return dataset_add_array(work->dataset, owner.splits, &split->array, err);
 }
 
-static perch_status write_members(const draft *work, int64_t total, split_coder code, void *context,
-                                  int64_t (*members)[CODES_AT_A_TIME], split_file *splits,
-                                  perch_error *err)
-{
-    uint8_t codes[CODES_AT_A_TIME];
-    for (int64_t first = 0; first < total; first += CODES_AT_A_TIME) {
-        const int64_t count = MIN(CODES_AT_A_TIME, total - first);
-        TRY(code(context, first, count, codes, err));
-        for (int which = 0; which < USUAL_SPLITS; which++) {
-            int64_t found = 0;
-            for (int64_t i = 0; i < count; i++) { /* no branch: a random split would defeat it */
-                (*members)[found] = first + i;
-                found += codes[i] == which;
-            }
-            TRY(writer_append_ids(&splits[which].writer, *members, found, err));
-        }
-        TRY(report_progress(work->observer, "writing splits", first + count, total, err));
-    }
-    return PERCH_OK;
-}
-
 perch_status splits_write_coded(draft *work, const found_type *type, split_coder code,
                                 void *context, perch_error *err)
 {
     split_file splits[USUAL_SPLITS];
-    int64_t members[CODES_AT_A_TIME];
     for (int which = 0; which < USUAL_SPLITS; which++)
         TRY(start_split(work, type, split_names[which], &splits[which], err));
-    TRY(write_members(work, type->count, code, context, &members, splits, err));
+
+    int64_t members[CODES_AT_A_TIME];
+    uint8_t codes[CODES_AT_A_TIME];
+    for (int64_t first = 0; first < type->count; first += CODES_AT_A_TIME) {
+        const int64_t count = MIN(CODES_AT_A_TIME, type->count - first);
+        TRY(code(context, first, count, codes, err));
+        for (int which = 0; which < USUAL_SPLITS; which++) {
+            int64_t found = 0;
+            for (int64_t i = 0; i < count; i++) { /* no branch: a random split would defeat it */
+                members[found] = first + i;
+                found += codes[i] == which;
+            }
+            TRY(writer_append_ids(&splits[which].writer, members, found, err));
+        }
+        TRY(report_progress(work->observer, "writing splits", first + count, type->count, err));
+    }
     for (int which = 0; which < USUAL_SPLITS; which++)
         TRY(finish_split(work, type, &splits[which], err));
     return PERCH_OK;
@@ -118,13 +111,14 @@ static perch_status recognise_mask(const found_type *type, found_array *split, p
 }
 
 static perch_status write_listed(draft *work, const found_type *type, found_array *split,
-                                 buffer *seen, buffer *in_usual, perch_error *err)
+                                 buffer *in_usual, perch_error *err)
 {
     split_file file;
+    buffer seen CLEANUP(buffer_free) = {0};
     if (split->use == AS_SPLIT_IDS)
         TRY(recognise_mask(type, split, err));
     TRY(start_split(work, type, split->name, &file, err));
-    TRY(buffer_reserve(seen, bitset_words(type->count) * sizeof(uint64_t), split->name, err));
+    TRY(buffer_reserve(&seen, bitset_words(type->count) * sizeof(uint64_t), split->name, err));
     TRY(buffer_reserve(in_usual, bitset_words(type->count) * sizeof(uint64_t), split->name, err));
     const bool is_usual = split_called(split->name, strlen(split->name)) != SPLIT_NONE;
     int64_t repeats = 0;
@@ -134,7 +128,7 @@ static perch_status write_listed(draft *work, const found_type *type, found_arra
         int64_t count = MIN(CODES_AT_A_TIME, split->values.layout.rows - first);
         TRY(matrix_read_integers(&split->values, first, count, entries, err));
         TRY(members_of(type, split, first, entries, &count, err));
-        repeats += count_repeats(seen->data, entries, count);
+        repeats += count_repeats(seen.data, entries, count);
         usual_repeats += is_usual ? count_repeats(in_usual->data, entries, count) : 0;
         TRY(writer_append_ids(&file.writer, entries, count, err));
     }
@@ -156,17 +150,13 @@ static perch_status read_codes(void *values, int64_t first, int64_t count, uint8
 
 perch_status splits_write_given(draft *work, const found_type *type, perch_error *err)
 {
-    buffer in_usual = {0}; /* the members of train, valid and test so far */
-    perch_status status = PERCH_OK;
-    for (size_t i = 0; status == PERCH_OK && i < type->arrays.count; i++) {
+    buffer in_usual CLEANUP(buffer_free) = {0}; /* the members of train, valid and test so far */
+    for (size_t i = 0; i < type->arrays.count; i++) {
         found_array *array = &type->arrays.items[i];
-        buffer seen = {0};
         if (array->use == AS_SPLIT_CODES)
-            status = splits_write_coded(work, type, read_codes, &array->values, err);
+            TRY(splits_write_coded(work, type, read_codes, &array->values, err));
         else if (!is_table(array->use))
-            status = write_listed(work, type, array, &seen, &in_usual, err);
-        buffer_free(&seen);
+            TRY(write_listed(work, type, array, &in_usual, err));
     }
-    buffer_free(&in_usual);
-    return status;
+    return PERCH_OK;
 }

@@ -30,14 +30,14 @@ static perch_status note_owners(void *context, const list_run *run, perch_error 
 }
 
 static perch_status append_owners(array_writer *writer, const list_walk *walk,
-                                  const uint8_t *node_owners, uint64_t memory, buffer *room,
-                                  perch_error *err)
+                                  const uint8_t *node_owners, uint64_t memory, perch_error *err)
 {
+    buffer room CLEANUP(buffer_free) = {0};
     const edge_type *edges = walk->edges;
     /* Eight ids take nine bytes, and windows start at whole bytes of `ascending`. */
     const int64_t groups = (int64_t)MIN(memory / 9, divide_up((uint64_t)edges->id_count, 8));
-    TRY(buffer_reserve(room, 9 * (uint64_t)groups, "the edges' owners", err));
-    id_window window = {.node_owners = node_owners, .owners = room->data};
+    TRY(buffer_reserve(&room, 9 * (uint64_t)groups, "the edges' owners", err));
+    id_window window = {.node_owners = node_owners, .owners = room.data};
     window.ascending = edges->ascending.name ? window.owners + 8 * groups : NULL;
     for (; window.first < edges->id_count; window.first += window.count) {
         window.count = MIN(8 * groups, edges->id_count - window.first);
@@ -63,10 +63,7 @@ perch_status write_edge_owners(array_place place, const perch_dataset *whole,
                             .task = "finding the edges' parts"};
     array_writer writer;
     TRY(start_common(place, &like, &writer, out, err));
-    buffer room = {0};
-    const perch_status status = append_owners(&writer, &walk, owners, memory, &room, err);
-    buffer_free(&room);
-    TRY(status);
+    TRY(append_owners(&writer, &walk, owners, memory, err));
     return draft_finish_array(place.work, &writer, out, err);
 }
 
@@ -87,36 +84,28 @@ static perch_status append_members(array_writer *writer, const uint64_t *set, in
     return writer_append_ids(writer, ids, count, err);
 }
 
-static perch_status write_halo_pieces(array_place place, size_t type, const uint8_t *owners,
-                                      buffer *set, int64_t *cut_entries, perch_error *err)
+perch_status write_halo(array_place place, size_t type, const uint8_t *owners, int64_t *cut_entries,
+                        perch_error *err)
 {
+    buffer set CLEANUP(buffer_free) = {0};
     const perch_dataset *dataset = place.work->dataset;
     node_type *nodes = &dataset->nodes[type];
     const stored_array like = {
         .name = "halo",
         .view = {.dtype = nodes->count <= UINT32_MAX ? PERCH_U32 : PERCH_I64, .ndim = 1}};
-    TRY(buffer_reserve(set, bitset_words(nodes->count) * sizeof(uint64_t), "a halo", err));
+    TRY(buffer_reserve(&set, bitset_words(nodes->count) * sizeof(uint64_t), "a halo", err));
     TRY(start_divided(place.work, &like, &nodes->halo, err));
     for (size_t part = 0; part < dataset->part_count; part++) {
         array_writer writer;
         int64_t cut;
         TRY(report_progress(place.work->observer, "finding halos", (int64_t)part,
                             (int64_t)dataset->part_count, err));
-        TRY(part_find_halo(dataset, part, type, owners, set->data, &cut, err));
+        TRY(part_find_halo(dataset, part, type, owners, set.data, &cut, err));
         TRY(start_piece(place, part, &like, &writer, &nodes->halo, err));
-        TRY(append_members(&writer, set->data, nodes->count, err));
+        TRY(append_members(&writer, set.data, nodes->count, err));
         TRY(draft_finish_array(place.work, &writer, &nodes->halo.pieces[part], err));
         nodes->halo.view.shape[0] += writer.shape.shape[0];
         *cut_entries += cut;
     }
     return PERCH_OK;
-}
-
-perch_status write_halo(array_place place, size_t type, const uint8_t *owners, int64_t *cut_entries,
-                        perch_error *err)
-{
-    buffer set = {0};
-    const perch_status status = write_halo_pieces(place, type, owners, &set, cut_entries, err);
-    buffer_free(&set);
-    return status;
 }

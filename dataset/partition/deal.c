@@ -42,28 +42,19 @@ perch_status start_divided(draft *work, const stored_array *like, stored_array *
     return out->pieces ? PERCH_OK : fail_memory(err, "an array's description");
 }
 
-static perch_status copy_rows(row_reader *reader, array_writer *writer,
-                              const perch_observer *observer, perch_error *err)
-{
-    while (rows_remain(reader)) {
-        const void *rows;
-        int64_t count;
-        TRY(rows_take(reader, INT64_MAX, &rows, &count, err));
-        TRY(writer_append(writer, rows, count, err));
-        TRY(check_cancelled(observer, err));
-    }
-    return PERCH_OK;
-}
-
 perch_status copy_whole(array_place place, const stored_array *array, stored_array *out,
                         perch_error *err)
 {
     array_writer writer;
     TRY(start_common(place, array, &writer, out, err));
-    row_reader reader = rows_of(array);
-    const perch_status status = copy_rows(&reader, &writer, place.work->observer, err);
-    rows_close(&reader);
-    TRY(status);
+    row_reader reader CLEANUP(rows_close) = rows_of(array);
+    while (rows_remain(&reader)) {
+        const void *rows;
+        int64_t count;
+        TRY(rows_take(&reader, INT64_MAX, &rows, &count, err));
+        TRY(writer_append(&writer, rows, count, err));
+        TRY(check_cancelled(place.work->observer, err));
+    }
     return draft_finish_array(place.work, &writer, out, err);
 }
 
@@ -132,49 +123,26 @@ static perch_status finish_pieces(dealer *self, stored_array *out, perch_error *
     return PERCH_OK;
 }
 
-/* Finishes the pieces if all is well so far, and frees the buffers in any case. */
-static perch_status dealer_end(dealer *self, perch_status status, stored_array *out,
-                               perch_error *err)
+static void dealer_end(dealer *self)
 {
-    if (status == PERCH_OK)
-        status = finish_pieces(self, out, err);
     rows_close(&self->rows);
     buffer_free(&self->piles);
-    return status;
-}
-
-static perch_status deal_by_row(dealer *self, row_reader *owners, perch_error *err)
-{
-    while (rows_remain(owners)) {
-        const void *parts;
-        int64_t count;
-        TRY(rows_take(owners, INT64_MAX, &parts, &count, err));
-        for (int64_t i = 0; i < count; i++)
-            TRY(deal_next(self, 1, ((const uint8_t *)parts)[i], err));
-    }
-    return PERCH_OK;
 }
 
 perch_status deal_rows(array_place place, const stored_array *array, const stored_array *owners,
                        stored_array *out, perch_error *err)
 {
-    dealer self = {.rows = rows_of(array)};
-    row_reader parts = rows_of(owners);
-    perch_status status = dealer_start(&self, place, array, out, err);
-    if (status == PERCH_OK)
-        status = deal_by_row(&self, &parts, err);
-    rows_close(&parts);
-    return dealer_end(&self, status, out, err);
-}
-
-static perch_status deal_by_list(dealer *self, span_reader *spans, const uint8_t *owners,
-                                 perch_error *err)
-{
-    for (int64_t node = 0; node < spans->offsets.array->view.shape[0] - 1; node++) {
-        TRY(spans_next(spans, err));
-        TRY(deal_next(self, spans->end - spans->begin, owners[node], err));
+    dealer self CLEANUP(dealer_end) = {.rows = rows_of(array)};
+    row_reader reader CLEANUP(rows_close) = rows_of(owners);
+    TRY(dealer_start(&self, place, array, out, err));
+    while (rows_remain(&reader)) {
+        const void *parts;
+        int64_t count;
+        TRY(rows_take(&reader, INT64_MAX, &parts, &count, err));
+        for (int64_t i = 0; i < count; i++)
+            TRY(deal_next(&self, 1, ((const uint8_t *)parts)[i], err));
     }
-    return PERCH_OK;
+    return finish_pieces(&self, out, err);
 }
 
 perch_status deal_lists(array_place place, const stored_array *array, const edge_type *edges,
@@ -183,11 +151,12 @@ perch_status deal_lists(array_place place, const stored_array *array, const edge
     stored_array like = *array;
     if (like.view.dtype == PERCH_I32) /* as wrapped sources may be; none is negative */
         like.view.dtype = PERCH_U32;
-    dealer self = {.rows = rows_of(array)};
-    span_reader spans = spans_of(edges);
-    perch_status status = dealer_start(&self, place, &like, out, err);
-    if (status == PERCH_OK)
-        status = deal_by_list(&self, &spans, owners, err);
-    rows_close(&spans.offsets);
-    return dealer_end(&self, status, out, err);
+    dealer self CLEANUP(dealer_end) = {.rows = rows_of(array)};
+    span_reader spans CLEANUP(spans_close) = spans_of(edges);
+    TRY(dealer_start(&self, place, &like, out, err));
+    for (int64_t node = 0; node < edges->offsets.view.shape[0] - 1; node++) {
+        TRY(spans_next(&spans, err));
+        TRY(deal_next(&self, spans.end - spans.begin, owners[node], err));
+    }
+    return finish_pieces(&self, out, err);
 }

@@ -70,7 +70,7 @@ static perch_status walk_merged(void *context, const graph_visitor *visitor, con
         const size_t lanes = open_lanes(self, type);
         const perch_status status = visit_nodes(self, type, lanes, visitor, task, err);
         for (size_t i = 0; i < lanes; i++) {
-            rows_close(&self->lanes[i].spans.offsets);
+            spans_close(&self->lanes[i].spans);
             rows_close(&self->lanes[i].ids);
         }
         TRY(status);
@@ -192,10 +192,8 @@ perch_status merged_complete(merged_graph *self, uint64_t memory, perch_error *e
         const stored_array *split = array_named(&dataset->nodes[i].splits, TRAIN_SPLIT);
         if (!split)
             continue;
-        row_reader ids = ids_below(split, dataset->nodes[i].count);
-        const perch_status status = mark_training_nodes(self, &ids, self->firsts[i], err);
-        rows_close(&ids);
-        TRY(status);
+        row_reader ids CLEANUP(rows_close) = ids_below(split, dataset->nodes[i].count);
+        TRY(mark_training_nodes(self, &ids, self->firsts[i], err));
     }
     return PERCH_OK;
 }

@@ -142,29 +142,21 @@ static perch_status count_nodes(division *self, size_t type, perch_error *err)
     return PERCH_OK;
 }
 
-static perch_status count_listed(row_reader *ids, const uint8_t *owners, int64_t *counts,
-                                 perch_error *err)
-{
-    while (rows_remain(ids)) {
-        const void *rows;
-        int64_t count;
-        TRY(rows_take(ids, INT64_MAX, &rows, &count, err));
-        for (int64_t i = 0; i < count; i++)
-            counts[owners[((const int64_t *)rows)[i]]]++;
-    }
-    return PERCH_OK;
-}
-
 static perch_status count_training_nodes(division *self, size_t type, perch_error *err)
 {
     const node_type *nodes = &self->whole->nodes[type];
     const stored_array *split = array_named(&nodes->splits, TRAIN_SPLIT);
     if (!split)
         return PERCH_OK;
-    row_reader ids = ids_below(split, nodes->count);
-    const perch_status status = count_listed(&ids, self->owners[type], self->train, err);
-    rows_close(&ids);
-    return status;
+    row_reader ids CLEANUP(rows_close) = ids_below(split, nodes->count);
+    while (rows_remain(&ids)) {
+        const void *rows;
+        int64_t count;
+        TRY(rows_take(&ids, INT64_MAX, &rows, &count, err));
+        for (int64_t i = 0; i < count; i++)
+            self->train[self->owners[type][((const int64_t *)rows)[i]]]++;
+    }
+    return PERCH_OK;
 }
 
 static perch_status write_node_type(division *self, size_t type, perch_error *err)
@@ -191,11 +183,9 @@ static perch_status write_edge_tables(division *self, const edge_type *from, edg
     const array_place place = {self->work, from->name, "parts"};
     TRY(write_edge_owners(place, self->whole, from, self->owners[from->to], self->window_bytes,
                           &to->owners, err));
-    stored_array owners = to->owners;
+    stored_array owners CLEANUP(array_unmap) = to->owners;
     TRY(array_open(&owners, err));
-    const perch_status status = write_tables(place, true, &from->tables, &owners, &to->tables, err);
-    array_unmap(&owners);
-    TRY(status);
+    TRY(write_tables(place, true, &from->tables, &owners, &to->tables, err));
     return copy_all(place, "splits", &from->splits, &to->splits, err);
 }
 

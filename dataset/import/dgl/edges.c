@@ -24,8 +24,7 @@ typedef struct part_reading {
     const dgl_graph *graph;
     array_writer *pairs;
 
-    buffer nodes;
-    buffer expanded;
+    local_node *nodes;
     size_t type; /* of the next edge that the part owns */
 } part_reading;
 
@@ -57,7 +56,7 @@ static local_node place_node(const dgl_book *book, int64_t id)
 static perch_status check_own_nodes(const part_reading *work, perch_error *err)
 {
     const dgl_numbering *ids = &work->book->nodes;
-    const local_node *nodes = work->nodes.data;
+    const local_node *nodes = work->nodes;
     int64_t found = 0;
     int64_t stated = 0;
     for (int64_t i = 0; i < work->graph->node_count; i++)
@@ -71,13 +70,13 @@ static perch_status check_own_nodes(const part_reading *work, perch_error *err)
                 work->path, found, work->book->path, work->part, stated);
 }
 
-static perch_status place_nodes(part_reading *work, perch_error *err)
+static perch_status place_nodes(part_reading *work, buffer *room, perch_error *err)
 {
     const int64_t total = work->graph->node_count;
     const matrix *global;
     TRY(find_data(work, false, "_ID", &global, err));
-    TRY(buffer_reserve(&work->nodes, (uint64_t)total * sizeof(local_node), work->path, err));
-    local_node *nodes = work->nodes.data;
+    TRY(buffer_reserve(room, (uint64_t)total * sizeof(local_node), work->path, err));
+    work->nodes = room->data;
     int64_t ids[AT_A_TIME];
     for (int64_t first = 0; first < total; first += AT_A_TIME) {
         const int64_t count = MIN(AT_A_TIME, total - first);
@@ -87,7 +86,7 @@ static perch_status place_nodes(part_reading *work, perch_error *err)
                 return fail(err, PERCH_EFORMAT,
                             "%s has the node %" PRId64 ", but %s counts %" PRId64, work->path,
                             ids[i], work->book->path, work->book->nodes.total);
-            nodes[first + i] = place_node(work->book, ids[i]);
+            work->nodes[first + i] = place_node(work->book, ids[i]);
         }
     }
     return check_own_nodes(work, err);
@@ -118,7 +117,7 @@ static perch_status translate_edge(const part_reading *work, int64_t id, const i
             return fail(err, PERCH_EFORMAT,
                         "%s: damaged: the edge %" PRId64 " ends at a node that the part lacks",
                         work->path, id);
-        const local_node *node = (const local_node *)work->nodes.data + local[end];
+        const local_node *node = &work->nodes[local[end]];
         if (book->nodes.types[node->type] != (end ? edges->to : edges->from))
             return fail(err, PERCH_EFORMAT,
                         "%s: the edge %" PRId64 " is of the type %s, but its %s is of the type %s",
@@ -166,16 +165,20 @@ static perch_status append_chunk(part_reading *work, const edge_chunk *chunk, in
     return PERCH_OK;
 }
 
-static perch_status append_edges(part_reading *work, perch_error *err)
+perch_status dgl_append_edges(const draft *output, const dgl_book *book, size_t part,
+                              const dgl_graph *graph, array_writer *pairs, perch_error *err)
 {
-    const int64_t total = work->graph->minor.layout.rows;
+    part_reading work = {output->observer, book, part, book->parts[part].graph, graph, pairs};
+    buffer nodes CLEANUP(buffer_free) = {0};
+    buffer expanded CLEANUP(buffer_free) = {0};
+    const int64_t total = graph->minor.layout.rows;
     const matrix *ids;
     const matrix *is_own;
     matrix ends[2];
-    TRY(find_data(work, true, "_ID", &ids, err));
-    TRY(find_data(work, true, "inner_edge", &is_own, err));
-    TRY(place_nodes(work, err));
-    TRY(dgl_graph_ends(work->graph, work->observer, &work->expanded, ends, err));
+    TRY(find_data(&work, true, "_ID", &ids, err));
+    TRY(find_data(&work, true, "inner_edge", &is_own, err));
+    TRY(place_nodes(&work, &nodes, err));
+    TRY(dgl_graph_ends(graph, work.observer, &expanded, ends, err));
     edge_chunk chunk;
     for (int64_t first = 0; first < total; first += AT_A_TIME) {
         const int64_t count = MIN(AT_A_TIME, total - first);
@@ -183,23 +186,13 @@ static perch_status append_edges(part_reading *work, perch_error *err)
         TRY(matrix_read_integers(&ends[1], first, count, chunk.ends[1], err));
         TRY(matrix_read_integers(ids, first, count, chunk.ids, err));
         TRY(matrix_read_integers(is_own, first, count, chunk.is_own, err));
-        TRY(append_chunk(work, &chunk, count, err));
-        TRY(report_progress(work->observer, "reading a part's edges", first + count, total, err));
+        TRY(append_chunk(&work, &chunk, count, err));
+        TRY(report_progress(work.observer, "reading a part's edges", first + count, total, err));
     }
     int64_t left;
-    const int64_t lacking = next_edge(work, &left);
+    const int64_t lacking = next_edge(&work, &left);
     if (left > 0)
         return fail(err, PERCH_EFORMAT, "%s lacks the edge %" PRId64 ", which %s gives part %zu",
-                    work->path, lacking, work->book->path, work->part);
+                    work.path, lacking, book->path, part);
     return PERCH_OK;
-}
-
-perch_status dgl_append_edges(const draft *work, const dgl_book *book, size_t part,
-                              const dgl_graph *graph, array_writer *pairs, perch_error *err)
-{
-    part_reading reading = {work->observer, book, part, book->parts[part].graph, graph, pairs};
-    const perch_status status = append_edges(&reading, err);
-    buffer_free(&reading.nodes);
-    buffer_free(&reading.expanded);
-    return status;
 }

@@ -12,7 +12,7 @@ perch_status dgl_graph_ends(const dgl_graph *graph, const perch_observer *observ
                             matrix ends[2], perch_error *err);
 
 /* Appends a part's own edges to `pairs`, which has a writer of i64 per edge type. */
-perch_status dgl_append_edges(const draft *work, const dgl_book *book, size_t part,
+perch_status dgl_append_edges(const draft *output, const dgl_book *book, size_t part,
                               const dgl_graph *graph, array_writer *pairs, perch_error *err);
 
 /* One of DGL's features, as far as the parts so far go. */

@@ -17,24 +17,28 @@ static size_t bit_count(const id_set *set)
     return bit_of(set, MAX(set->direct_end, set->rows + 1));
 }
 
-static void compare_ends(const id_set *set, const buffer seen[2], ends_census *out)
+static void compare_ends(const id_set *set, uint64_t *const seen[2], ends_census *out)
 {
     for (size_t bit = 0; bit < bit_count(set); bit++)
-        if (bitset_has(seen[0].data, bit) && bitset_has(seen[1].data, bit)) {
+        if (bitset_has(seen[0], bit) && bitset_has(seen[1], bit)) {
             out->shared++;
             out->shared_listed += bit < (size_t)set->listed_count;
         }
 }
 
-static perch_status count_ends(const schema *files, const schema_type *edges, const matrix *handles,
-                               buffer seen[2], ends_census *out, perch_error *err)
+perch_status ends_census_take(const schema *files, const schema_type *edges, const matrix *handles,
+                              ends_census *out, perch_error *err)
 {
+    if (out->edges > 0)
+        return PERCH_OK;
+    out->edges = handles->layout.rows;
+    buffer room CLEANUP(buffer_free) = {0};
     const id_set *const sets[2] = {&edges->ends[0]->ids, &edges->ends[1]->ids};
     const bool is_one_type = sets[0] == sets[1];
-    for (int end = 0; end < 2; end++)
-        TRY(buffer_reserve(&seen[end],
-                           bitset_words((int64_t)bit_count(sets[end])) * sizeof(uint64_t), "ids",
-                           err));
+    const size_t words[2] = {bitset_words((int64_t)bit_count(sets[0])),
+                             bitset_words((int64_t)bit_count(sets[1]))};
+    TRY(buffer_reserve(&room, (words[0] + words[1]) * sizeof(uint64_t), "ids", err));
+    uint64_t *const seen[2] = {room.data, (uint64_t *)room.data + words[0]};
     int64_t pairs[ROWS_AT_A_TIME][2];
     for (int64_t first = 0; first < out->edges; first += ROWS_AT_A_TIME) {
         const int64_t rows = MIN(ROWS_AT_A_TIME, out->edges - first);
@@ -42,8 +46,8 @@ static perch_status count_ends(const schema *files, const schema_type *edges, co
         for (int64_t i = 0; i < rows; i++) {
             for (int end = 0; end < 2; end++) {
                 const size_t bit = bit_of(sets[end], pairs[i][end]);
-                out->distinct[end] += !bitset_has(seen[end].data, bit);
-                bitset_put(seen[end].data, bit, true);
+                out->distinct[end] += !bitset_has(seen[end], bit);
+                bitset_put(seen[end], bit, true);
             }
             out->loops += is_one_type && pairs[i][0] == pairs[i][1];
             out->rising += is_one_type && pairs[i][0] < pairs[i][1];
@@ -54,17 +58,4 @@ static perch_status count_ends(const schema *files, const schema_type *edges, co
     if (is_one_type)
         compare_ends(sets[0], seen, out);
     return PERCH_OK;
-}
-
-perch_status ends_census_take(const schema *files, const schema_type *edges, const matrix *handles,
-                              ends_census *out, perch_error *err)
-{
-    if (out->edges > 0)
-        return PERCH_OK;
-    out->edges = handles->layout.rows;
-    buffer seen[2] = {0};
-    const perch_status status = count_ends(files, edges, handles, seen, out, err);
-    buffer_free(&seen[0]);
-    buffer_free(&seen[1]);
-    return status;
 }

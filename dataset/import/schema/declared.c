@@ -103,21 +103,20 @@ static void read_konect(const char *text, declaration *out)
 
 static perch_status find_banner(const char *path, declaration *out, perch_error *err)
 {
-    text_stream stream;
-    perch_status status = stream_open(&stream, path, err);
-    if (status == PERCH_OK && stream.length > 0) {
-        const char *text = (const char *)stream.text.data + strspn(stream.text.data, " \t\r\n");
-        out->is_market = strncasecmp(text, BANNER, strlen(BANNER)) == 0 ||
-                         strncasecmp(text, &BANNER[1], strlen(BANNER) - 1) == 0;
-        if (out->is_market)
-            status = read_banner(path, text, out, err);
-        else if (*text == '%')
-            read_konect(text, out);
-        else
-            out->is_symmetric = starts_with(text, "# Undirected graph");
-    }
-    stream_close(&stream);
-    return status;
+    text_stream stream CLEANUP(stream_close) = {0};
+    TRY(stream_open(&stream, path, err));
+    if (stream.length == 0)
+        return PERCH_OK;
+    const char *text = (const char *)stream.text.data + strspn(stream.text.data, " \t\r\n");
+    out->is_market = strncasecmp(text, BANNER, strlen(BANNER)) == 0 ||
+                     strncasecmp(text, &BANNER[1], strlen(BANNER) - 1) == 0;
+    if (out->is_market)
+        return read_banner(path, text, out, err);
+    if (*text == '%')
+        read_konect(text, out);
+    else
+        out->is_symmetric = starts_with(text, "# Undirected graph");
+    return PERCH_OK;
 }
 
 perch_status declaration_read(const char *path, declaration *out, perch_error *err)
@@ -129,12 +128,9 @@ perch_status declaration_read(const char *path, declaration *out, perch_error *e
         return fail(err, PERCH_EFORMAT, "%s:1: a Matrix Market file starts with %s", path, BANNER);
     if (!out->is_market)
         return PERCH_OK;
-    text_table table;
-    perch_status status = table_open(&table, path, &(table_options){.has_size_line = true}, err);
-    if (status == PERCH_OK)
-        status = read_sizes(&table, out, err);
-    table_close(&table);
-    return status;
+    text_table table CLEANUP(table_close) = {0};
+    TRY(table_open(&table, path, &(table_options){.has_size_line = true}, err));
+    return read_sizes(&table, out, err);
 }
 
 void declare_undirected(const schema *files, schema_type *edges, const char *path)

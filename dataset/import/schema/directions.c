@@ -45,7 +45,6 @@ typedef struct repetition {
     draft *output;
     matrix pairs;
     matrix two_way;
-    buffer rows;
 } repetition;
 
 /* Appends a second row for each undirected edge that is no self-loop. */
@@ -55,8 +54,9 @@ static perch_status append_repeats(repetition *work, const matrix *values, bool 
     const size_t bytes = matrix_row_bytes(values);
     int64_t pairs[ROWS_AT_A_TIME][2];
     uint8_t two_way[ROWS_AT_A_TIME];
-    TRY(buffer_reserve(&work->rows, ROWS_AT_A_TIME * bytes, "edges", err));
-    char *rows = work->rows.data;
+    buffer room CLEANUP(buffer_free) = {0};
+    TRY(buffer_reserve(&room, ROWS_AT_A_TIME * bytes, "edges", err));
+    char *rows = room.data;
     for (int64_t first = 0; first < values->layout.rows; first += ROWS_AT_A_TIME) {
         const int64_t count = MIN(ROWS_AT_A_TIME, values->layout.rows - first);
         TRY(matrix_read_integers(&work->pairs, first, count, pairs[0], err));
@@ -126,7 +126,5 @@ perch_status directions_apply(schema *files, schema_type *edges, perch_error *er
         "%s says that %s of its edges are undirected, so their reverses are added after the rest",
         part->path, count_text(part->two_way_count).text);
     repetition work = {&files->source->output, edges->found->pairs, part->values};
-    const perch_status status = add_reverses(&work, edges, err);
-    buffer_free(&work.rows);
-    return status;
+    return add_reverses(&work, edges, err);
 }

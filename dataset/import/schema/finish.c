@@ -28,12 +28,12 @@ static perch_status spell_original(const found_names *names, int64_t node, cell_
 }
 
 /* Refuses an id with two rows, and tells whether the rows are in the nodes' order already. */
-static perch_status survey_keys(const found_type *nodes, file_keys *keys, buffer *seen,
-                                perch_error *err)
+static perch_status survey_keys(const found_type *nodes, file_keys *keys, perch_error *err)
 {
+    buffer seen CLEANUP(buffer_free) = {0};
     const matrix ids = writer_matrix(&keys->handles);
     int64_t chunk[IDS_AT_A_TIME];
-    TRY(buffer_reserve(seen, bitset_words(nodes->count) * sizeof(uint64_t), "ids", err));
+    TRY(buffer_reserve(&seen, bitset_words(nodes->count) * sizeof(uint64_t), "ids", err));
     keys->is_in_order = ids.layout.rows == nodes->count;
     for (int64_t first = 0; first < ids.layout.rows; first += IDS_AT_A_TIME) {
         const int64_t count = MIN(IDS_AT_A_TIME, ids.layout.rows - first);
@@ -41,17 +41,17 @@ static perch_status survey_keys(const found_type *nodes, file_keys *keys, buffer
         for (int64_t i = 0; i < count; i++) {
             cell_excerpt id;
             keys->is_in_order &= chunk[i] == first + i;
-            if (bitset_has(seen->data, (size_t)chunk[i])) {
+            if (bitset_has(seen.data, (size_t)chunk[i])) {
                 TRY(spell_original(&nodes->originals, chunk[i], &id, err));
                 return fail(err, PERCH_EFORMAT,
                             "%s: row %" PRId64 " of the data repeats the id '%s' of an earlier row",
                             ids.path, first + i + 1, id.text);
             }
-            bitset_put(seen->data, (size_t)chunk[i], true);
+            bitset_put(seen.data, (size_t)chunk[i], true);
         }
     }
     keys->lacks_an_extreme =
-        !bitset_has(seen->data, 0) || !bitset_has(seen->data, (size_t)nodes->count - 1);
+        !bitset_has(seen.data, 0) || !bitset_has(seen.data, (size_t)nodes->count - 1);
     return PERCH_OK;
 }
 
@@ -117,12 +117,8 @@ static perch_status translate_keys(const schema *files, schema_type *nodes, cons
     keys->is_translated = true;
     TRY(ids_translate((id_set *[]){&nodes->ids, NULL}, &keys->handles,
                       files->source->output.observer, err));
-    if (part->kind != PART_SPLIT_IDS) {
-        buffer seen = {0};
-        const perch_status status = survey_keys(nodes->found, keys, &seen, err);
-        buffer_free(&seen);
-        TRY(status);
-    }
+    if (part->kind != PART_SPLIT_IDS)
+        TRY(survey_keys(nodes->found, keys, err));
     TRY(check_first_key(part, err));
     TRY(check_overlap(nodes->found, part, err));
     TRY(check_same_start(nodes, part, err));

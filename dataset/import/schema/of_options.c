@@ -114,16 +114,13 @@ static perch_status find_owner(const plain_graph *graph, const schema_part *part
     *out = graph->nodes;
     if (!graph->destinations || !is_text_table(part->path))
         return PERCH_OK;
-    text_table table;
+    text_table table CLEANUP(table_close) = {0};
     const table_options options = {.header = part->header,
                                    .asked = graph->destinations->found->name};
-    const perch_status status = table_open(&table, part->path, &options, err);
-    if (status == PERCH_OK &&
-        column_of_type(&table, NULL, graph->nodes->found->name) == NO_COLUMN &&
+    TRY(table_open(&table, part->path, &options, err));
+    if (column_of_type(&table, NULL, graph->nodes->found->name) == NO_COLUMN &&
         column_of_type(&table, NULL, graph->destinations->found->name) != NO_COLUMN)
         *out = graph->destinations;
-    table_close(&table);
-    TRY(status);
     log_info(graph->files->source->output.observer, "%s is taken to describe the type '%s'",
              part->path, (*out)->found->name);
     return PERCH_OK;
@@ -192,12 +189,11 @@ static perch_status has_column(const schema_part *part, const char *name, bool *
     *out = false;
     if (!part || !is_text_table(part->path))
         return PERCH_OK;
-    text_table table;
+    text_table table CLEANUP(table_close) = {0};
     const table_options options = {.header = part->header, .asked = name};
-    const perch_status status = table_open(&table, part->path, &options, err);
-    *out = status == PERCH_OK && table_named(&table, (const char *[]){name, NULL}) != NO_COLUMN;
-    table_close(&table);
-    return status;
+    TRY(table_open(&table, part->path, &options, err));
+    *out = table_named(&table, (const char *[]){name, NULL}) != NO_COLUMN;
+    return PERCH_OK;
 }
 
 /* A bare column is looked for among the labels, then the features, then the edges. */

@@ -17,6 +17,11 @@ typedef struct table_reading {
     column_choice choice;
 } table_reading;
 
+static void end_reading(table_reading *work)
+{
+    table_close(&work->table);
+}
+
 static draft *output_of(const schema_file *file)
 {
     return &file->files->source->output;
@@ -236,13 +241,14 @@ static perch_status convert_parts(table_reading *work, perch_error *err)
 }
 
 /* A first look, which says nothing, may show that the file must wait or has more parts. */
-static perch_status look_first(table_reading *work, bool *waits, perch_error *err)
+static perch_status look_first(schema_file *file, bool *waits, perch_error *err)
 {
-    TRY(open_table(work->file, true, work, err));
-    TRY(columns_choose_id(work->file, &work->table, &work->choice, err));
-    *waits = work->file->unless_keyed && work->choice.id != NO_COLUMN;
-    TRY(directions_find(work->file, &work->table, waits, err));
-    return expand_columns(work, waits, err);
+    table_reading work CLEANUP(end_reading) = {file};
+    TRY(open_table(file, true, &work, err));
+    TRY(columns_choose_id(file, &work.table, &work.choice, err));
+    *waits = file->unless_keyed && work.choice.id != NO_COLUMN;
+    TRY(directions_find(file, &work.table, waits, err));
+    return expand_columns(&work, waits, err);
 }
 
 /* Fractions are written either with one number of digits, or without zeros at the end. */
@@ -297,46 +303,34 @@ static bool is_double_spaced(const text_table *table)
     return table->first_row_count > 2;
 }
 
-static perch_status read_all(table_reading *work, perch_error *err)
+perch_status file_read_table(schema_file *file, perch_error *err)
 {
-    const text_table *table = &work->table;
-    TRY(open_table(work->file, false, work, err));
-    TRY(columns_choose_id(work->file, &work->table, &work->choice, err));
-    TRY(check_decimal_commas(work, err));
-    TRY(columns_choose_rest(work->file, table, &work->choice, err));
-    TRY(convert_parts(work, err));
-    for (size_t i = 0; i < work->file->count; i++) {
-        schema_part *part = work->file->parts[i];
+    bool waits = false;
+    TRY(look_first(file, &waits, err));
+    if (waits)
+        return PERCH_OK;
+    table_reading work CLEANUP(end_reading) = {file};
+    const text_table *table = &work.table;
+    TRY(open_table(file, false, &work, err));
+    TRY(columns_choose_id(file, &work.table, &work.choice, err));
+    TRY(check_decimal_commas(&work, err));
+    TRY(columns_choose_rest(file, table, &work.choice, err));
+    TRY(convert_parts(&work, err));
+    for (size_t i = 0; i < file->count; i++) {
+        schema_part *part = file->parts[i];
         part->may_have_header = table->may_have_header;
         part->gap_line = table->has_gap && !is_double_spaced(table) ? table->first_empty_line : 0;
     }
     return PERCH_OK;
 }
 
-perch_status file_read_table(schema_file *file, perch_error *err)
-{
-    table_reading work = {file};
-    bool waits = false;
-    perch_status status = look_first(&work, &waits, err);
-    table_close(&work.table);
-    if (status != PERCH_OK || waits)
-        return status;
-    work = (table_reading){file};
-    status = read_all(&work, err);
-    table_close(&work.table);
-    return status;
-}
-
 perch_status file_reread_times(const schema_file *file, schema_part *part, perch_error *err)
 {
-    table_reading work = {0};
+    table_reading work CLEANUP(end_reading) = {0};
     field_job job = {FIELD_TIMES,          &part->column,           1, .form = TIME_NANOSECONDS,
                      .order = part->order, .unit = file->type->unit};
-    perch_status status = open_table(file, true, &work, err);
-    if (status == PERCH_OK)
-        status = table_convert(output_of(file), &work.table, &job, 1, err);
-    table_close(&work.table);
-    TRY(status);
+    TRY(open_table(file, true, &work, err));
+    TRY(table_convert(output_of(file), &work.table, &job, 1, err));
     part->values = writer_matrix(&job.out);
     return PERCH_OK;
 }

@@ -33,10 +33,15 @@ typedef struct row_cutter {
     size_t count;             /* 0 at the end of the text */
     bool open_quote;          /* the text ended within the row at `row_start` */
     int64_t first_empty_line; /* 0 until one has been passed over */
-    buffer room;              /* the caller's to free */
+    buffer room;
 } row_cutter;
 
 perch_status cutter_next(row_cutter *cutter, perch_error *err);
+
+static inline void cutter_free(row_cutter *cutter)
+{
+    buffer_free(&cutter->room);
+}
 
 /* The length of the whole lines at the start of `text`. A last CR may be half of a line end. */
 size_t whole_lines(const char *text, size_t length);

@@ -366,29 +366,19 @@ perch_status table_convert(draft *work, text_table *table, field_job *jobs, size
     return status;
 }
 
-static perch_status convert_every_column(draft *work, text_table *table, perch_dtype real,
-                                         matrix *out, perch_error *err)
-{
-    const size_t width = MAX(table->width - table->index_columns, 1);
-    size_t *columns = arena_alloc(&table->pool, width, sizeof *columns);
-    if (!columns)
-        return fail_memory(err, "reading a table");
-    for (size_t i = 0; i < width; i++)
-        columns[i] = i + table->index_columns;
-    field_job job = {FIELD_NUMBERS, columns, width, .dtype = PERCH_I64, .real = real};
-    TRY(table_convert(work, table, &job, 1, err));
-    *out = writer_matrix(&job.out);
-    return PERCH_OK;
-}
-
 perch_status read_number_table(draft *work, const char *path, perch_dtype real, matrix *out,
                                perch_error *err)
 {
-    text_table table;
-    perch_status status =
-        table_open(&table, path, &(table_options){.observer = work->observer}, err);
-    if (status == PERCH_OK)
-        status = convert_every_column(work, &table, real, out, err);
-    table_close(&table);
-    return status;
+    text_table table CLEANUP(table_close) = {0};
+    TRY(table_open(&table, path, &(table_options){.observer = work->observer}, err));
+    const size_t width = MAX(table.width - table.index_columns, 1);
+    size_t *columns = arena_alloc(&table.pool, width, sizeof *columns);
+    if (!columns)
+        return fail_memory(err, "reading a table");
+    for (size_t i = 0; i < width; i++)
+        columns[i] = i + table.index_columns;
+    field_job job = {FIELD_NUMBERS, columns, width, .dtype = PERCH_I64, .real = real};
+    TRY(table_convert(work, &table, &job, 1, err));
+    *out = writer_matrix(&job.out);
+    return PERCH_OK;
 }

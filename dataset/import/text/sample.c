@@ -7,27 +7,6 @@
 
 enum { MOST_ROWS = 1000, ROWS_TO_COMPARE = 64 };
 
-static perch_status keep_rows(arena *pool, row_cutter *cutter, size_t most, table_sample *out,
-                              perch_error *err)
-{
-    const char *text = cutter->at;
-    out->rows = arena_alloc(pool, most, sizeof *out->rows);
-    if (!out->rows)
-        return fail_memory(err, "a table's first rows");
-    while (out->count < most) {
-        TRY(cutter_next(cutter, err));
-        if (cutter->count == 0)
-            break;
-        cell *cells = arena_alloc(pool, cutter->count, sizeof *cells);
-        if (!cells)
-            return fail_memory(err, "a table's first rows");
-        out->rows[out->count++] =
-            (sample_row){memcpy(cells, cutter->cells, cutter->count * sizeof *cells), cutter->count,
-                         cutter->line, (size_t)(cutter->row_start - text)};
-    }
-    return PERCH_OK;
-}
-
 /* A tie goes to the wider rows, since a title is narrower than its table. */
 static size_t usual_width(const table_sample *sample)
 {
@@ -49,12 +28,24 @@ static size_t usual_width(const table_sample *sample)
 static perch_status cut_sample(arena *pool, const char *text, size_t length, dialect form,
                                size_t most, table_sample *out, perch_error *err)
 {
-    row_cutter cutter = {form, text, text + length, 1};
+    row_cutter cutter CLEANUP(cutter_free) = {form, text, text + length, 1};
     *out = (table_sample){.form = form};
-    const perch_status status = keep_rows(pool, &cutter, most, out, err);
-    buffer_free(&cutter.room);
+    out->rows = arena_alloc(pool, most, sizeof *out->rows);
+    if (!out->rows)
+        return fail_memory(err, "a table's first rows");
+    while (out->count < most) {
+        TRY(cutter_next(&cutter, err));
+        if (cutter.count == 0)
+            break;
+        cell *cells = arena_alloc(pool, cutter.count, sizeof *cells);
+        if (!cells)
+            return fail_memory(err, "a table's first rows");
+        out->rows[out->count++] =
+            (sample_row){memcpy(cells, cutter.cells, cutter.count * sizeof *cells), cutter.count,
+                         cutter.line, (size_t)(cutter.row_start - text)};
+    }
     out->width = usual_width(out);
-    return status;
+    return PERCH_OK;
 }
 
 perch_status sample_line(arena *pool, const char *line, dialect form, sample_row *out,
@@ -139,19 +130,19 @@ static perch_status choose_mark(arena *trials, const char *text, size_t length, 
 }
 
 /* "1 2 0,5" is three numbers, not a text and a number. */
-static perch_status choose_separator(arena *trials, const char *text, size_t length,
-                                     bool blanks_may_separate, dialect *form, bool *commas_would_do,
-                                     perch_error *err)
+static perch_status choose_separator(const char *text, size_t length, bool blanks_may_separate,
+                                     dialect *form, bool *commas_would_do, perch_error *err)
 {
+    arena trials CLEANUP(arena_free) = {0};
     table_sample marked;
     table_sample blank;
-    TRY(choose_mark(trials, text, length, *form, &marked, err));
+    TRY(choose_mark(&trials, text, length, *form, &marked, err));
     *form = marked.form;
     *commas_would_do = marked.commas_would_do;
     if (ends_in_numbers(&marked))
         return PERCH_OK;
     const dialect by_blanks = {' ', form->tight_comments};
-    TRY(cut_sample(trials, text, length, by_blanks, ROWS_TO_COMPARE, &blank, err));
+    TRY(cut_sample(&trials, text, length, by_blanks, ROWS_TO_COMPARE, &blank, err));
     if (ends_in_numbers(&blank) || (marked.width < 2 && blank.width > 1 && blanks_may_separate))
         form->separator = ' ';
     else if (marked.width < 2)
@@ -198,12 +189,8 @@ static perch_status sample_with(arena *pool, const char *text, size_t length,
                                 bool blanks_may_separate, dialect form, table_sample *out,
                                 perch_error *err)
 {
-    arena trials = {0};
     bool commas_would_do;
-    const perch_status status =
-        choose_separator(&trials, text, length, blanks_may_separate, &form, &commas_would_do, err);
-    arena_free(&trials);
-    TRY(status);
+    TRY(choose_separator(text, length, blanks_may_separate, &form, &commas_would_do, err));
     TRY(cut_sample(pool, text, length, form, MOST_ROWS, out, err));
     out->commas_would_do = commas_would_do && form.separator == ';';
     while (out->width > 1 && is_empty_column(out, out->width - 1))

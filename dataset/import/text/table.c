@@ -190,7 +190,7 @@ perch_status table_open(text_table *table, const char *path, const table_options
 void table_close(text_table *table)
 {
     stream_close(&table->stream);
-    buffer_free(&table->cutter.room);
+    cutter_free(&table->cutter);
     arena_free(&table->pool);
 }
 
@@ -206,10 +206,8 @@ perch_status table_rewind(text_table *table, perch_error *err)
         return fail(err, PERCH_EIO, "%s changed while it was being read", table->path);
     if (table->data_offset == 0)
         return PERCH_OK;
-    buffer heading = {0};
-    const perch_status status = stream_take(&table->stream, table->data_offset, &heading, err);
-    buffer_free(&heading);
-    return status;
+    buffer heading CLEANUP(buffer_free) = {0};
+    return stream_take(&table->stream, table->data_offset, &heading, err);
 }
 
 /* A line end within quotes ends no row, and only cutting the rows tells which those are. */
