@@ -11,6 +11,11 @@ static inline size_t bitset_words(int64_t members)
     return (size_t)members / 64 + 1;
 }
 
+static inline size_t bitset_size(int64_t members)
+{
+    return bitset_words(members) * sizeof(uint64_t);
+}
+
 static inline bool bitset_has(const uint64_t *words, size_t member)
 {
     return words[member / 64] >> member % 64 & 1;

@@ -1,16 +1,12 @@
 #include "base/decimal.h"
 
 #include "base/checked.h"
+#include "base/names.h"
 #include "base/number.h"
 
 #include <stdio.h>
 
 enum { LARGEST_EXPONENT = 9999, BILLION = 1000000000 };
-
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
 
 /* Returns what follows the digits and their mark, or NULL if there is no digit. */
 static const char *scan_mantissa(const char *at, const char *end, decimal *out)

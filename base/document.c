@@ -109,3 +109,18 @@ perch_status doc_choice(const doc_node *node, const char *const *choices, int *i
     TRY_AT(choose_name(node->text, choices, node->key, index, err), err, "%s", node->place);
     return PERCH_OK;
 }
+
+perch_status doc_text_at(const doc_node *map, const char *key, const char **out, perch_error *err)
+{
+    const doc_node *node;
+    TRY(doc_require(map, key, &node, err));
+    return doc_text(node, out, err);
+}
+
+perch_status doc_integer_at(const doc_node *map, const char *key, int64_t least, int64_t most,
+                            int64_t *out, perch_error *err)
+{
+    const doc_node *node;
+    TRY(doc_require(map, key, &node, err));
+    return doc_integer(node, least, most, out, err);
+}

@@ -55,6 +55,18 @@ perch_status doc_amount(const doc_node *node, amount *out, perch_error *err);
 perch_status doc_choice(const doc_node *node, const char *const *choices, int *index,
                         perch_error *err);
 
+/* The same for a map's value, which must be there. */
+perch_status doc_text_at(const doc_node *map, const char *key, const char **out, perch_error *err);
+perch_status doc_integer_at(const doc_node *map, const char *key, int64_t least, int64_t most,
+                            int64_t *out, perch_error *err);
+
+/* Leaves `out` as it is if `node` is NULL. */
+static inline perch_status doc_optional_text(const doc_node *node, const char **out,
+                                             perch_error *err)
+{
+    return node ? doc_text(node, out, err) : PERCH_OK;
+}
+
 /* Fails with "PLACE: KEY must be EXPECTED, not VALUE". */
 #define doc_refuse(node, expected, err) (doc_set_refusal(node, expected, err), PERCH_EINVAL)
 void doc_set_refusal(const doc_node *node, const char *expected, perch_error *err);

@@ -29,6 +29,12 @@ bool path_is_folder(const char *path)
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+bool path_leaves_folder(const char *path)
+{
+    return path[0] == '/' || same_text(path, "..") || starts_with(path, "../") ||
+           ends_with(path, "/..") || strstr(path, "/../");
+}
+
 char *path_join(arena *pool, const char *folder, const char *name)
 {
     if (name[0] == '/' || !folder[0] || strcmp(folder, ".") == 0)
@@ -258,7 +264,7 @@ static void remove_if_left(int folder, const char *name)
 static void remove_left_partials(const char *prefix)
 {
     arena pool = {0};
-    const char *name = strrchr(prefix, '/') ? strrchr(prefix, '/') + 1 : prefix;
+    const char *name = basename(prefix);
     const char *parent = path_folder(&pool, prefix);
     DIR *folder = parent ? opendir(parent) : NULL;
     for (const struct dirent *entry; folder && (entry = readdir(folder));)

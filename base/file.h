@@ -9,6 +9,8 @@
 
 bool path_exists(const char *path);
 bool path_is_folder(const char *path);
+/* Whether it is absolute, or has "..". */
+bool path_leaves_folder(const char *path);
 
 /* These return NULL when memory has run out. An absolute `name` is not joined to anything. */
 char *path_join(arena *pool, const char *folder, const char *name);

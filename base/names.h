@@ -24,6 +24,11 @@ const char *hint_text(name_hint *hint);
 perch_status choose_name(const char *name, const char *const *choices, const char *what, int *index,
                          perch_error *err);
 
+static inline bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
 static inline bool same_text(const char *a, const char *b)
 {
     return strcmp(a, b) == 0;

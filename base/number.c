@@ -11,11 +11,6 @@
 #include <string.h>
 #include <strings.h>
 
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
-
 bool parse_unsigned(const char *text, uint64_t *out)
 {
     uint64_t value = 0;
@@ -40,27 +35,6 @@ bool parse_integer(const char *text, int64_t *out)
     return true;
 }
 
-/* Plain decimals of up to 15 digits: both operands are exact, so the one division rounds as
- * strtod would, at a fraction of its cost. */
-static bool parse_short_decimal(const char *text, double *out)
-{
-    const bool negative = *text == '-';
-    double digits = 0;
-    double scale = 1;
-    int count = 0;
-    for (text += negative; is_digit(*text); text++, count++)
-        digits = digits * 10 + (*text - '0');
-    if (*text == '.')
-        for (text++; is_digit(*text); text++, count++) {
-            digits = digits * 10 + (*text - '0');
-            scale *= 10;
-        }
-    if (*text || count == 0 || count > 15)
-        return false;
-    *out = (negative ? -digits : digits) / scale;
-    return true;
-}
-
 /* Returns what follows the number at the start of `text`, or NULL if there is none. */
 static const char *scan_real(const char *text, double *out)
 {
@@ -74,8 +48,6 @@ static const char *scan_real(const char *text, double *out)
 
 bool parse_real(const char *text, double *out)
 {
-    if (parse_short_decimal(text, out))
-        return true;
     const char *rest = scan_real(text, out);
     return rest && !*rest;
 }

@@ -17,7 +17,7 @@
 #define COMMON_FOLDER "common"
 #define PART_FOLDER "part-%zu"
 
-enum { DATASET_VERSION = 1, NOT_A_REVERSE = -1, MOST_PARTS = 256 };
+enum { DATASET_VERSION = 1, NOT_A_REVERSE = -1, MOST_PARTS = UINT8_MAX + 1 };
 
 /* Import packs ids into 40 bits. */
 #define MOST_IDS (INT64_C(1) << 40)
@@ -102,6 +102,12 @@ typedef struct edge_type {
      * the destination of the user's edge. */
     stored_array owners;
 } edge_type;
+
+/* The dtype in which ids below `limit` are stored. */
+static inline perch_dtype dtype_of_ids(int64_t limit)
+{
+    return limit <= UINT32_MAX ? PERCH_U32 : PERCH_I64;
+}
 
 /* The lists hold the ids below this, and the withheld links have the rest. */
 static inline int64_t listed_id_count(const edge_type *edges)

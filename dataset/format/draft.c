@@ -98,8 +98,9 @@ perch_status draft_finish_array(draft *work, const array_writer *writer, stored_
 {
     array->view = writer->shape;
     TRY(writer_finish(writer, err));
-    TRY(file_checksum(writer->fd, NPY_HEADER_BYTES + array_bytes(&array->view), writer->path,
-                      work->observer, &array->checksum, err));
+    const hashed_file file = {writer->fd, NPY_HEADER_BYTES + array_bytes(&array->view),
+                              writer->path};
+    TRY(hash_file(&file, work->observer, &array->checksum, err));
     if (fsync(writer->fd) != 0)
         return fail_errno(err, "cannot write %s", writer->path);
     draft_release(work, writer->fd);

@@ -254,7 +254,7 @@ static perch_status write_bucket(sorter *work, int64_t index, array_writer out[L
 
 static perch_array id_array(int64_t limit)
 {
-    return (perch_array){.dtype = limit <= UINT32_MAX ? PERCH_U32 : PERCH_I64, .ndim = 1};
+    return (perch_array){.dtype = dtype_of_ids(limit), .ndim = 1};
 }
 
 static perch_status sort_edges(sorter *work, array_writer out[LIST_ARRAYS], edge_type *summary,

@@ -1,9 +1,9 @@
 #include "dataset/format/manifest_array.h"
 
 #include "base/file.h"
-#include "base/names.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { CHECKSUM_DIGITS = 16 };
 
@@ -36,16 +36,6 @@ static perch_status read_checksum(const doc_node *node, uint64_t *out, perch_err
     if (strlen(digits) != CHECKSUM_DIGITS || strspn(digits, "0123456789abcdef") != CHECKSUM_DIGITS)
         return doc_refuse(node, "16 hexadecimal digits", err);
     *out = strtoull(digits, NULL, 16);
-    return PERCH_OK;
-}
-
-static perch_status read_file_name(const doc_node *entry, const char **file, perch_error *err)
-{
-    const doc_node *node;
-    TRY(doc_require(entry, "file", &node, err));
-    TRY(doc_text(node, file, err));
-    if (**file == '/' || starts_with(*file, "../") || strstr(*file, "/../"))
-        return doc_refuse(node, "a path within the dataset's folder", err);
     return PERCH_OK;
 }
 
@@ -100,7 +90,9 @@ perch_status read_array(perch_dataset *dataset, const doc_node *entry, int64_t r
     static const char *const keys[] = {"file", "dtype", "shape", "xxh3", "rows", "unit", NULL};
     const char *file;
     TRY(doc_check_keys(entry, keys, err));
-    TRY(read_file_name(entry, &file, err));
+    TRY(doc_text_at(entry, "file", &file, err));
+    if (path_leaves_folder(file))
+        return doc_refuse(doc_find(entry, "file"), "a path within the dataset's folder", err);
     *array = (stored_array){.name = entry->key};
     const bool is_as_found = dataset->takes_files_as_found && !doc_find(entry, "rows");
     if (is_as_found)

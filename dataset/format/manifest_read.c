@@ -6,22 +6,6 @@
 
 #include <xxhash.h>
 
-static perch_status text_at(const doc_node *map, const char *key, const char **out,
-                            perch_error *err)
-{
-    const doc_node *node;
-    TRY(doc_require(map, key, &node, err));
-    return doc_text(node, out, err);
-}
-
-static perch_status count_at(const doc_node *map, const char *key, int64_t most, int64_t *out,
-                             perch_error *err)
-{
-    const doc_node *node;
-    TRY(doc_require(map, key, &node, err));
-    return doc_integer(node, 0, most, out, err);
-}
-
 static perch_status check_ids(const doc_node *entry, const stored_array *array, bool may_be_narrow,
                               perch_error *err)
 {
@@ -136,8 +120,8 @@ static perch_status read_node_type(perch_dataset *dataset, const doc_node *entry
     const char *name;
     int64_t count;
     TRY(doc_check_keys(entry, keys, err));
-    TRY(text_at(entry, "type", &name, err));
-    TRY(count_at(entry, "count", MOST_IDS, &count, err));
+    TRY(doc_text_at(entry, "type", &name, err));
+    TRY(doc_integer_at(entry, "count", 0, MOST_IDS, &count, err));
     TRY_AT(dataset_add_node_type(dataset, name, count, err), err, "%s", entry->place);
     node_type *nodes = &dataset->nodes[dataset->node_type_count - 1];
     TRY(read_names(dataset, doc_find(entry, "originals"), count, &nodes->originals, err));
@@ -151,7 +135,7 @@ static perch_status read_end(const perch_dataset *dataset, const doc_node *entry
                              size_t *type, perch_error *err)
 {
     const char *name;
-    TRY(text_at(entry, key, &name, err));
+    TRY(doc_text_at(entry, key, &name, err));
     TRY_AT(dataset_node_type(dataset, name, type, err), err, "%s", entry->place);
     return PERCH_OK;
 }
@@ -225,7 +209,8 @@ static perch_status read_withheld(perch_dataset *dataset, const doc_node *entry,
         edges->withheld_count = view->shape[0];
     }
     /* Every other id has an entry. */
-    return count_at(entry, "id_count", edges->count + edges->withheld_count, &edges->id_count, err);
+    return doc_integer_at(entry, "id_count", 0, edges->count + edges->withheld_count,
+                          &edges->id_count, err);
 }
 
 static perch_status read_edge_type(perch_dataset *dataset, const doc_node *entry, perch_error *err)
@@ -236,12 +221,12 @@ static perch_status read_edge_type(perch_dataset *dataset, const doc_node *entry
                                        "tables",   "splits",     "owners",     NULL};
     edge_type edges = {.reverse_of = NOT_A_REVERSE};
     TRY(doc_check_keys(entry, keys, err));
-    TRY(text_at(entry, "type", &edges.name, err));
+    TRY(doc_text_at(entry, "type", &edges.name, err));
     TRY(read_end(dataset, entry, "from", &edges.from, err));
     TRY(read_end(dataset, entry, "to", &edges.to, err));
-    TRY(count_at(entry, "count", MOST_IDS, &edges.count, err));
-    TRY(count_at(entry, "id_count", MOST_IDS, &edges.id_count, err));
-    TRY(count_at(entry, "max_degree", edges.count, &edges.max_degree, err));
+    TRY(doc_integer_at(entry, "count", 0, MOST_IDS, &edges.count, err));
+    TRY(doc_integer_at(entry, "id_count", 0, MOST_IDS, &edges.id_count, err));
+    TRY(doc_integer_at(entry, "max_degree", 0, edges.count, &edges.max_degree, err));
     TRY(read_lists(dataset, entry, &edges, err));
     TRY(read_reverse_of(dataset, entry, &edges, err));
     TRY(read_withheld(dataset, entry, &edges, err));
@@ -260,21 +245,11 @@ static perch_status check_version(const doc_node *root, const char *path, perch_
         return fail(err, PERCH_EFORMAT,
                     "%s: not a manifest: it lacks 'format: " MANIFEST_FORMAT "'", path);
     int64_t version;
-    TRY(count_at(root, "version", INT32_MAX, &version, err));
+    TRY(doc_integer_at(root, "version", 0, INT32_MAX, &version, err));
     if (version != DATASET_VERSION)
         return fail(err, PERCH_EUNSUPPORTED,
                     "%s: the dataset has format version %d, and this perch reads version %d", path,
                     (int)version, DATASET_VERSION);
-    return PERCH_OK;
-}
-
-static perch_status read_part_count(const doc_node *root, perch_dataset *dataset, perch_error *err)
-{
-    const doc_node *node;
-    int64_t parts;
-    TRY(doc_require(root, "parts", &node, err));
-    TRY(doc_integer(node, 1, MOST_PARTS, &parts, err));
-    dataset->part_count = (size_t)parts;
     return PERCH_OK;
 }
 
@@ -290,7 +265,9 @@ static perch_status read_description(const char *text, const char *path, perch_d
     TRY(doc_check_keys(&root, keys, err));
     if (!doc_find(&root, "xxh3"))
         return fail(err, PERCH_EFORMAT, "%s: truncated: it lacks its last line, 'xxh3'", path);
-    TRY(read_part_count(&root, dataset, err));
+    int64_t parts;
+    TRY(doc_integer_at(&root, "parts", 1, MOST_PARTS, &parts, err));
+    dataset->part_count = (size_t)parts;
 
     TRY(doc_require(&root, "nodes", &types, err));
     if (types->kind != DOC_LIST || types->count == 0)

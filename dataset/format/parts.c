@@ -52,7 +52,7 @@ perch_status part_find_halo(const perch_dataset *dataset, size_t part, size_t ty
                             perch_error *err)
 {
     const int64_t nodes = dataset->nodes[type].count;
-    memset(halo, 0, bitset_words(nodes) * sizeof *halo);
+    memset(halo, 0, bitset_size(nodes));
     *cut_entries = 0;
     for (size_t i = 0; i < dataset->edge_type_count; i++) {
         if (dataset->edges[i].from != type)

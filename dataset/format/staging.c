@@ -104,7 +104,7 @@ static perch_status open_folder(const char *path, const char **name, int *fd, pe
 static perch_status join_writers(staging *self, perch_error *err)
 {
     const char *path = self->destination;
-    const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    const char *name = basename(path);
     const char *shared = self->is_within ? path_join(&self->pool, path, HIDDEN)
                                          : arena_printf(&self->pool, "%.*s.%s" HIDDEN,
                                                         (int)(name - path), path, name);

@@ -130,7 +130,7 @@ static perch_status check_halo(const perch_dataset *dataset, size_t part, size_t
     row_reader listed CLEANUP(rows_close) = ids_below(&piece, nodes->count);
     buffer halo CLEANUP(buffer_free) = {0};
     int64_t cut;
-    TRY(buffer_reserve(&halo, bitset_words(nodes->count) * sizeof(uint64_t), "a halo", err));
+    TRY(buffer_reserve(&halo, bitset_size(nodes->count), "a halo", err));
     TRY(part_find_halo(dataset, part, type, nodes->owners.view.data, halo.data, &cut, err));
     TRY(array_open(&piece, err));
     return compare_halo(&listed, halo.data, err);

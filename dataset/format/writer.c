@@ -92,9 +92,3 @@ perch_status hash_file(const hashed_file *file, const perch_observer *observer, 
     XXH3_freeState(hash);
     return status;
 }
-
-perch_status file_checksum(int fd, uint64_t bytes, const char *path, const perch_observer *observer,
-                           uint64_t *out, perch_error *err)
-{
-    return hash_file(&(hashed_file){fd, bytes, path}, observer, out, err);
-}

@@ -28,10 +28,6 @@ perch_status writer_finish(const array_writer *writer, perch_error *err);
 /* What has been written, for reading back. */
 matrix writer_matrix(const array_writer *writer);
 
-/* The XXH3 hash of a whole file. */
-perch_status file_checksum(int fd, uint64_t bytes, const char *path, const perch_observer *observer,
-                           uint64_t *out, perch_error *err);
-
 typedef struct hashed_file {
     int fd;
     uint64_t bytes;
@@ -40,6 +36,7 @@ typedef struct hashed_file {
     uint64_t copy_offset;
 } hashed_file;
 
+/* The XXH3 hash of a whole file. */
 perch_status hash_file(const hashed_file *file, const perch_observer *observer, uint64_t *out,
                        perch_error *err);
 

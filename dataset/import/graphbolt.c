@@ -24,16 +24,13 @@ static perch_status list_at(const doc_node *map, const char *key, const doc_node
     return doc_expect(*out, DOC_LIST, err);
 }
 
-/* With `usual`, the key may be absent. */
-static perch_status text_at(const doc_node *map, const char *key, const char *usual,
+/* Gives `usual` if the key is absent. */
+static perch_status text_or(const doc_node *map, const char *key, const char *usual,
                             const char **out, perch_error *err)
 {
-    const doc_node *node;
     *out = usual;
-    if (usual && !doc_find(map, key))
-        return doc_expect(map, DOC_MAP, err);
-    TRY(doc_require(map, key, &node, err));
-    return doc_text(node, out, err);
+    TRY(doc_expect(map, DOC_MAP, err));
+    return doc_optional_text(doc_find(map, key), out, err);
 }
 
 static perch_status read_entry(const bolt *work, const doc_node *entry, bool is_edges, matrix *out,
@@ -41,8 +38,8 @@ static perch_status read_entry(const bolt *work, const doc_node *entry, bool is_
 {
     const char *format;
     const char *path;
-    TRY(text_at(entry, "format", NULL, &format, err));
-    TRY(text_at(entry, "path", NULL, &path, err));
+    TRY(doc_text_at(entry, "format", &format, err));
+    TRY(doc_text_at(entry, "path", &path, err));
     TRY(source_join(work->source, work->folder, path, &path, err));
     if (same_text(format, "numpy"))
         return read_npy(&work->source->output, path, out, err);
@@ -60,7 +57,7 @@ static perch_status triple_of(const bolt *work, const doc_node *entry, const cha
                               perch_error *err)
 {
     const char *type;
-    TRY(text_at(entry, "type", PLAIN_NODE_TYPE ":" PLAIN_EDGE_TYPE ":" PLAIN_NODE_TYPE, &type,
+    TRY(text_or(entry, "type", PLAIN_NODE_TYPE ":" PLAIN_EDGE_TYPE ":" PLAIN_NODE_TYPE, &type,
                 err));
     TRY(cut_triple(source_pool(work->source), type, ":", out, err));
     return out[0] ? PERCH_OK : doc_refuse(doc_find(entry, "type"), "FROM:RELATION:TO", err);
@@ -71,7 +68,7 @@ static perch_status owner_of(const bolt *work, const doc_node *entry, bool is_ed
 {
     const char *names[3];
     if (!is_edges) {
-        TRY(text_at(entry, "type", PLAIN_NODE_TYPE, names, err));
+        TRY(text_or(entry, "type", PLAIN_NODE_TYPE, names, err));
         TRY_AT(source_nodes(work->source, names[0], out, err), err, "%s", entry->place);
         return PERCH_OK;
     }
@@ -88,7 +85,7 @@ static perch_status read_nodes(const bolt *work, const doc_node *entry, perch_er
     const char *name;
     const doc_node *count;
     found_type *nodes;
-    TRY(text_at(entry, "type", PLAIN_NODE_TYPE, &name, err));
+    TRY(text_or(entry, "type", PLAIN_NODE_TYPE, &name, err));
     TRY_AT(source_add_nodes(work->source, name, &nodes, err), err, "%s", entry->place);
     TRY(doc_require(entry, "num", &count, err));
     TRY(doc_integer(count, 0, MOST_IDS, &nodes->count, err));
@@ -118,7 +115,7 @@ static perch_status read_feature(const bolt *work, const doc_node *entry, perch_
     found_array table = {0};
     TRY(doc_require(entry, "domain", &node, err));
     TRY(doc_choice(node, domains, &domain, err));
-    TRY(text_at(entry, "name", NULL, &table.name, err));
+    TRY(doc_text_at(entry, "name", &table.name, err));
     if (domain == OF_THE_GRAPH) {
         log_warning(work->source->output.observer, "%s: '%s' is left out: it is of the whole graph",
                     entry->place, table.name);
@@ -162,7 +159,7 @@ static perch_status read_seeds(const bolt *work, const doc_node *entry, const do
 {
     for (size_t i = 0; i < data->count; i++) {
         const char *name;
-        TRY(text_at(&data->items[i], "name", "", &name, err));
+        TRY(text_or(&data->items[i], "name", "", &name, err));
         if (names_seeds(name))
             return read_entry(work, &data->items[i], false, out, err);
     }
@@ -173,7 +170,7 @@ static perch_status read_beside_seeds(const bolt *work, const doc_node *item,
                                       const found_type *owner, link_set *set, perch_error *err)
 {
     found_array rows = {0};
-    TRY(text_at(item, "name", "", &rows.name, err));
+    TRY(text_or(item, "name", "", &rows.name, err));
     const bool are_labels = same_text(rows.name, LINK_LABELS);
     set->is_ranked |= same_text(rows.name, "indexes");
     if (names_seeds(rows.name) || same_text(rows.name, "indexes"))
@@ -285,7 +282,7 @@ static perch_status read_chosen_task(bolt *work, const doc_node *root, perch_err
     name_hint hint = hint_for(wanted ? wanted : "");
     for (size_t i = 0; i < tasks->count; i++) {
         const char *name;
-        TRY(text_at(&tasks->items[i], "name", "unnamed", &name, err));
+        TRY(text_or(&tasks->items[i], "name", "unnamed", &name, err));
         if (wanted ? same_text(name, wanted) : tasks->count == 1)
             return read_task(work, &tasks->items[i], err);
         hint_offer(&hint, name);

@@ -89,8 +89,7 @@ perch_status ids_expect(id_set *set, uint64_t file_bytes, perch_error *err)
         return PERCH_OK;
     /* Even gzipped, an id takes more than two bytes, so dense ids all fall below this. */
     set->direct_limit = (int64_t)MIN(MAX(file_bytes / 2, 8 * MIB), INT32_MAX);
-    return buffer_reserve(&set->marks, bitset_words(set->direct_limit) * sizeof(uint64_t), "ids",
-                          err);
+    return buffer_reserve(&set->marks, bitset_size(set->direct_limit), "ids", err);
 }
 
 static id_slot *first_slot(const id_set *set, uint64_t tag)

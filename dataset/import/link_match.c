@@ -114,8 +114,7 @@ static perch_status match_span(const link_pairs *links, link_span span, uint64_t
 perch_status links_match(link_pairs *links, perch_error *err)
 {
     buffer taken CLEANUP(buffer_free) = {0};
-    TRY(buffer_reserve(&taken, bitset_words(links->edges->count) * sizeof(uint64_t), "the links",
-                       err));
+    TRY(buffer_reserve(&taken, bitset_size(links->edges->count), "the links", err));
     for (int64_t i = 0; i < links->count; i++)
         links->items[i].id = UNMATCHED;
     for (int split = 0; split < USUAL_SPLITS; split++)

@@ -16,7 +16,7 @@ static perch_status add_npy(draft *work, const char *file_name, const matrix *va
                             array_set *found, perch_error *err)
 {
     arena *pool = &work->dataset->pool;
-    const char *base = strrchr(file_name, '/') ? strrchr(file_name, '/') + 1 : file_name;
+    const char *base = basename(file_name);
     const char *name = arena_printf(pool, "%.*s", (int)(strlen(base) - strlen(NPY_SUFFIX)), base);
     return name ? arrays_add(pool, found, (found_array){name, *values}, err)
                 : fail_memory(err, "a name");

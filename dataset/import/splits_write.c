@@ -17,8 +17,8 @@ static perch_status start_split(draft *work, const found_type *type, const char 
                                 split_file *out, perch_error *err)
 {
     TRY(draft_start_array(work, type->name, "splits", name, &out->writer, &out->array, err));
-    const bool narrow = type->from && type->count <= UINT32_MAX;
-    out->writer.shape = (perch_array){.dtype = narrow ? PERCH_U32 : PERCH_I64, .ndim = 1};
+    out->writer.shape =
+        (perch_array){.dtype = type->from ? dtype_of_ids(type->count) : PERCH_I64, .ndim = 1};
     return PERCH_OK;
 }
 
@@ -118,8 +118,8 @@ static perch_status write_listed(draft *work, const found_type *type, found_arra
     if (split->use == AS_SPLIT_IDS)
         TRY(recognise_mask(type, split, err));
     TRY(start_split(work, type, split->name, &file, err));
-    TRY(buffer_reserve(&seen, bitset_words(type->count) * sizeof(uint64_t), split->name, err));
-    TRY(buffer_reserve(in_usual, bitset_words(type->count) * sizeof(uint64_t), split->name, err));
+    TRY(buffer_reserve(&seen, bitset_size(type->count), split->name, err));
+    TRY(buffer_reserve(in_usual, bitset_size(type->count), split->name, err));
     const bool is_usual = split_called(split->name, strlen(split->name)) != SPLIT_NONE;
     int64_t repeats = 0;
     int64_t usual_repeats = 0;

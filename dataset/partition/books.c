@@ -90,10 +90,9 @@ perch_status write_halo(array_place place, size_t type, const uint8_t *owners, i
     buffer set CLEANUP(buffer_free) = {0};
     const perch_dataset *dataset = place.work->dataset;
     node_type *nodes = &dataset->nodes[type];
-    const stored_array like = {
-        .name = "halo",
-        .view = {.dtype = nodes->count <= UINT32_MAX ? PERCH_U32 : PERCH_I64, .ndim = 1}};
-    TRY(buffer_reserve(&set, bitset_words(nodes->count) * sizeof(uint64_t), "a halo", err));
+    const stored_array like = {.name = "halo",
+                               .view = {.dtype = dtype_of_ids(nodes->count), .ndim = 1}};
+    TRY(buffer_reserve(&set, bitset_size(nodes->count), "a halo", err));
     TRY(start_divided(place.work, &like, &nodes->halo, err));
     for (size_t part = 0; part < dataset->part_count; part++) {
         array_writer writer;

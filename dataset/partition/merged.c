@@ -147,14 +147,10 @@ perch_status merged_survey(merged_graph *out, draft *work, const perch_dataset *
     return survey_edges(out, signatures, err);
 }
 
-static uint64_t bitset_bytes(const merged_graph *self)
-{
-    return bitset_words(self->graph.totals[LOAD_NODES]) * sizeof(uint64_t);
-}
-
 uint64_t merged_held_bytes(const merged_graph *self)
 {
-    return bitset_bytes(self) + (4 * self->dataset->edge_type_count + 1) * WALK_BYTES;
+    return bitset_size(self->graph.totals[LOAD_NODES]) +
+           (4 * self->dataset->edge_type_count + 1) * WALK_BYTES;
 }
 
 uint64_t merged_completing_bytes(const merged_graph *self)
@@ -187,7 +183,8 @@ perch_status merged_complete(merged_graph *self, uint64_t memory, perch_error *e
         if (self->is_one_way[i])
             TRY(transpose_lists(self->work, dataset, &dataset->edges[i], memory,
                                 &self->transposed[i], err));
-    TRY(buffer_reserve(&self->is_train, bitset_bytes(self), "the training nodes", err));
+    TRY(buffer_reserve(&self->is_train, bitset_size(self->graph.totals[LOAD_NODES]),
+                       "the training nodes", err));
     for (size_t i = 0; i < dataset->node_type_count; i++) {
         const stored_array *split = array_named(&dataset->nodes[i].splits, TRAIN_SPLIT);
         if (!split)

@@ -15,8 +15,6 @@
 
 #include <stdio.h>
 
-_Static_assert((int)MOST_PARTS <= (int)PART_LIMIT, "an owner is a byte");
-
 typedef enum method { METHOD_AUTO, METHOD_METIS, METHOD_STREAM } method;
 
 static const char *const method_names[] = {"auto", "metis", "stream", NULL};

@@ -17,11 +17,6 @@ typedef struct transposer {
     int64_t base; /* the entries before it */
 } transposer;
 
-static perch_dtype id_dtype(const perch_dataset *dataset, const edge_type *edges)
-{
-    return dataset->nodes[edges->to].count <= UINT32_MAX ? PERCH_U32 : PERCH_I64;
-}
-
 static uint64_t offsets_bytes(const perch_dataset *dataset, const edge_type *edges)
 {
     return (uint64_t)(dataset->nodes[edges->from].count + 1) * sizeof(int64_t);
@@ -29,7 +24,7 @@ static uint64_t offsets_bytes(const perch_dataset *dataset, const edge_type *edg
 
 static uint64_t entries_bytes(const perch_dataset *dataset, const edge_type *edges)
 {
-    return (uint64_t)edges->count * dtype_size(id_dtype(dataset, edges));
+    return (uint64_t)edges->count * dtype_size(dtype_of_ids(dataset->nodes[edges->to].count));
 }
 
 uint64_t transpose_bytes(const perch_dataset *dataset, const edge_type *edges)
@@ -120,7 +115,8 @@ static perch_status write_lists(transposer *self, draft *work, uint64_t memory, 
     array_writer offsets;
     array_writer entries;
     TRY(draft_scratch_array(work, "a scratch file", PERCH_I64, 1, &offsets, err));
-    TRY(draft_scratch_array(work, "a scratch file", id_dtype(dataset, edges), 1, &entries, err));
+    TRY(draft_scratch_array(work, "a scratch file", self->is_narrow ? PERCH_U32 : PERCH_I64, 1,
+                            &entries, err));
     TRY(write_offsets(self, &offsets, err));
     TRY(write_entries(self, MIN(wanted, allowed), &entries, err));
     *out = (edge_type){.name = edges->name,
@@ -142,7 +138,7 @@ perch_status transpose_lists(draft *work, const perch_dataset *dataset, const ed
                                 .task = "reversing edges"},
                        .next = {.budget = &budget},
                        .window = {.budget = &budget},
-                       .is_narrow = id_dtype(dataset, edges) == PERCH_U32};
+                       .is_narrow = dtype_of_ids(dataset->nodes[edges->to].count) == PERCH_U32};
     const perch_status status = write_lists(&self, work, memory, out, err);
     buffer_free(&self.next);
     buffer_free(&self.window);

@@ -2,6 +2,8 @@
 
 #include "base/names.h"
 
+#include <hwloc.h>
+#include <hwloc/glibc-sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -51,45 +53,44 @@ double pcie_bandwidth(double gigatransfers, int lanes)
     return gigatransfers * 1e9 * payload / 8 * lanes;
 }
 
-bool parse_mask(const char *text, cpu_set_t *out)
+/* hwloc's scanners trust their text: some commas make them abort, and a large number makes them
+ * allocate without bound. So it is checked first. */
+static bool scan_set(int (*scan)(hwloc_bitmap_t, const char *), const char *text, cpu_set_t *out)
 {
-    size_t word = 0;
-    for (const char *c = text; *c; c++)
-        word += *c == ',';
-    CPU_ZERO(out);
-    do {
-        uint32_t bits = 0; /* hwloc leaves out a word of zeros */
-        if (*text != ',' && !scan_hex(&text, &bits))
-            return false;
-        if (bits && word >= CPU_SETSIZE / 32)
-            return false;
-        for (; bits; bits &= bits - 1)
-            CPU_SET(32 * word + __builtin_ctz(bits), out);
-        word--;
-    } while (skip(&text, ','));
-    return !*text;
+    hwloc_bitmap_t set = hwloc_bitmap_alloc();
+    const bool fits = set && scan(set, text) == 0 && hwloc_bitmap_last(set) < CPU_SETSIZE;
+    if (fits)
+        hwloc_cpuset_to_glibc_sched_affinity(NULL, set, out, sizeof *out);
+    hwloc_bitmap_free(set);
+    return fits;
 }
 
-static bool scan_member(const char **text, size_t *out)
+bool parse_mask(const char *text, cpu_set_t *out)
 {
-    const size_t length = strspn(*text, "0123456789");
-    *out = strtoul(*text, NULL, 10);
-    *text += length;
-    return length > 0 && *out < CPU_SETSIZE;
+    text += strspn(text, ",");
+    for (const char *at = text; scan_hex(&at, &(uint32_t){0}); at += strspn(at, ","))
+        if (!*at)
+            return scan_set(hwloc_bitmap_sscanf, text, out);
+    return false;
+}
+
+/* After a zero, hwloc would read octal. */
+static bool starts_decimal(const char *text)
+{
+    return is_digit(text[0]) && !(text[0] == '0' && is_digit(text[1]));
 }
 
 bool parse_ranges(const char *text, cpu_set_t *out)
 {
-    CPU_ZERO(out);
-    do {
-        size_t first;
-        if (!scan_member(&text, &first))
+    char *end;
+    for (const char *at = text; starts_decimal(at); at = end + 1) {
+        const long first = strtol(at, &end, 10);
+        const long last =
+            *end == '-' && starts_decimal(end + 1) ? strtol(end + 1, &end, 10) : first;
+        if (last < first || last >= CPU_SETSIZE)
             return false;
-        size_t last = first;
-        if (skip(&text, '-') && (!scan_member(&text, &last) || last < first))
-            return false;
-        for (size_t member = first; member <= last; member++)
-            CPU_SET(member, out);
-    } while (skip(&text, ','));
-    return !*text;
+        if (*end != ',')
+            return !*end && scan_set(hwloc_bitmap_list_sscanf, text, out);
+    }
+    return false;
 }

@@ -81,11 +81,6 @@ static perch_status read_section(draft *sketch, const doc_node *root, const sect
     return PERCH_OK;
 }
 
-static perch_status read_text(const doc_node *node, const char **out, perch_error *err)
-{
-    return node ? doc_text(node, out, err) : PERCH_OK;
-}
-
 static perch_status read_node_id(const draft *sketch, const doc_node *node, int *id,
                                  perch_error *err)
 {
@@ -169,7 +164,7 @@ static perch_status read_gpu(draft *sketch, item of, perch_error *err)
     draft_gpu *gpu = &sketch->gpus[of.index];
     if (of.index == sketch->gpu_count)
         TRY(draft_add_gpu(sketch, slot_on_node(NONE), &gpu, err));
-    TRY(read_text(field(of, "model"), &gpu->model, err));
+    TRY(doc_optional_text(field(of, "model"), &gpu->model, err));
     TRY(read_address(sketch, of, err));
     TRY(read_figure(field(of, "memory"), MEASURE_SIZE, &gpu->bytes, err));
     TRY(read_figure(field(of, "memory_bandwidth"), MEASURE_BANDWIDTH, &gpu->bandwidth, err));
@@ -181,7 +176,7 @@ static perch_status read_nic(draft *sketch, item of, perch_error *err)
     draft_nic *nic = &sketch->nics[of.index];
     if (of.index == sketch->nic_count)
         TRY(draft_add_nic(sketch, slot_on_node(NONE), &nic, err));
-    TRY(read_text(field(of, "name"), &nic->name, err));
+    TRY(doc_optional_text(field(of, "name"), &nic->name, err));
     TRY(read_figure(field(of, "bandwidth"), MEASURE_BANDWIDTH, &nic->bandwidth, err));
     return read_slot(sketch, of, sketch->switch_count, &nic->at, err);
 }
@@ -269,7 +264,7 @@ perch_status read_yaml(draft *sketch, const doc_node *root, perch_error *err)
                             "numa", "switches", "gpus", "nics", "nvswitch", "links",
                             "lane_bandwidth", "sockets", "storage", "rates"),
                        err));
-    TRY(read_text(doc_find(root, "name"), &sketch->name, err));
+    TRY(doc_optional_text(doc_find(root, "name"), &sketch->name, err));
     TRY(read_int(doc_find(root, "hosts"), 1, MAX_HOSTS, &sketch->hosts, err));
     TRY(read_sections(sketch, root, err));
     TRY(read_totals(sketch, root, err));

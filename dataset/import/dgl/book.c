@@ -135,12 +135,6 @@ static perch_status read_numbering(import_source *source, const doc_node *root, 
     return PERCH_OK;
 }
 
-static bool leaves_its_folder(const char *path)
-{
-    return path[0] == '/' || same_text(path, "..") || starts_with(path, "../") ||
-           ends_with(path, "/..") || strstr(path, "/../");
-}
-
 /* Looks for the file now, so that a missing one is found before the others have been copied. */
 static perch_status find_file(const import_source *source, const char *folder,
                               const doc_node *entry, const char *key, const char **out,
@@ -151,7 +145,7 @@ static perch_status find_file(const import_source *source, const char *folder,
     if (!node)
         return fail(err, PERCH_EFORMAT, "%s: %s has no %s", entry->place, entry->key, key);
     TRY(doc_text(node, &path, err));
-    if (leaves_its_folder(path))
+    if (path_leaves_folder(path))
         return fail(err, PERCH_EFORMAT,
                     "%s: '%s' may leave the folder: a path must be relative to this file, and "
                     "without '..'",
@@ -187,15 +181,13 @@ perch_status dgl_book_read(import_source *source, const char *path, dgl_book *ou
 {
     arena *pool = source_pool(source);
     doc_node root;
-    const doc_node *node;
     int64_t part_count;
     TRY(read_json(pool, path, &root, err));
     if (root.kind != DOC_MAP || !doc_find(&root, "node_map"))
         return fail(err, PERCH_EFORMAT,
                     "%s has no node_map, so it is not the JSON file of a DGL partition folder",
                     path);
-    TRY(doc_require(&root, "num_parts", &node, err));
-    TRY(doc_integer(node, 1, MOST_PARTS, &part_count, err));
+    TRY(doc_integer_at(&root, "num_parts", 1, MOST_PARTS, &part_count, err));
     *out = (dgl_book){.path = path,
                       .part_count = (size_t)part_count,
                       .parts = arena_alloc(pool, (size_t)part_count, sizeof *out->parts),

@@ -11,11 +11,6 @@
 
 #include <stdio.h>
 
-static const perch_observer *observer_of(const schema_file *file)
-{
-    return file->files->source->output.observer;
-}
-
 void take_column(column_choice *choice, column_list *list, size_t column)
 {
     list->columns[list->count++] = column;

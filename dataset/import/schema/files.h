@@ -12,6 +12,16 @@ typedef struct schema_file {
     bool unless_keyed; /* leave it unread if it has ids, which must wait for the edges */
 } schema_file;
 
+static inline draft *output_of(const schema_file *file)
+{
+    return &file->files->source->output;
+}
+
+static inline const perch_observer *observer_of(const schema_file *file)
+{
+    return output_of(file)->observer;
+}
+
 /* Each sets the parts' `is_read`, `values` and `keys`. */
 perch_status file_read_table(schema_file *file, perch_error *err);
 perch_status file_read_json(const schema_file *file, perch_error *err);

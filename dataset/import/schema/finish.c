@@ -33,7 +33,7 @@ static perch_status survey_keys(const found_type *nodes, file_keys *keys, perch_
     buffer seen CLEANUP(buffer_free) = {0};
     const matrix ids = writer_matrix(&keys->handles);
     int64_t chunk[IDS_AT_A_TIME];
-    TRY(buffer_reserve(&seen, bitset_words(nodes->count) * sizeof(uint64_t), "ids", err));
+    TRY(buffer_reserve(&seen, bitset_size(nodes->count), "ids", err));
     keys->is_in_order = ids.layout.rows == nodes->count;
     for (int64_t first = 0; first < ids.layout.rows; first += IDS_AT_A_TIME) {
         const int64_t count = MIN(IDS_AT_A_TIME, ids.layout.rows - first);

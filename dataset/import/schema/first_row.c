@@ -26,8 +26,8 @@ static perch_status check_size_line(const edge_list *list, perch_error *err)
                     "%s:%" PRId64 ": %zu columns, but the table has %zu; nor does the row count "
                     "the %" PRId64 " below it",
                     table->path, sizes->line, sizes->count, table->width, list->count);
-    log_info(list->file->files->source->output.observer,
-             "%s:%" PRId64 ": the row counts the edges, and is left out", table->path, sizes->line);
+    log_info(observer_of(list->file), "%s:%" PRId64 ": the row counts the edges, and is left out",
+             table->path, sizes->line);
     return PERCH_OK;
 }
 

@@ -98,13 +98,13 @@ static perch_status write_list(list_reading *work, const char *key, const json_t
         row[id] = 1;
     }
     TRY(writer_append(&work->rows, row, 1, err));
-    TRY(check_cancelled(work->file->files->source->output.observer, err));
+    TRY(check_cancelled(observer_of(work->file), err));
     return key ? write_key(work, key, err) : PERCH_OK;
 }
 
 static perch_status write_rows(list_reading *work, perch_error *err)
 {
-    draft *output = &work->file->files->source->output;
+    draft *output = output_of(work->file);
     id_set *ids = &work->file->type->ids;
     const char *path = work->part->path;
     TRY(each_list(work, measure_list, err));

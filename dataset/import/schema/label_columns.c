@@ -133,7 +133,7 @@ perch_status labels_choose(const schema_file *file, const text_table *table,
                            const schema_part *part, column_choice *choice, column_list *list,
                            perch_error *err)
 {
-    const perch_observer *observer = file->files->source->output.observer;
+    const perch_observer *observer = observer_of(file);
     const bool beside_features = shares_file_with_features(file);
     label_search found;
     TRY(sort_columns(source_pool(file->files->source), table, choice, &found, err));
@@ -170,7 +170,7 @@ perch_status labels_from_one_hot(const schema_file *file, const field_job *job, 
                                  perch_error *err)
 {
     enum { ROWS_AT_A_TIME = 256 };
-    draft *output = &file->files->source->output;
+    draft *output = output_of(file);
     const matrix rows = part->values;
     int64_t classes[ROWS_AT_A_TIME];
     int64_t *cells =

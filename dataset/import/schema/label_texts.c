@@ -162,7 +162,7 @@ static perch_status ask_for_texts(const schema_file *file, const text_table *tab
 perch_status labels_settle(const schema_file *file, text_table *table, field_job *job,
                            perch_error *err)
 {
-    draft *output = &file->files->source->output;
+    draft *output = output_of(file);
     if (job->kind != FIELD_CLASSES || job->no_label)
         return PERCH_OK;
     const label_survey found = survey_texts(table, job);

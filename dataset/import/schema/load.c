@@ -10,11 +10,6 @@
 
 #include <inttypes.h>
 
-static draft *output_of(const schema_file *file)
-{
-    return &file->files->source->output;
-}
-
 static perch_status enter_array(const schema_file *file, id_set *const sets[2], const matrix *ids,
                                 perch_error *err)
 {

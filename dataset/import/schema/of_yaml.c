@@ -14,20 +14,6 @@ typedef struct type_entry {
     schema_part usual;
 } type_entry;
 
-static perch_status optional_text(const doc_node *map, const char *key, const char **out,
-                                  perch_error *err)
-{
-    return doc_find(map, key) ? doc_text(doc_find(map, key), out, err) : PERCH_OK;
-}
-
-static perch_status required_text(const doc_node *map, const char *key, const char **out,
-                                  perch_error *err)
-{
-    const doc_node *node;
-    TRY(doc_require(map, key, &node, err));
-    return doc_text(node, out, err);
-}
-
 static perch_status optional_boolean(const doc_node *map, const char *key, bool *out,
                                      perch_error *err)
 {
@@ -66,7 +52,7 @@ static perch_status read_long_form(const type_entry *entry, const doc_node *node
     import_source *source = entry->files->source;
     TRY(doc_check_keys(node, entry->type->found->from ? edge_keys : node_keys, err));
     part->place = node->place;
-    TRY(required_text(node, "file", &part->path, err));
+    TRY(doc_text_at(node, "file", &part->path, err));
     TRY(source_join(source, entry->folder, part->path, &part->path, err));
     const doc_node *one = doc_find(node, "column");
     const doc_node *several = doc_find(node, "columns");
@@ -74,7 +60,7 @@ static perch_status read_long_form(const type_entry *entry, const doc_node *node
         return fail(err, PERCH_EINVAL, "%s: give column or columns, not both", node->place);
     if (one || several)
         TRY(read_list(source_pool(source), one ? one : several, &part->columns, err));
-    TRY(optional_text(node, "id", &part->id, err));
+    TRY(doc_optional_text(doc_find(node, "id"), &part->id, err));
     return read_header_rule(node, &part->header, err);
 }
 
@@ -116,7 +102,7 @@ static perch_status read_time_unit(schema_type *type, const doc_node *map, perch
 {
     const char *name = NULL;
     int index;
-    TRY(optional_text(map, "time_unit", &name, err));
+    TRY(doc_optional_text(doc_find(map, "time_unit"), &name, err));
     if (!name)
         return PERCH_OK;
     if (!doc_find(map, "time"))
@@ -158,14 +144,14 @@ static perch_status read_nodes(type_entry entry, const doc_node *map, perch_erro
         return PERCH_OK;
     id_set *ids = &entry.type->ids;
     TRY(doc_check_keys(map, keys, err));
-    TRY(optional_text(map, "id", &entry.usual.id, err));
+    TRY(doc_optional_text(doc_find(map, "id"), &entry.usual.id, err));
     TRY(optional_boolean(map, "text_ids", &ids->verbatim, err));
     TRY(read_header_rule(map, &entry.usual.header, err));
     if (doc_find(map, "no_label"))
         TRY(read_list(source_pool(entry.files->source), doc_find(map, "no_label"),
                       &entry.type->no_label, err));
     const char *first = NULL;
-    TRY(optional_text(map, "first_id", &first, err));
+    TRY(doc_optional_text(doc_find(map, "first_id"), &first, err));
     entry.type->has_first_id_key = first;
     if (first)
         TRY_AT(first_id_parse(first, &entry.type->first_id, err), err, "%s", map->place);
@@ -194,13 +180,13 @@ static perch_status read_edges(type_entry entry, const doc_node *map, perch_erro
     schema_part *ends = &entry.usual;
     TRY(doc_check_keys(map, keys, err));
     for (size_t i = 0; i < COUNT_OF(names); i++)
-        TRY(required_text(map, keys[i], &names[i], err));
+        TRY(doc_text_at(map, keys[i], &names[i], err));
     TRY_AT(schema_add_edges(entry.files, names[0], names[1], names[2], &entry.type, err), err, "%s",
            map->place);
-    TRY(required_text(map, "file", &ends->path, err));
+    TRY(doc_text_at(map, "file", &ends->path, err));
     TRY(source_join(entry.files->source, entry.folder, ends->path, &ends->path, err));
-    TRY(optional_text(map, "source", &ends->columns, err));
-    TRY(optional_text(map, "destination", &ends->destination, err));
+    TRY(doc_optional_text(doc_find(map, "source"), &ends->columns, err));
+    TRY(doc_optional_text(doc_find(map, "destination"), &ends->destination, err));
     TRY(read_header_rule(map, &ends->header, err));
     TRY(optional_boolean(map, "undirected", &entry.type->found->undirected, err));
     TRY_AT(schema_add_part(entry.files, entry.type, *ends, err), err, "%s", map->place);

@@ -22,11 +22,6 @@ static void end_reading(table_reading *work)
     table_close(&work->table);
 }
 
-static draft *output_of(const schema_file *file)
-{
-    return &file->files->source->output;
-}
-
 bool is_text_table(const char *path)
 {
     return !has_extension(path, ".npy") && !has_extension(path, ".json");
@@ -58,7 +53,7 @@ static perch_status open_table(const schema_file *file, bool quietly, table_read
                              .place = file->parts[0]->place,
                              .may_count_rows = file->parts[0]->kind == PART_ENDS,
                              .asked = "",
-                             .observer = quietly ? NULL : output_of(file)->observer};
+                             .observer = quietly ? NULL : observer_of(file)};
     for (size_t i = 0; i < file->count; i++) {
         const schema_part *part = file->parts[i];
         options.header = part->header ? part->header : options.header;
@@ -141,7 +136,7 @@ static perch_status expand_columns(table_reading *work, bool *expanded, perch_er
 static void report_oddities(const table_reading *work, const schema_part *part,
                             const field_job *job)
 {
-    const perch_observer *observer = output_of(work->file)->observer;
+    const perch_observer *observer = observer_of(work->file);
     const sighting *missing = &job->tally.seen[SEEN_MISSING];
     const sighting *negative = &job->tally.seen[SEEN_NEGATIVE];
     if (missing->count > 0 && part->kind != PART_LABELS)

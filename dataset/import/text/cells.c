@@ -12,11 +12,6 @@ static bool is_line_end(char c)
     return c == '\n' || c == '\r';
 }
 
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
-
 /* Reads the digits among the next eight bytes at once. A loop over them would mispredict its end
  * at nearly every id, and that would be most of the cost of reading an edge list. */
 static inline unsigned scan_word(const char *at, uint64_t *value)
@@ -258,17 +253,9 @@ size_t cell_copy(const cell *from, char *out, size_t room)
     return length;
 }
 
-static char lower_case(char c)
-{
-    return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
-}
-
 bool cell_is(const cell *one, const char *word)
 {
-    for (size_t i = 0; i < one->length; i++)
-        if (lower_case(one->text[i]) != lower_case(word[i]))
-            return false;
-    return !word[one->length];
+    return strncasecmp(one->text, word, one->length) == 0 && !word[one->length];
 }
 
 bool cell_is_any(const cell *one, const char *const *words)

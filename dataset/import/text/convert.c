@@ -307,13 +307,6 @@ static perch_status check_dates(const text_table *table, const field_job *job, p
     return PERCH_EFORMAT;
 }
 
-static size_t worker_count(void)
-{
-    cpu_set_t cpus;
-    const int count = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
-    return (size_t)MAX(1, MIN(count - 1, MOST_WORKERS));
-}
-
 static perch_status prepare(conversion *work, perch_error *err)
 {
     arena *pool = &work->table->pool;
@@ -330,7 +323,8 @@ static perch_status prepare(conversion *work, perch_error *err)
         return fail_memory(err, "reading a table");
     for (field_job *job = work->jobs; job < work->jobs + work->job_count; job++)
         TRY(draft_scratch(work->output, &job->out.fd, err));
-    return workers_create(worker_count(), NULL, &work->pool, err);
+    const size_t spare_cpus = cpus_allowed() - 1;
+    return workers_create(MAX(1, MIN(spare_cpus, MOST_WORKERS)), NULL, &work->pool, err);
 }
 
 static perch_status convert_all(conversion *work, perch_error *err)

@@ -35,7 +35,7 @@ static perch_status copy_start(text_table *table, size_t bytes, size_t *length, 
 static perch_status take_sample(text_table *table, table_sample *sample, size_t *length,
                                 perch_error *err)
 {
-    const char *name = strrchr(table->path, '/') ? strrchr(table->path, '/') : table->path;
+    const char *name = basename(table->path);
     const bool names_separator = strcasestr(name, ".csv") || strcasestr(name, ".tsv");
     for (size_t bytes = SAMPLE_BYTES;; bytes *= 2) {
         TRY(copy_start(table, bytes, length, err));

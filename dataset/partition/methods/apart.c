@@ -1,10 +1,10 @@
 #include "dataset/partition/methods/apart.h"
 
 #include "base/checked.h"
+#include "base/file.h"
 #include "base/number.h"
 #include "base/observer.h"
 
-#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,19 +27,9 @@ typedef struct outcome {
 /* Resident memory that is no file's; 0 where /proc does not say. */
 static uint64_t private_bytes(pid_t process)
 {
-    char text[128];
-    snprintf(text, sizeof text, "/proc/%d/statm", (int)process);
-    const int fd = open(text, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return 0;
-    const ssize_t length = read(fd, text, sizeof text - 1);
-    close(fd);
-    text[MAX(length, 0)] = '\0';
-    uint64_t pages[3]; /* mapped, resident, and resident of files */
-    char *next = text;
-    for (size_t i = 0; i < COUNT_OF(pages); i++)
-        pages[i] = strtoull(next, &next, 10);
-    return size_sub(pages[1], pages[2]) * (uint64_t)sysconf(_SC_PAGESIZE);
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/status", (int)process);
+    return file_number_after(path, "RssAnon:", 10) * KIB;
 }
 
 /* None of the caller's handlers may run in the child, and none of its output come from there. */

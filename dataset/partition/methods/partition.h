@@ -2,12 +2,10 @@
 #ifndef PERCH_DATASET_PARTITION_METHODS_PARTITION_H
 #define PERCH_DATASET_PARTITION_METHODS_PARTITION_H
 
-#include "base/error.h"
+#include "dataset/format/dataset.h"
 
 /* What a node adds to its part: itself, the entries of its lists, and whether it is trained on. */
 enum { LOAD_NODES, LOAD_EDGES, LOAD_TRAIN, LOADS };
-
-enum { PART_LIMIT = UINT8_MAX + 1 };
 
 typedef struct graph_visitor {
     void *context;

@@ -32,10 +32,10 @@ typedef struct streamer {
     double per_even[LOADS]; /* 1 / a part's even load, or 0 if it is not balanced */
     double price_unit;      /* in neighbours */
     double steepness;
-    int64_t loads[LOADS][PART_LIMIT];
-    double fill[LOADS][PART_LIMIT]; /* 1 is even */
-    double root_fill[LOADS][PART_LIMIT];
-    int64_t near[PART_LIMIT]; /* the neighbours of the node in hand, by part */
+    int64_t loads[LOADS][MOST_PARTS];
+    double fill[LOADS][MOST_PARTS]; /* 1 is even */
+    double root_fill[LOADS][MOST_PARTS];
+    int64_t near[MOST_PARTS]; /* the neighbours of the node in hand, by part */
 
     /* Of the pass in hand. */
     int64_t moves;
@@ -93,7 +93,7 @@ static void charge_for_room(const streamer *self, int load, double taken, double
 /* `favourite` wins a tie. */
 static size_t best_part(const streamer *self, const int64_t loads[LOADS], size_t favourite)
 {
-    double scores[PART_LIMIT];
+    double scores[MOST_PARTS];
     for (size_t part = 0; part < self->order->parts; part++)
         scores[part] =
             (double)self->near[part] + (part == favourite && !self->all_placed ? SEED_BONUS : 0);
