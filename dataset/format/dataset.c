@@ -2,16 +2,10 @@
 #include "dataset/format/dataset.h"
 
 #include "base/checked.h"
-#include "base/file.h"
 #include "base/names.h"
 #include "base/number.h"
-#include "base/pages.h"
-#include "dataset/format/integrity.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 enum { LONGEST_NAME = 100 };
 
@@ -84,81 +78,6 @@ perch_status dataset_each_array(const perch_dataset *dataset, array_visitor visi
         TRY(each_of(&edges->tables, visit, context, err));
         TRY(each_of(&edges->splits, visit, context, err));
     }
-    return PERCH_OK;
-}
-
-perch_status array_map(stored_array *array, int fd, uint64_t file_bytes, uint64_t data_offset,
-                       perch_error *err)
-{
-    void *mapping = mmap(NULL, file_bytes, PROT_READ, MAP_SHARED, fd, 0);
-    if (mapping == MAP_FAILED) {
-        error_set_errno(err, errno, "cannot map %s", array->path);
-        close(fd);
-        return PERCH_EIO;
-    }
-    array->mapping = mapping;
-    array->mapped_bytes = file_bytes;
-    array->fd = fd;
-    array->data_offset = data_offset;
-    array->view.data = (const char *)mapping + data_offset;
-    return PERCH_OK;
-}
-
-static perch_status move_to_pages(stored_array *array, int fd, uint64_t data_offset, buffer *pages,
-                                  perch_error *err)
-{
-    const uint64_t bytes = array_bytes(&array->view);
-    const uint64_t stretch = 16 * MIB;
-    TRY(buffer_reserve(pages, buffer_footprint(MAX(bytes, 1)), array->path, err));
-    for (uint64_t at = 0; at < bytes; at += stretch) {
-        const size_t count = MIN(stretch, bytes - at);
-        TRY(file_read_at(fd, (char *)pages->data + at, count, data_offset + at, array->path, err));
-        /* So that there is never a second copy of it all. */
-        fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)(data_offset + at),
-                  (off_t)count);
-    }
-    return PERCH_OK;
-}
-
-perch_status array_absorb(stored_array *array, int fd, uint64_t data_offset, perch_error *err)
-{
-    buffer pages = {0};
-    const perch_status status = move_to_pages(array, fd, data_offset, &pages, err);
-    close(fd);
-    if (status != PERCH_OK) {
-        buffer_free(&pages);
-        return status;
-    }
-    array->view.data = array->mapping = pages.data;
-    array->mapped_bytes = pages.capacity;
-    array->fd = -1;
-    return PERCH_OK;
-}
-
-void array_unmap(stored_array *array)
-{
-    if (!array->mapping)
-        return;
-    watch_end(array);
-    munmap(array->mapping, array->mapped_bytes);
-    if (array->fd >= 0)
-        close(array->fd);
-    array->mapping = NULL;
-}
-
-void array_release_pages(stored_array *array)
-{
-    if (array->file && array->mapping)
-        madvise(array->mapping, array->mapped_bytes, MADV_DONTNEED);
-}
-
-perch_status array_read(const stored_array *array, uint64_t offset, size_t bytes, void *out,
-                        perch_error *err)
-{
-    if (array->file)
-        return file_read_at(array->fd, out, bytes, array->data_offset + offset, array->path, err);
-    if (bytes)
-        memcpy(out, (const char *)array->view.data + offset, bytes);
     return PERCH_OK;
 }
 

@@ -3,14 +3,13 @@
 #define PERCH_DATASET_FORMAT_DATASET_H
 
 #include "base/arena.h"
-#include "base/dtype.h"
 #include "base/json.h"
+#include "dataset/format/array.h"
 
 #include <perch/dataset.h>
 
 #include <stdatomic.h>
 
-#define MANIFEST_NAME "perch.yaml"
 #define PLAIN_NODE_TYPE "node"
 #define PLAIN_EDGE_TYPE "edge"
 #define REVERSE_PREFIX "rev_"
@@ -21,31 +20,6 @@ enum { DATASET_VERSION = 1, NOT_A_REVERSE = -1, MOST_PARTS = UINT8_MAX + 1 };
 
 /* Import packs ids into 40 bits. */
 #define MOST_IDS (INT64_C(1) << 40)
-
-typedef struct file_watch file_watch;
-
-typedef struct stored_array {
-    const char *name;
-    perch_array view;
-    const char *file; /* relative to the folder; NULL for an array in memory */
-    const char *path; /* for messages: the file's path, or else the name */
-    uint64_t checksum;
-    bool in_nanoseconds; /* times that were given in seconds */
-
-    /* Set while a file is mapped. */
-    void *mapping;
-    size_t mapped_bytes;
-    int fd;
-    uint64_t data_offset;
-    file_watch *watch; /* of a manifest's file, and shared by copies of this; see integrity.h */
-
-    /* Of an array that is divided among the dataset's parts: each part's piece, described but not
-     * opened. `view` then has the shape of the whole and no data, and there is no `file`. */
-    struct stored_array *pieces;
-
-    struct dist_array *dist; /* of a divided array in a job's own copy of the description */
-    bool is_range;           /* `view` is only this rank's stretch of the rows */
-} stored_array;
 
 typedef struct array_list {
     stored_array *items;
@@ -135,38 +109,10 @@ void dataset_retain(perch_dataset *dataset);
 /* As perch_dataset_open, into an empty dataset. */
 perch_status dataset_open_folder(perch_dataset *dataset, const char *path, perch_error *err);
 
-/* Opens and maps an array of the manifest, or a piece of one, and checks its header. */
-perch_status array_open(stored_array *array, perch_error *err);
-
-/* Takes the dtype and shape of an array that is not open from its file. */
-perch_status array_adopt_header(stored_array *array, perch_error *err);
-
 /* Calls `visit` on every array until it fails. A divided one is visited once, as a whole. */
 typedef perch_status (*array_visitor)(stored_array *array, void *context, perch_error *err);
 perch_status dataset_each_array(const perch_dataset *dataset, array_visitor visit, void *context,
                                 perch_error *err);
-
-/* Maps the whole of `fd`, which the array then owns even on failure, and points the view at
- * `data_offset`. No page is read. */
-perch_status array_map(stored_array *array, int fd, uint64_t file_bytes, uint64_t data_offset,
-                       perch_error *err);
-
-/* The same for a file in memory, whose data moves to huge pages of the process's own. Mapped, it
- * would be in small pages, and the first read of each would be a fault. */
-perch_status array_absorb(stored_array *array, int fd, uint64_t data_offset, perch_error *err);
-void array_unmap(stored_array *array);
-
-/* Lets go of the pages of a mapped file that have been touched. */
-void array_release_pages(stored_array *array);
-
-/* Copies bytes of the data without touching the mapping, so that they do not become resident. */
-perch_status array_read(const stored_array *array, uint64_t offset, size_t bytes, void *out,
-                        perch_error *err);
-
-static inline size_t array_row_bytes(const stored_array *array)
-{
-    return (size_t)array_width(&array->view) * dtype_size(array->view.dtype);
-}
 
 /* Whether a dataset of several parts divides a table among them. Labels and times are wanted for
  * any node at any moment, and are small enough for every host to have. */

@@ -1,54 +1,11 @@
 #include "dataset/format/integrity.h"
 
-#include "base/checked.h"
 #include "base/file.h"
-#include "base/names.h"
-#include "dataset/format/guard.h"
-#include "dataset/format/manifest.h"
 #include "dataset/format/writer.h"
 
 #include <fcntl.h>
-#include <stdlib.h>
+#include <inttypes.h>
 #include <unistd.h>
-
-#define UNCHECKED UINT64_MAX
-#define UNSOUND (UINT64_MAX - 1)
-
-struct file_watch {
-    file_stamp opened;
-    uint64_t settles_at;
-    mapping_guard *guard;
-    /* The time of change under which it was found sound. Unlike the rest of the stamp this moves
-     * with chmod, ln or rm too, which must not end a job, so the file is then read again. */
-    _Atomic uint64_t checked;
-};
-
-perch_status watch_start(stored_array *array, const file_stamp *stamp, perch_error *err)
-{
-    file_watch *watch = array->watch = malloc(sizeof *watch);
-    if (!watch)
-        return fail_memory(err, array->path);
-    *watch = (file_watch){*stamp, stamp_settles_at(stamp),
-                          guard_mapping(array->mapping, array->mapped_bytes), UNCHECKED};
-    return watch->guard ? PERCH_OK
-                        : fail(err, PERCH_EIO, "%s: too many files are open", array->path);
-}
-
-void watch_end(stored_array *array)
-{
-    if (array->watch)
-        guard_release(array->watch->guard);
-    free(array->watch);
-    array->watch = NULL;
-}
-
-perch_status refuse_file(const stored_array *array, const char *fault, perch_error *err)
-{
-    const size_t folder_length = size_sub(strlen(array->path), strlen(array->file) + 1);
-    return fail(err, PERCH_EFORMAT, "%s: %s.%s " ACCEPT_ADVICE("%.*s"), array->path, fault,
-                starts_with(array->file, "part-") ? " It may be from another partition." : "",
-                folder_length ? (int)folder_length : 1, folder_length ? array->path : ".");
-}
 
 static perch_status refuse_checksum(const stored_array *array, uint64_t found, perch_error *err)
 {
@@ -142,8 +99,8 @@ perch_status array_check(const stored_array *array, const perch_observer *observ
 
 perch_status array_confirm(const stored_array *array, perch_error *err)
 {
-    return array->watch && array->watch->checked != UNCHECKED ? array_check(array, NULL, err)
-                                                              : PERCH_OK;
+    return array->watch && array->watch->checked != FILE_UNCHECKED ? array_check(array, NULL, err)
+                                                                   : PERCH_OK;
 }
 
 static perch_status hash_afresh(const stored_array *array, const perch_observer *observer,
@@ -159,7 +116,7 @@ static perch_status note_finding(const stored_array *array, const file_stamp *st
     const bool is_sound = found == array->checksum;
     if (file_merits_receipt(array->fd, stamp))
         receipt_record(stamp, array->checksum, is_sound);
-    array->watch->checked = is_sound ? stamp->changed : UNSOUND;
+    array->watch->checked = is_sound ? stamp->changed : FILE_UNSOUND;
     return is_sound ? PERCH_OK : refuse_checksum(array, found, err);
 }
 

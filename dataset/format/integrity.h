@@ -7,11 +7,6 @@
 #define PERCH_DATASET_FORMAT_INTEGRITY_H
 
 #include "dataset/format/dataset.h"
-#include "dataset/format/stamp.h"
-
-/* For a file that was just mapped, and its stamp from before its header was read. */
-perch_status watch_start(stored_array *array, const file_stamp *stamp, perch_error *err);
-void watch_end(stored_array *array);
 
 /* Reads the file through unless it has been, under its present stamp, by this process or another.
  * After that it costs one fstat. */
@@ -35,8 +30,5 @@ perch_status array_accept(stored_array *array, const perch_observer *observer, p
 
 /* Has the files that a draft has written and hashed count as checked. */
 void dataset_vouch(const perch_dataset *written);
-
-/* Fails with "PATH: FAULT", and what to do about a file of the dataset that is not as recorded. */
-perch_status refuse_file(const stored_array *array, const char *fault, perch_error *err);
 
 #endif

@@ -12,10 +12,6 @@
 /* The last line, with the checksum of all before it. A manifest that is cut short lacks it. */
 #define MANIFEST_ENDING "xxh3: \"%016" PRIx64 "\"\n"
 
-/* Ends an error about a file that is not as the manifest records it. */
-#define ACCEPT_ADVICE(folder)                                                                      \
-    "Restore it, or if it was changed on purpose, run `perch verify --accept " folder "`"
-
 /* Fills an empty dataset's description, and checks that line. Opens no array. */
 perch_status manifest_read(const char *path, perch_dataset *dataset, perch_error *err);
 

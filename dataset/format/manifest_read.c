@@ -1,3 +1,4 @@
+/* Reading a manifest, and holding it to the rules of the format. */
 #include "dataset/format/manifest.h"
 
 #include "base/file.h"

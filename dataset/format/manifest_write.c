@@ -1,3 +1,4 @@
+/* Writing a manifest. */
 #include "dataset/format/manifest.h"
 
 #include <inttypes.h>

@@ -1,4 +1,3 @@
-/* The ids and labels that nodes had in the user's files. */
 #include "dataset/format/originals.h"
 
 #include "base/names.h"

@@ -1,3 +1,4 @@
+/* The ids and labels that nodes had in the user's files. */
 #ifndef PERCH_DATASET_FORMAT_ORIGINALS_H
 #define PERCH_DATASET_FORMAT_ORIGINALS_H
 

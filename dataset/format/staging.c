@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/names.h"
-#include "dataset/format/dataset.h"
+#include "dataset/format/array.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -1,4 +1,3 @@
-/* Making a dataset of the caller's own arrays. */
 #include "dataset/format/wrap.h"
 
 #include "base/checked.h"

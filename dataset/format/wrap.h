@@ -1,3 +1,4 @@
+/* Making a dataset of the caller's own arrays. */
 #ifndef PERCH_DATASET_FORMAT_WRAP_H
 #define PERCH_DATASET_FORMAT_WRAP_H
 

@@ -4,13 +4,14 @@
  * favour the low ones. A feature row is its class's centre plus noise: one row says little about
  * the class, and a neighbourhood's mean says much. Every value is a function of the seed and its
  * place. */
-#include "dataset/import/readers.h"
+#include "dataset/import/arrays/arrays.h"
 
 #include "base/checked.h"
 #include "base/number.h"
 #include "base/observer.h"
 #include "base/options.h"
 #include "base/pages.h"
+#include "dataset/import/import.h"
 #include "kernels/draw.h"
 
 #include <math.h>

@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "base/names.h"
-#include "dataset/import/dgl/container.h"
+#include "dataset/import/readers/dgl/container.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -5,7 +5,7 @@
 #include "base/checked.h"
 #include "base/names.h"
 #include "base/observer.h"
-#include "dataset/import/text/choices.h"
+#include "dataset/import/source/choices.h"
 #include "dataset/import/text/column_names.h"
 #include "dataset/import/text/values.h"
 

@@ -4,9 +4,9 @@
 #include "base/checked.h"
 #include "base/number.h"
 #include "base/observer.h"
-#include "dataset/import/copy.h"
 #include "dataset/import/schema/finish.h"
-#include "dataset/import/text/choices.h"
+#include "dataset/import/source/choices.h"
+#include "dataset/import/source/copy.h"
 
 enum { ROWS_AT_A_TIME = 1024 };
 

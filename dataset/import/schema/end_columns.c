@@ -3,7 +3,7 @@
 
 #include "base/checked.h"
 #include "base/names.h"
-#include "dataset/import/text/choices.h"
+#include "dataset/import/source/choices.h"
 #include "dataset/import/text/column_names.h"
 
 #include <inttypes.h>

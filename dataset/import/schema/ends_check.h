@@ -3,8 +3,8 @@
 #ifndef PERCH_DATASET_IMPORT_SCHEMA_ENDS_CHECK_H
 #define PERCH_DATASET_IMPORT_SCHEMA_ENDS_CHECK_H
 
-#include "dataset/import/schema/census.h"
 #include "dataset/import/schema/columns.h"
+#include "dataset/import/schema/end_counts.h"
 
 /* With fewer edges, any of these marks may be chance. */
 enum { ENOUGH_EDGES = 4 };

@@ -4,8 +4,8 @@
 #include "base/checked.h"
 #include "base/number.h"
 #include "base/observer.h"
-#include "dataset/import/copy.h"
-#include "dataset/import/text/choices.h"
+#include "dataset/import/source/choices.h"
+#include "dataset/import/source/copy.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -3,7 +3,7 @@
 
 #include "base/checked.h"
 #include "base/observer.h"
-#include "dataset/import/text/choices.h"
+#include "dataset/import/source/choices.h"
 
 #include <inttypes.h>
 

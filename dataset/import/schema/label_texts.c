@@ -6,8 +6,8 @@
 #include "base/names.h"
 #include "base/number.h"
 #include "base/observer.h"
-#include "dataset/import/text/choices.h"
-#include "dataset/import/text/convert.h"
+#include "dataset/import/convert/convert.h"
+#include "dataset/import/source/choices.h"
 #include "dataset/import/text/values.h"
 
 #include <stdio.h>

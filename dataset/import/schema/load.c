@@ -4,7 +4,7 @@
 
 #include "base/names.h"
 #include "base/observer.h"
-#include "dataset/import/readers.h"
+#include "dataset/import/arrays/arrays.h"
 #include "dataset/import/schema/finish.h"
 #include "dataset/import/schema/rows.h"
 

@@ -2,9 +2,9 @@
 
 #include "base/checked.h"
 #include "base/observer.h"
-#include "dataset/import/readers.h"
+#include "dataset/import/arrays/arrays.h"
 #include "dataset/import/schema/files.h"
-#include "dataset/import/text/choices.h"
+#include "dataset/import/source/choices.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -101,12 +101,3 @@ perch_status first_id_parse(const char *text, first_id *out, perch_error *err)
     *out = first ? FIRST_ID_ONE : FIRST_ID_ZERO;
     return PERCH_OK;
 }
-
-bool has_extension(const char *path, const char *extension)
-{
-    const size_t wanted = strlen(extension);
-    size_t length = strlen(path);
-    if (length > 3 && strcasecmp(path + length - 3, ".gz") == 0)
-        length -= 3;
-    return length >= wanted && strncasecmp(path + length - wanted, extension, wanted) == 0;
-}

@@ -1,10 +1,9 @@
-/* A graph whose parts lie in the user's own files, which need not number their nodes from 0. The
- * options of the command line, a YAML schema and a folder of conventionally named files each
- * describe one, and schema_load reads it. */
+/* A graph that lies in the user's own tables, which need not number their nodes from 0. A reader
+ * says what each file or column is, and schema_load does the rest. */
 #ifndef PERCH_DATASET_IMPORT_SCHEMA_SCHEMA_H
 #define PERCH_DATASET_IMPORT_SCHEMA_SCHEMA_H
 
-#include "dataset/import/text/fields.h"
+#include "dataset/import/convert/fields.h"
 
 typedef enum part_kind {
     PART_ENDS, /* an edge type's sources and destinations */
@@ -100,18 +99,6 @@ extern const char *const time_unit_names[];
 /* Takes "0" or "1". */
 perch_status first_id_parse(const char *text, first_id *out, perch_error *err);
 
-perch_status schema_of_options(schema *files, perch_error *err);
-perch_status schema_of_yaml(schema *files, const char *path, perch_error *err);
-perch_status schema_of_folder(schema *files, const char *path, perch_error *err);
-
-/* Whether a folder has a file named as FROM__RELATION__TO.csv is. */
-perch_status folder_names_relations(arena *pool, const char *path, bool *out, perch_error *err);
-
-/* Finds the file NAME_A.txt that makes `folder` a TUDataset, or gives NULL. */
-perch_status find_tu_edges(const import_source *source, const char *folder, const char **out,
-                           perch_error *err);
-perch_status schema_of_tu(schema *files, const char *edges_path, perch_error *err);
-
 perch_status schema_add_nodes(schema *files, const char *name, schema_type **out, perch_error *err);
 perch_status schema_add_edges(schema *files, const char *from, const char *relation, const char *to,
                               schema_type **out, perch_error *err);
@@ -129,9 +116,6 @@ perch_status part_locate(arena *pool, const char *folder, const char *text, sche
 
 /* A part's path as a schema would have it. */
 const char *path_as_written(const schema *files, const char *path);
-
-/* In any letter case, and whether or not ".gz" follows. */
-bool has_extension(const char *path, const char *extension);
 
 /* Reads every file, numbers the ids, and fills in the source's types. */
 perch_status schema_load(schema *files, perch_error *err);

@@ -4,8 +4,8 @@
 #include "base/names.h"
 #include "base/number.h"
 #include "base/observer.h"
-#include "dataset/import/text/choices.h"
-#include "dataset/import/text/times.h"
+#include "dataset/import/convert/close_times.h"
+#include "dataset/import/source/choices.h"
 #include "dataset/import/text/values.h"
 
 #include <inttypes.h>

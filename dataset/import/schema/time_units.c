@@ -4,7 +4,7 @@
 #include "base/checked.h"
 #include "base/names.h"
 #include "dataset/import/schema/files.h"
-#include "dataset/import/text/choices.h"
+#include "dataset/import/source/choices.h"
 
 #include <math.h>
 

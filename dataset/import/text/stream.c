@@ -2,7 +2,7 @@
 
 #include "base/checked.h"
 #include "base/file.h"
-#include "dataset/import/unpacking.h"
+#include "dataset/import/source/unpacking.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -4,7 +4,7 @@
 #include "base/names.h"
 #include "base/number.h"
 #include "base/observer.h"
-#include "dataset/import/text/choices.h"
+#include "dataset/import/source/choices.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,0 +1,87 @@
+#include "dataset/import/convert/close_times.h"
+
+#include "base/checked.h"
+#include "base/mix.h"
+#include "base/observer.h"
+
+#include <math.h>
+
+/* The times are searched a share at a time, which holds memory to about a byte for each. */
+enum { ROWS_AT_A_TIME = 4096, MOST_SHARES = 32, LEAST_PER_SHARE = 1 << 20 };
+
+typedef struct time_slot {
+    uint64_t key; /* 0: empty */
+    uint64_t digest;
+} time_slot;
+
+typedef struct merge_search {
+    matrix reals;
+    matrix digests;
+    uint64_t shares;
+    uint64_t slot_count;
+    buffer slots;
+    bool merged;
+} merge_search;
+
+static void meet(merge_search *search, uint64_t key, uint64_t digest)
+{
+    time_slot *slots = search->slots.data;
+    uint64_t at = mix_below(key, search->slot_count);
+    while (slots[at].key && slots[at].key != key)
+        at = at + 1 == search->slot_count ? 0 : at + 1;
+    search->merged |= slots[at].key && slots[at].digest != digest;
+    slots[at] = (time_slot){key, digest};
+}
+
+static perch_status search_share(merge_search *search, uint64_t share, perch_error *err)
+{
+    uint64_t bits[ROWS_AT_A_TIME];
+    uint64_t digests[ROWS_AT_A_TIME];
+    const int64_t total = search->reals.layout.rows;
+    buffer_clear(&search->slots);
+    for (int64_t first = 0; first < total && !search->merged; first += ROWS_AT_A_TIME) {
+        const int64_t count = MIN(ROWS_AT_A_TIME, total - first);
+        TRY(matrix_read(&search->reals, first, count, bits, err));
+        TRY(matrix_read(&search->digests, first, count, digests, err));
+        for (int64_t i = 0; i < count; i++) {
+            const uint64_t key = mix(0, bits[i]); /* one to one, so equal keys are equal times */
+            if (key % search->shares == share)
+                meet(search, key, digests[i]);
+        }
+    }
+    return PERCH_OK;
+}
+
+static perch_status search_all(merge_search *search, const perch_observer *observer,
+                               perch_error *err)
+{
+    const uint64_t total = (uint64_t)search->reals.layout.rows;
+    search->shares = MIN(total / LEAST_PER_SHARE + 1, MOST_SHARES);
+    search->slot_count = 2 * (total / search->shares) + 1;
+    TRY(buffer_reserve(&search->slots, search->slot_count * sizeof(time_slot), "times", err));
+    for (uint64_t share = 0; share < search->shares && !search->merged; share++) {
+        TRY(search_share(search, share, err));
+        TRY(report_progress(observer, "comparing times", (int64_t)share + 1,
+                            (int64_t)search->shares, err));
+    }
+    return PERCH_OK;
+}
+
+perch_status times_were_merged(draft *work, text_table *table, const field_job *job, bool *merged,
+                               perch_error *err)
+{
+    const double largest = job->tally.largest_time;
+    const double widest_gap = nextafter(largest, INFINITY) - largest;
+    *merged = false;
+    if (job->form != TIME_REAL || pow(10, job->tally.finest_place) > widest_gap)
+        return PERCH_OK;
+    field_job exact = *job;
+    exact.form = TIME_DIGEST;
+    TRY(table_convert(work, table, &exact, 1, err));
+    merge_search search = {writer_matrix(&job->out), writer_matrix(&exact.out)};
+    const perch_status status = search_all(&search, work->observer, err);
+    buffer_free(&search.slots);
+    draft_release(work, exact.out.fd);
+    *merged = search.merged;
+    return status;
+}

@@ -1,0 +1,48 @@
+/* The links of a source's three sets, while they are being told from its graph's edges. */
+#ifndef PERCH_DATASET_IMPORT_LINKS_PAIRS_H
+#define PERCH_DATASET_IMPORT_LINKS_PAIRS_H
+
+#include "base/pages.h"
+#include "dataset/import/links/links.h"
+
+enum { LINKS_AT_A_TIME = 2048, UNMATCHED = -1 };
+
+typedef struct link_pair {
+    int64_t ends[2];
+    int64_t row; /* of its set */
+    int64_t id;
+    int split;
+    bool is_zero; /* its label */
+} link_pair;
+
+typedef enum zero_reading { ZERO_UNKNOWN, ZERO_IS_NEGATIVE, ZERO_IS_VALUE } zero_reading;
+
+typedef struct link_pairs {
+    import_source *source;
+    found_type *edges;
+    const link_set *sets;
+    link_pair *items; /* in order of split and row */
+    int64_t count;
+
+    zero_reading zeros;
+    int64_t zero_count;
+    bool is_graded; /* some label is neither 0 nor 1 */
+} link_pairs;
+
+/* Gives each link the id of an edge that joins its ends and that no earlier link took, or else
+ * UNMATCHED. */
+perch_status links_match(link_pairs *links, perch_error *err);
+
+/* Unmatches the later links that only recur: their edges are history, and not they. */
+void links_spare_history(link_pairs *links);
+
+/* Sets `zeros` if the source or the options say what a label of 0 means. */
+perch_status zeros_as_declared(link_pairs *links, perch_error *err);
+
+/* Otherwise tells it from the matched links, or refuses. */
+perch_status zeros_by_evidence(link_pairs *links, perch_error *err);
+
+/* Adds the labels to the edge tables, unless all that they say is which links exist. */
+perch_status links_keep_labels(const link_pairs *links, perch_error *err);
+
+#endif
