@@ -18,11 +18,11 @@ static const char *const year_last[] = {"%d.%m.%Y", "%d %b %Y",  "%d-%b-%Y", "%d
 static const char *const clocks[] = {"%H:%M:%S", "%H:%M", "%I:%M:%S %p", "%I:%M %p", NULL};
 
 /* Returns what follows the first format that fits, or NULL. */
-static const char *after_any(const char *text, const char *const *formats, struct tm *parts)
+static const char *after_any(const char *text, const char *const *formats, struct tm *fields)
 {
     const char *rest = NULL;
     while (*formats && !rest)
-        rest = strptime(text, *formats++, parts);
+        rest = strptime(text, *formats++, fields);
     return rest;
 }
 

@@ -65,7 +65,7 @@ bool decimal_parse(const char *text, size_t length, decimal *out)
     return true;
 }
 
-decimal decimal_from_parts(int64_t whole, int64_t billionths)
+decimal decimal_from_nanos(int64_t whole, int64_t billionths)
 {
     const bool negative = whole < 0;
     if (negative && billionths > 0) {

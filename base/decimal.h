@@ -22,7 +22,7 @@ typedef struct decimal {
 bool decimal_parse(const char *text, size_t length, decimal *out);
 
 /* whole + billionths / 10^9, where 0 <= billionths < 10^9. */
-decimal decimal_from_parts(int64_t whole, int64_t billionths);
+decimal decimal_from_nanos(int64_t whole, int64_t billionths);
 
 /* The value times 10^power. Returns false if that is not a whole number within int64. */
 bool decimal_scaled(const decimal *number, int power, int64_t *out);

@@ -36,7 +36,7 @@ perch_status file_write_at(int fd, const void *data, size_t bytes, uint64_t offs
 size_t text_mark(const char *start, const char **encoding);
 
 /* Converts to UTF-8 in `out`, which has room for twice `*raw_length`. Unless this is the last of a
- * file, part of a character may be left at the start of `raw`. */
+ * file, some of a character may be left at the start of `raw`. */
 perch_status text_decode(const char *path, const char *encoding, bool is_last, char *raw,
                          size_t *raw_length, char *out, size_t *length, perch_error *err);
 
@@ -56,7 +56,7 @@ perch_status folder_list(arena *pool, const char *path, char ***names, size_t *c
 perch_status folder_make(const char *path, perch_error *err);
 
 /* Replaces `path` with what `write` puts in the stream, so that a reader or a crash sees the old
- * file or the new one, never a part. The stream's own errors are checked here. */
+ * file or the new one, never half of one. The stream's own errors are checked here. */
 typedef perch_status (*file_writer)(FILE *stream, const void *context, perch_error *err);
 perch_status file_replace(const char *path, file_writer write, const void *context,
                           perch_error *err);

@@ -35,7 +35,7 @@ typedef struct buffer {
     size_t capacity;
     ledger *budget;
     const allocator *foreign; /* NULL: pages of the host */
-    size_t growth;            /* the part of `capacity` that is beyond what was planned */
+    size_t growth;            /* how much of `capacity` is beyond what was planned */
 } buffer;
 
 /* What a buffer of `bytes` is charged. */

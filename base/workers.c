@@ -80,7 +80,7 @@ cpu_set_t cpus_share(const cpu_set_t *cpus, size_t index, size_t count)
     return share;
 }
 
-static int spawn(worker *member, const cpu_set_t *seat)
+static int spawn(worker *member, const cpu_set_t *allowed_cpus)
 {
     pthread_attr_t attributes;
     int code = pthread_attr_init(&attributes);
@@ -89,7 +89,7 @@ static int spawn(worker *member, const cpu_set_t *seat)
     sigset_t all;
     sigfillset(&all);
     sigdelset(&all, SIGBUS); /* were it blocked, a fault would pass its handler by, and be fatal */
-    code = pthread_attr_setaffinity_np(&attributes, sizeof *seat, seat);
+    code = pthread_attr_setaffinity_np(&attributes, sizeof *allowed_cpus, allowed_cpus);
     if (code == 0)
         code = pthread_attr_setsigmask_np(&attributes, &all);
     if (code == 0)
@@ -98,7 +98,7 @@ static int spawn(worker *member, const cpu_set_t *seat)
     return code;
 }
 
-perch_status workers_create(size_t count, const cpu_set_t *seats, workers **out, perch_error *err)
+perch_status workers_create(size_t count, const cpu_set_t *cpus, workers **out, perch_error *err)
 {
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
@@ -111,9 +111,9 @@ perch_status workers_create(size_t count, const cpu_set_t *seats, workers **out,
     pthread_cond_init(&pool->work_done, NULL);
     pool->failed_task = SIZE_MAX;
     for (size_t i = 0; i < count; pool->count = ++i) {
-        const cpu_set_t seat = seats ? seats[i] : cpus_share(&allowed, i, count);
+        const cpu_set_t allowed_cpus = cpus ? cpus[i] : cpus_share(&allowed, i, count);
         pool->members[i].pool = pool;
-        errno = spawn(&pool->members[i], &seat);
+        errno = spawn(&pool->members[i], &allowed_cpus);
         if (errno != 0) {
             error_set_errno(err, errno, "cannot start worker thread %zu of %zu", i + 1, count);
             workers_destroy(pool);

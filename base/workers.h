@@ -11,9 +11,9 @@ typedef struct workers workers;
 /* `worker` is below the pool's size, and no two tasks run with the same one at once. */
 typedef perch_status (*task_function)(void *context, size_t task, size_t worker, perch_error *err);
 
-/* Worker i is pinned to `seats[i]`. With NULL, the calling thread's CPUs are dealt out among them.
+/* Worker i is pinned to `cpus[i]`. With NULL, the calling thread's CPUs are shared among them.
  * Workers block every signal but SIGBUS. */
-perch_status workers_create(size_t count, const cpu_set_t *seats, workers **out, perch_error *err);
+perch_status workers_create(size_t count, const cpu_set_t *cpus, workers **out, perch_error *err);
 void workers_destroy(workers *pool);
 size_t workers_count(const workers *pool);
 

@@ -38,7 +38,7 @@ static void push_memory(lua_State *L, const site *place, size_t index)
     const size_t node = gpu ? site_gpu_node(place, index) : subject->index;
     lua_newtable(L);
     set_text(L, "name", subject->name);
-    set_text(L, "kind", memory_kind_name(subject->kind));
+    set_text(L, "kind", memory_kinds[subject->kind].name);
     set_integer(L, "capacity", subject->capacity);
     set_integer(L, "numa", node + 1);
     if (gpu) {
@@ -97,6 +97,7 @@ void push_machine(lua_State *L)
     set_integer(L, "ranks", place->ranks);
     set_memories(L, "gpus", place, 0, place->gpu_count);
     set_memories(L, "host", place, site_host_memory(place, 0), place->host->node_count);
-    set_memories(L, "pinned", place, site_pinned_memory(place, 0), place->host->node_count);
+    set_memories(L, "pinned", place, site_node_memory(place, MEMORY_PINNED, 0),
+                 place->host->node_count);
     set_cliques(L, place);
 }

@@ -73,7 +73,7 @@ price price_from_memory(const site *place, size_t reader, size_t memory_index, r
 {
     const memory *from = &place->memories[memory_index];
     price cost = {0};
-    if (reader < place->gpu_count && from->kind != MEMORY_HOST) {
+    if (reader < place->gpu_count && memory_kinds[from->kind].gpus_read_in_place) {
         cost.legs[0].path = site_route(place, memory_index, reader);
         cost.legs[0].bytes = bytes_moved(kind, GPU_SECTOR_BYTES);
         cost.gpu_seconds = cost.legs[0].bytes / cost.legs[0].path->bandwidth +
@@ -145,7 +145,8 @@ static double replica_seconds(const site *place, size_t reader, const replica *c
             reached++;
         }
     const bool staged_for_gpu =
-        reader < place->gpu_count && place->memories[copy->memories[0]].kind == MEMORY_HOST;
+        reader < place->gpu_count &&
+        !memory_kinds[place->memories[copy->memories[0]].kind].gpus_read_in_place;
     return reached ? total / (double)reached + staged_for_gpu : INFINITY;
 }
 

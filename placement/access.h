@@ -3,7 +3,7 @@
 #ifndef PERCH_PLACEMENT_ACCESS_H
 #define PERCH_PLACEMENT_ACCESS_H
 
-#include "placement/usage.h"
+#include "placement/coverage.h"
 
 /* One read of a table's row, or one visit to a list. */
 typedef struct read_kind {
@@ -52,7 +52,7 @@ double network_bandwidth(const site *place);
 /* The host memory that a reader's CPU work is done in. */
 size_t nearest_host_memory(const site *place, size_t reader);
 
-/* Writes the replicas that the reader can reach some part of, the cheapest first, and for a GPU
+/* Writes the replicas that the reader can reach some of, the cheapest first, and for a GPU
  * those that it reads in place before the rest. `order` has room for all of the coverage's. Returns
  * how many there are. */
 size_t replicas_by_price(const coverage *covered, size_t reader, size_t *order);

@@ -6,16 +6,17 @@
 #include <stdlib.h>
 
 /* The usage lives in the coverage, which the caller frees whatever the result. */
-static perch_status find_usage(const plan *draft, coverage *covered, usage *used, perch_error *err)
+static perch_status find_usage(const plan *subject, coverage *covered, usage *used,
+                               perch_error *err)
 {
-    TRY(coverage_find(covered, draft, NULL, err));
+    TRY(coverage_find(covered, subject, NULL, err));
     return usage_of(covered, used, err);
 }
 
-static perch_status refuse_memory(const plan *draft, const usage *used, size_t index,
+static perch_status refuse_memory(const plan *subject, const usage *used, size_t index,
                                   perch_error *err)
 {
-    const site *place = draft->shared->place;
+    const site *place = subject->shared->place;
     const memory *full = &place->memories[index];
     const bool gpu = full->kind == MEMORY_GPU;
     const size_t buffered = gpu ? index : site_host_memory(place, full->index);
@@ -23,44 +24,44 @@ static perch_status refuse_memory(const plan *draft, const usage *used, size_t i
                 "%s: the plan is over budget: %s would hold %s (%s of it batch buffers, and %s "
                 "indexes), but its "
                 "capacity under %s is %s%s",
-                draft->last_rule ? draft->last_rule->place : draft->pipeline.place, full->name,
-                bytes_text(usage_against(place, used, index)).text,
+                subject->last_rule ? subject->last_rule->place : subject->pipeline.place,
+                full->name, bytes_text(usage_against(place, used, index)).text,
                 bytes_text(used->memories[buffered].buffers).text,
                 bytes_text(used->memories[buffered].index).text, gpu ? "budget.gpu" : "budget.host",
                 bytes_text(full->capacity).text,
-                draft->last_rule ? "" : "; a smaller loader.batch_size or fanout needs less");
+                subject->last_rule ? "" : "; a smaller loader.batch_size or fanout needs less");
 }
 
-static perch_status check_capacity(const plan *draft, perch_error *err)
+static perch_status check_capacity(const plan *subject, perch_error *err)
 {
     coverage covered CLEANUP(coverage_free) = {0};
     usage used;
-    TRY(find_usage(draft, &covered, &used, err));
-    const site *place = draft->shared->place;
+    TRY(find_usage(subject, &covered, &used, err));
+    const site *place = subject->shared->place;
     /* The last rule's own memories come first, so that a pinned one is called by its name. */
-    const size_t own = draft->last_rule ? draft->last_rule->memory_count : 0;
+    const size_t own = subject->last_rule ? subject->last_rule->memory_count : 0;
     for (size_t i = 0; i < own + place->memory_count; i++) {
-        const size_t index = i < own ? draft->last_rule->memories[i] : i - own;
+        const size_t index = i < own ? subject->last_rule->memories[i] : i - own;
         if (usage_against(place, &used, index) > place->memories[index].capacity)
-            return refuse_memory(draft, &used, index, err);
+            return refuse_memory(subject, &used, index, err);
     }
     if (used.mapped && usage_on_host(place, &used) > place->host_budget)
         return fail(err, PERCH_EBUDGET,
                     "%s: the plan is over budget: with %s of files mapped, host memory would hold "
                     "%s, but budget.host is %s",
-                    draft->pipeline.place, bytes_text(used.mapped).text,
+                    subject->pipeline.place, bytes_text(used.mapped).text,
                     bytes_text(usage_on_host(place, &used)).text,
                     bytes_text(place->host_budget).text);
     return PERCH_OK;
 }
 
-perch_status plan_check(const plan *draft, perch_error *err)
+perch_status plan_check(const plan *subject, perch_error *err)
 {
-    const perch_status status = check_capacity(draft, err);
+    const perch_status status = check_capacity(subject, err);
     if (status != PERCH_EBUDGET)
         return status;
     /* Takes rules off the end for as long as the rest is still at fault. */
-    plan shorter = *draft;
+    plan shorter = *subject;
     shorter.pipeline.files = FILES_AUTO;
     for (perch_error earlier; shorter.last_rule;) {
         shorter.last_rule = shorter.last_rule->previous;
@@ -72,13 +73,13 @@ perch_status plan_check(const plan *draft, perch_error *err)
     return status;
 }
 
-perch_status plan_free_bytes(const plan *draft, const size_t *memories, size_t count, uint64_t *out,
-                             perch_error *err)
+perch_status plan_free_bytes(const plan *subject, const size_t *memories, size_t count,
+                             uint64_t *out, perch_error *err)
 {
     coverage covered CLEANUP(coverage_free) = {0};
     usage used;
-    TRY(find_usage(draft, &covered, &used, err));
-    const site *place = draft->shared->place;
+    TRY(find_usage(subject, &covered, &used, err));
+    const site *place = subject->shared->place;
     *out = UINT64_MAX;
     for (size_t i = 0; i < count; i++)
         *out = MIN(*out, size_sub(place->memories[memories[i]].capacity,
@@ -124,13 +125,13 @@ static perch_status fit_within(fit_trial *trial, const row_set *rows, row_set *c
     return rows_longest(cached, prefix_fits, trial, out, err);
 }
 
-perch_status plan_fitting(const plan *draft, const rule *wanted, uint64_t cache, row_set *out,
+perch_status plan_fitting(const plan *subject, const rule *wanted, uint64_t cache, row_set *out,
                           perch_error *err)
 {
-    if (draft->rule_count == MAX_RULES)
+    if (subject->rule_count == MAX_RULES)
         return fail(err, PERCH_EPOLICY, "a plan has at most %d rules", MAX_RULES);
-    fit_trial trial = {.longer = *draft, .added = *wanted, .cache = cache};
-    trial.added.previous = draft->last_rule;
+    fit_trial trial = {.longer = *subject, .added = *wanted, .cache = cache};
+    trial.added.previous = subject->last_rule;
     trial.longer.last_rule = &trial.added;
     trial.longer.rule_count++;
     row_set *cached = malloc(row_set_size(wanted->rows->count));

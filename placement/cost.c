@@ -64,7 +64,8 @@ static void charge(tally *work, size_t reader, read_kind kind, price each, origi
         out->table_bytes[from] += reads * kind.bytes;
 }
 
-/* Each memory of a replica has an equal part of its rows. Returns the reads that it could serve. */
+/* Each memory of a replica has an equal share of its rows. Returns the reads that it could serve.
+ */
 static double read_from_replica(tally *work, size_t reader, const replica *copy, read_kind kind,
                                 double reads)
 {
@@ -159,12 +160,12 @@ static void feed_cpus(tally *work)
 {
     const size_t workers = plan_worker_count(work->covered->subject);
     for (size_t node = 0; node < work->place->host->node_count; node++) {
-        size_t seated = 0;
+        size_t placed = 0;
         for (size_t i = 0; i < workers; i++)
-            seated += work->place->thread_nodes[i % work->place->threads] == node;
-        for (int lists = 0; seated && lists < 2; lists++)
+            placed += work->place->thread_nodes[i % work->place->threads] == node;
+        for (int lists = 0; placed && lists < 2; lists++)
             read_share(work, site_host_memory(work->place, node), lists,
-                       (double)seated / (double)workers);
+                       (double)placed / (double)workers);
     }
 }
 

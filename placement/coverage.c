@@ -61,14 +61,14 @@ static perch_status add_class(coverage *covered, row_class group, perch_error *e
     return PERCH_OK;
 }
 
-static bool is_whole(stretch piece)
+static bool is_whole(stretch range)
 {
-    return piece.end - piece.begin == ranking_source(piece.order)->items;
+    return range.end - range.begin == ranking_source(range.order)->items;
 }
 
-static bool is_partial(stretch piece)
+static bool is_partial(stretch range)
 {
-    return piece.begin < piece.end && !is_whole(piece);
+    return range.begin < range.end && !is_whole(range);
 }
 
 /* The ranking of all of a source's items that every rule's cuts lie on; NULL if there is none. */
@@ -78,21 +78,21 @@ static perch_status common_ranking(const coverage *covered, size_t source, ranki
     bool cut = false;
     TRY(ranking_natural(&covered->subject->shared->known, source, out, err));
     for (size_t i = 0; i < covered->subject->rule_count; i++) {
-        const stretch piece = covered->rules[i]->rows->parts[source];
-        if (!is_partial(piece))
+        const stretch range = covered->rules[i]->rows->parts[source];
+        if (!is_partial(range))
             continue;
-        if ((cut && piece.order != *out) ||
-            piece.order->count != ranking_source(piece.order)->items) {
+        if ((cut && range.order != *out) ||
+            range.order->count != ranking_source(range.order)->items) {
             *out = NULL;
             break;
         }
-        *out = piece.order;
+        *out = range.order;
         cut = true;
     }
     return PERCH_OK;
 }
 
-/* Strata are the stretches between cuts, so running totals give them without visiting any item. */
+/* The classes are the ranges between cuts, so running totals give them with no visit to an item. */
 static perch_status classify_by_cuts(coverage *covered, ranking *order, bool with_reads,
                                      perch_error *err)
 {
@@ -101,11 +101,11 @@ static perch_status classify_by_cuts(coverage *covered, ranking *order, bool wit
         row_class group = {.source = order->source};
         between.end = order->count;
         for (size_t i = 0; i < covered->subject->rule_count; i++) {
-            const stretch piece = covered->rules[i]->rows->parts[order->source];
-            const bool inside = piece.begin <= between.begin && between.begin < piece.end;
-            bitset_put(group.rules.words, i, inside || is_whole(piece));
-            if (is_partial(piece) && piece.end > between.begin)
-                between.end = MIN(between.end, inside ? piece.end : piece.begin);
+            const stretch range = covered->rules[i]->rows->parts[order->source];
+            const bool inside = range.begin <= between.begin && between.begin < range.end;
+            bitset_put(group.rules.words, i, inside || is_whole(range));
+            if (is_partial(range) && range.end > between.begin)
+                between.end = MIN(between.end, inside ? range.end : range.begin);
         }
         group.items = between.end - between.begin;
         group.bytes = stretch_bytes(between);
@@ -117,15 +117,15 @@ static perch_status classify_by_cuts(coverage *covered, ranking *order, bool wit
 }
 
 /* Moves the rule's items out of their row classes, into new ones that have the rule too. */
-static perch_status refine(coverage *covered, size_t source, size_t rule_index,
-                           uint32_t *row_class_of, perch_error *err)
+static perch_status refine(coverage *covered, size_t source, size_t rule_index, uint32_t *class_of,
+                           perch_error *err)
 {
-    const stretch piece = covered->rules[rule_index]->rows->parts[source];
+    const stretch range = covered->rules[rule_index]->rows->parts[source];
     uint32_t *moved_to = arena_alloc(&covered->pool, covered->class_count, sizeof *moved_to);
     if (!moved_to)
         return fail_memory(err, "a plan");
-    for (int64_t rank = piece.begin; rank < piece.end; rank++) {
-        uint32_t *current = &row_class_of[ranking_item(piece.order, rank)];
+    for (int64_t rank = range.begin; rank < range.end; rank++) {
+        uint32_t *current = &class_of[ranking_item(range.order, rank)];
         if (!moved_to[*current]) {
             row_class group = covered->classes[*current];
             bitset_put(group.rules.words, rule_index, true);
@@ -148,17 +148,17 @@ static perch_status classify_by_items(coverage *covered, size_t source, const de
     TRY(buffer_reserve(&scratch,
                        (uint64_t)(items->ids ? items->rows : items->items) * sizeof(uint32_t),
                        "checking a plan", err));
-    uint32_t *row_class_of = scratch.data;
+    uint32_t *class_of = scratch.data;
     const size_t first = covered->class_count;
     for (int64_t i = 0; i < items->items; i++)
-        row_class_of[item_id(items, i)] = (uint32_t)first;
+        class_of[item_id(items, i)] = (uint32_t)first;
     TRY(add_class(covered, (row_class){.source = source}, err));
     for (size_t i = 0; i < covered->subject->rule_count; i++)
-        TRY(refine(covered, source, i, row_class_of, err));
+        TRY(refine(covered, source, i, class_of, err));
 
     for (int64_t i = 0; i < items->items; i++) {
         const int64_t item = item_id(items, i);
-        row_class *group = &covered->classes[row_class_of[item]];
+        row_class *group = &covered->classes[class_of[item]];
         group->items++;
         group->bytes += item_bytes(items, item);
         group->reads += reads ? asked.item_reads[item] : 0;
@@ -236,9 +236,9 @@ static void mark_rules(const coverage *covered, const rule_mask *rules, size_t s
                        uint64_t *members)
 {
     for (size_t i = 0; i < covered->subject->rule_count; i++) {
-        const stretch piece = covered->rules[i]->rows->parts[source];
-        for (int64_t rank = piece.begin; bitset_has(rules->words, i) && rank < piece.end; rank++)
-            bitset_put(members, (size_t)ranking_item(piece.order, rank), present);
+        const stretch range = covered->rules[i]->rows->parts[source];
+        for (int64_t rank = range.begin; bitset_has(rules->words, i) && rank < range.end; rank++)
+            bitset_put(members, (size_t)ranking_item(range.order, rank), present);
     }
 }
 

@@ -1,8 +1,9 @@
-/* A coverage works out what a plan's rules, which may overlap, put where.
+/* Which rows a plan's rules, which may overlap, put in which memories.
  *
- * A replica is one copy of some rows: in a single memory, or dealt over several. All the rules that
- * make the same kind of copy share a replica, so a row is never stored twice in one. A row class is
- * all of a source's items that exactly the same rules mention, and that therefore fare alike. */
+ * A replica is one copy of some rows: in a single memory, or sharded over several. All the rules
+ * that make the same kind of copy share a replica, so a row is never stored twice in one. A row
+ * class is all of a source's items that exactly the same rules mention, and that therefore fare
+ * alike. */
 #ifndef PERCH_PLACEMENT_COVERAGE_H
 #define PERCH_PLACEMENT_COVERAGE_H
 
@@ -46,7 +47,7 @@ void coverage_free(coverage *covered);
 /* The first rule that puts the row class in the replica, or -1 if it is not there. */
 int replica_rule_for(const replica *copy, const row_class *group);
 
-/* A replica's part of one source. */
+/* What a replica has of one source. */
 typedef struct held_share {
     int64_t items;
     uint64_t bytes;

@@ -83,13 +83,13 @@ uint64_t plan_host_buffer_bytes(const plan *chosen, bool gpus_need_help)
 
 /* On the host, depth follows the threads, and must leave half of the budget to rows. On a GPU it is
  * small already, and gives way only if it cannot fit at all. */
-static bool is_too_deep(const plan *draft)
+static bool is_too_deep(const plan *subject)
 {
-    const site *place = draft->shared->place;
+    const site *place = subject->shared->place;
     bool too_deep =
-        plan_host_buffer_bytes(draft, true) > place->host_budget / (place->gpu_count ? 1 : 2);
+        plan_host_buffer_bytes(subject, true) > place->host_budget / (place->gpu_count ? 1 : 2);
     for (size_t gpu = 0; gpu < place->gpu_count; gpu++)
-        too_deep |= plan_gpu_buffer_bytes(draft, gpu) > place->memories[gpu].capacity;
+        too_deep |= plan_gpu_buffer_bytes(subject, gpu) > place->memories[gpu].capacity;
     return too_deep;
 }
 
@@ -138,12 +138,12 @@ static perch_status count_made(planner *shared, perch_error *err)
     return PERCH_OK;
 }
 
-perch_status plan_add_rule(plan *draft, const rule *wanted, perch_error *err)
+perch_status plan_add_rule(plan *subject, const rule *wanted, perch_error *err)
 {
-    arena *pool = &draft->shared->pool;
-    if (draft->rule_count == MAX_RULES)
+    arena *pool = &subject->shared->pool;
+    if (subject->rule_count == MAX_RULES)
         return fail(err, PERCH_EPOLICY, "a plan has at most %d rules", MAX_RULES);
-    TRY(count_made(draft->shared, err));
+    TRY(count_made(subject->shared, err));
     rule *added = arena_alloc(pool, 1, sizeof *added);
     row_set *rows = arena_alloc(pool, 1, row_set_size(wanted->rows->count));
     size_t *memories = arena_alloc(pool, wanted->memory_count, sizeof *memories);
@@ -152,39 +152,39 @@ perch_status plan_add_rule(plan *draft, const rule *wanted, perch_error *err)
         return fail_memory(err, "a rule");
     rows_copy(wanted->rows, rows);
     memcpy(memories, wanted->memories, wanted->memory_count * sizeof *memories);
-    TRY(check_memory_list(draft->shared->place, memories, wanted->memory_count, err));
-    *added = (rule){draft->last_rule, wanted->verb, rows, memories, wanted->memory_count, place};
-    draft->last_rule = added;
-    draft->rule_count++;
+    TRY(check_memory_list(subject->shared->place, memories, wanted->memory_count, err));
+    *added = (rule){subject->last_rule, wanted->verb, rows, memories, wanted->memory_count, place};
+    subject->last_rule = added;
+    subject->rule_count++;
     return PERCH_OK;
 }
 
-perch_status plan_add_reason(plan *draft, const char *text, perch_error *err)
+perch_status plan_add_reason(plan *subject, const char *text, perch_error *err)
 {
     if (strlen(text) > LONGEST_REASON)
         return fail(err, PERCH_EPOLICY, "a reason has at most %d bytes", LONGEST_REASON);
-    TRY(count_made(draft->shared, err));
-    reason *added = arena_alloc(&draft->shared->pool, 1, sizeof *added);
-    if (!added || !(added->text = arena_text(&draft->shared->pool, text)))
+    TRY(count_made(subject->shared, err));
+    reason *added = arena_alloc(&subject->shared->pool, 1, sizeof *added);
+    if (!added || !(added->text = arena_text(&subject->shared->pool, text)))
         return fail_memory(err, "a reason");
-    added->previous = draft->last_reason;
-    draft->last_reason = added;
+    added->previous = subject->last_reason;
+    subject->last_reason = added;
     return PERCH_OK;
 }
 
-perch_status plan_set_pipeline(plan *draft, pipeline wanted, perch_error *err)
+perch_status plan_set_pipeline(plan *subject, pipeline wanted, perch_error *err)
 {
-    const size_t gpus = draft->shared->place->gpu_count;
+    const size_t gpus = subject->shared->place->gpu_count;
     if (wanted.sample_on != SAMPLE_ON_CPU && gpus == 0)
         return fail(err, PERCH_EPOLICY, "cannot sample on a GPU: this job has none");
     if (wanted.sample_on == SAMPLE_ON_ONE_GPU && gpus == 1)
         return fail(err, PERCH_EPOLICY, "the only GPU has no others to sample for");
-    if (wanted.sample_on == SAMPLE_ON_ONE_GPU && draft->shared->place->ranks > 1)
+    if (wanted.sample_on == SAMPLE_ON_ONE_GPU && subject->shared->place->ranks > 1)
         return fail(err, PERCH_EPOLICY, "one GPU cannot sample for those of other ranks");
-    TRY(count_made(draft->shared, err));
-    wanted.place = arena_text(&draft->shared->pool, wanted.place);
+    TRY(count_made(subject->shared, err));
+    wanted.place = arena_text(&subject->shared->pool, wanted.place);
     if (!wanted.place)
         return fail_memory(err, "a pipeline");
-    draft->pipeline = wanted;
+    subject->pipeline = wanted;
     return PERCH_OK;
 }

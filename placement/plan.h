@@ -64,9 +64,9 @@ typedef struct plan {
 plan plan_empty(planner *shared, const char *policy);
 
 /* Checks and copies `wanted`, whose memories may be in any order. */
-perch_status plan_add_rule(plan *draft, const rule *wanted, perch_error *err);
-perch_status plan_add_reason(plan *draft, const char *text, perch_error *err);
-perch_status plan_set_pipeline(plan *draft, pipeline wanted, perch_error *err);
+perch_status plan_add_rule(plan *subject, const rule *wanted, perch_error *err);
+perch_status plan_add_reason(plan *subject, const char *text, perch_error *err);
+perch_status plan_set_pipeline(plan *subject, pipeline wanted, perch_error *err);
 
 /* Sorts memories, and refuses an empty list, a repeat, and a mixture of kinds. */
 perch_status check_memory_list(const site *place, size_t *memories, size_t count, perch_error *err);

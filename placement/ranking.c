@@ -168,9 +168,9 @@ static uint64_t bytes_before(const ranking *order, int64_t rank)
     return total;
 }
 
-uint64_t stretch_bytes(stretch piece)
+uint64_t stretch_bytes(stretch range)
 {
-    return bytes_before(piece.order, piece.end) - bytes_before(piece.order, piece.begin);
+    return bytes_before(range.order, range.end) - bytes_before(range.order, range.begin);
 }
 
 static perch_status mark_reads(ranking *order, const float *reads, perch_error *err)
@@ -194,20 +194,20 @@ static double reads_before(const ranking *order, const float *reads, int64_t ran
     return total;
 }
 
-perch_status stretch_reads(stretch piece, double *reads, perch_error *err)
+perch_status stretch_reads(stretch range, double *reads, perch_error *err)
 {
-    ranking *order = piece.order;
+    ranking *order = range.order;
     const demand_source *expected = &order->work->expected;
-    const bool whole = piece.end - piece.begin == ranking_source(order)->items;
+    const bool whole = range.end - range.begin == ranking_source(order)->items;
     demand asked;
     *reads = 0;
-    if (piece.begin == piece.end)
+    if (range.begin == range.end)
         return PERCH_OK;
     TRY(expected->get(expected->context, order->source, !whole, &asked, err));
     if (!whole && !order->read_marks.data)
         TRY(mark_reads(order, asked.item_reads, err));
     *reads = whole ? asked.reads
-                   : reads_before(order, asked.item_reads, piece.end) -
-                         reads_before(order, asked.item_reads, piece.begin);
+                   : reads_before(order, asked.item_reads, range.end) -
+                         reads_before(order, asked.item_reads, range.begin);
     return PERCH_OK;
 }

@@ -61,9 +61,9 @@ static inline int64_t ranking_item(const ranking *order, int64_t rank)
  */
 uint64_t ranking_key(const ranking *order, int64_t rank);
 
-uint64_t stretch_bytes(stretch piece);
+uint64_t stretch_bytes(stretch range);
 
 /* Expected reads per batch. */
-perch_status stretch_reads(stretch piece, double *reads, perch_error *err);
+perch_status stretch_reads(stretch range, double *reads, perch_error *err);
 
 #endif

@@ -41,7 +41,7 @@ static json_t *memory_json(const coverage *covered, const usage *used, size_t in
             json_push(&contents, content_json(&shared->work->sources[source], held));
     }
     return json_pack("{ss ss ss so so so so so so}", "name", subject->name, "kind",
-                     memory_kind_name(subject->kind), "part",
+                     memory_kinds[subject->kind].name, "part",
                      shared->place->host->parts[subject->part].name, "capacity",
                      json_unsigned(subject->capacity), "used", json_unsigned(usage_total(filled)),
                      "rows", json_unsigned(filled.rows), "index", json_unsigned(filled.index),
@@ -118,11 +118,11 @@ static json_t *rule_json(const site *place, const rule *given)
         json_push(&memories, json_string(place->memories[given->memories[i]].name));
     json_t *contents = json_array();
     for (size_t i = 0; i < given->rows->count; i++) {
-        const stretch piece = given->rows->parts[i];
-        if (piece.end > piece.begin)
+        const stretch range = given->rows->parts[i];
+        if (range.end > range.begin)
             json_push(&contents,
-                      content_json(ranking_source(piece.order),
-                                   (held_share){piece.end - piece.begin, stretch_bytes(piece)}));
+                      content_json(ranking_source(range.order),
+                                   (held_share){range.end - range.begin, stretch_bytes(range)}));
     }
     return json_pack("{so ss so so so}", "place", json_text(given->place), "verb",
                      given->verb == SHARD ? "shard" : "replicate", "memories", memories, "bytes",
@@ -187,7 +187,7 @@ json_t *report_plan(const coverage *covered, const usage *used)
     const site *place = subject->shared->place;
     json_t *memories = json_array();
     for (size_t i = 0; i < place->memory_count; i++)
-        if (place->memories[i].kind != MEMORY_PINNED || used->memories[i].rows)
+        if (memory_kinds[place->memories[i].kind].is_reported_if_empty || used->memories[i].rows)
             json_push(&memories, memory_json(covered, used, i));
     json_push(&memories, home_json(covered, used));
     if (has_remote_rows(subject->shared->work))

@@ -25,11 +25,11 @@ perch_status rows_ranked(rankings *known, const row_set *rows, const char *hotne
 {
     rows_copy(rows, out);
     for (size_t source = 0; source < rows->count; source++) {
-        const stretch piece = rows->parts[source];
-        if (piece.begin == piece.end)
+        const stretch range = rows->parts[source];
+        if (range.begin == range.end)
             continue;
         ranking *order;
-        TRY(ranking_by(known, piece, hotness_name, ascending, &order, err));
+        TRY(ranking_by(known, range, hotness_name, ascending, &order, err));
         out->parts[source] = (stretch){order, 0, order->count};
     }
     return PERCH_OK;
@@ -79,18 +79,18 @@ perch_status rows_reads(const row_set *rows, double *total, perch_error *err)
     return PERCH_OK;
 }
 
-/* The first rank in `piece` whose key is above `key`, or at least `key` if not `inclusive`. */
-static int64_t rank_past(stretch piece, uint64_t key, bool inclusive)
+/* The first rank in `range` whose key is above `key`, or at least `key` if not `inclusive`. */
+static int64_t rank_past(stretch range, uint64_t key, bool inclusive)
 {
-    while (piece.begin < piece.end) {
-        const int64_t middle = piece.begin + (piece.end - piece.begin) / 2;
-        const uint64_t found = ranking_key(piece.order, middle);
+    while (range.begin < range.end) {
+        const int64_t middle = range.begin + (range.end - range.begin) / 2;
+        const uint64_t found = ranking_key(range.order, middle);
         if (found < key || (inclusive && found == key))
-            piece.begin = middle + 1;
+            range.begin = middle + 1;
         else
-            piece.end = middle;
+            range.end = middle;
     }
-    return piece.begin;
+    return range.begin;
 }
 
 /* The key of the set's `items`-th item. */

@@ -3,11 +3,11 @@
 #include "base/checked.h"
 #include "base/observer.h"
 
-const char *memory_kind_name(memory_kind kind)
-{
-    static const char *const names[] = {"gpu", "host", "pinned"};
-    return names[kind];
-}
+const memory_traits memory_kinds[MEMORY_KINDS] = {
+    [MEMORY_GPU] = {"gpu", .gpus_read_in_place = true, .is_reported_if_empty = true},
+    [MEMORY_HOST] = {"host", .is_reported_if_empty = true},
+    [MEMORY_PINNED] = {"pinned", .gpus_read_in_place = true},
+};
 
 size_t site_gpu_node(const site *place, size_t gpu)
 {
@@ -119,26 +119,27 @@ static void add_nodes(site *place, const site_request *request, const perch_obse
         const numa_node *node = &host->nodes[i];
         const double share = all_free > 0 ? (double)node->free_bytes / all_free : 0;
         const uint64_t capacity = (uint64_t)(share * (double)place->host_budget);
-        place->memories[site_host_memory(place, i)] = (memory){
-            arena_printf(&place->pool, "host%d", node->id), MEMORY_HOST, i, node->memory, capacity};
-        place->memories[site_pinned_memory(place, i)] =
-            (memory){arena_printf(&place->pool, "pinned%d", node->id), MEMORY_PINNED, i,
-                     node->memory, capacity};
+        for (memory_kind kind = MEMORY_HOST; kind < MEMORY_KINDS; kind++) {
+            const char *name =
+                arena_printf(&place->pool, "%s%d", memory_kinds[kind].name, node->id);
+            place->memories[site_node_memory(place, kind, i)] =
+                (memory){name, kind, i, node->memory, capacity};
+        }
     }
 }
 
 /* Each thread goes to the node whose CPUs are then the least crowded. */
-static void seat_threads(site *place, size_t *seated)
+static void place_threads(site *place, size_t *placed)
 {
     const numa_node *nodes = place->host->nodes;
     for (size_t thread = 0; thread < place->threads; thread++) {
         size_t best = 0;
         for (size_t i = 1; i < place->host->node_count; i++)
-            if (nodes[best].cpu_count == 0 || seated[i] * (size_t)nodes[best].cpu_count <
-                                                  seated[best] * (size_t)nodes[i].cpu_count)
+            if (nodes[best].cpu_count == 0 || placed[i] * (size_t)nodes[best].cpu_count <
+                                                  placed[best] * (size_t)nodes[i].cpu_count)
                 best = i;
         place->thread_nodes[thread] = best;
-        seated[best]++;
+        placed[best]++;
     }
 }
 
@@ -160,20 +161,20 @@ perch_status site_init(site *out, const machine *host, const site_request *reque
         .ranks = MAX(request->ranks, 1),
         .threads = (size_t)(request->threads ? request->threads : host->cpu_count),
     };
-    out->memory_count = out->gpu_count + 2 * host->node_count;
+    out->memory_count = site_node_memory(out, MEMORY_KINDS, 0);
     out->memories = arena_alloc(&out->pool, out->memory_count, sizeof(memory));
     out->thread_nodes = arena_alloc(&out->pool, out->threads, sizeof(size_t));
     out->routes =
         arena_alloc(&out->pool, out->memory_count * site_reader_count(out), sizeof(route));
-    size_t *seated = arena_alloc(&out->pool, host->node_count, sizeof *seated);
-    if (!out->memories || !out->thread_nodes || !out->routes || !seated)
+    size_t *placed = arena_alloc(&out->pool, host->node_count, sizeof *placed);
+    if (!out->memories || !out->thread_nodes || !out->routes || !placed)
         return fail_memory(err, "the machine's memories");
     add_gpus(out, request, observer);
     add_nodes(out, request, observer);
     for (size_t i = 0; i < out->memory_count; i++)
         if (!out->memories[i].name)
             return fail_memory(err, "the machine's memories");
-    seat_threads(out, seated);
+    place_threads(out, placed);
     find_routes(out);
     return PERCH_OK;
 }

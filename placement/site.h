@@ -5,9 +5,19 @@
 #include "base/number.h"
 #include "placement/machine/machine.h"
 
-typedef enum memory_kind { MEMORY_GPU, MEMORY_HOST, MEMORY_PINNED } memory_kind;
+/* The tiers that rules can name. Each GPU has the first, and each NUMA node all the others. */
+typedef enum memory_kind { MEMORY_GPU, MEMORY_HOST, MEMORY_PINNED, MEMORY_KINDS } memory_kind;
 
-/* A NUMA node's host and pinned memories share one capacity. */
+/* All that planning knows of a kind, but for the price of a read, which access.c gives. */
+typedef struct memory_traits {
+    const char *name;        /* as policies and reports spell it */
+    bool gpus_read_in_place; /* otherwise a CPU reads its rows, and copies them to the GPU */
+    bool is_reported_if_empty;
+} memory_traits;
+
+extern const memory_traits memory_kinds[MEMORY_KINDS];
+
+/* A NUMA node's memories share one capacity. */
 typedef struct memory {
     const char *name;
     memory_kind kind;
@@ -29,7 +39,7 @@ typedef struct site {
     arena pool;
     const machine *host;
     size_t gpu_count; /* 0 when batches are for the CPU */
-    memory *memories; /* the GPUs, then a host memory per node, then a pinned one per node */
+    memory *memories; /* by kind, and within that by GPU or node */
     size_t memory_count;
     uint64_t host_budget;
     bool host_budget_is_default;
@@ -50,14 +60,14 @@ perch_status site_init(site *out, const machine *host, const site_request *reque
                        const perch_observer *observer, perch_error *err);
 void site_free(site *place);
 
-static inline size_t site_host_memory(const site *place, size_t node)
+static inline size_t site_node_memory(const site *place, memory_kind kind, size_t node)
 {
-    return place->gpu_count + node;
+    return place->gpu_count + (kind - MEMORY_HOST) * place->host->node_count + node;
 }
 
-static inline size_t site_pinned_memory(const site *place, size_t node)
+static inline size_t site_host_memory(const site *place, size_t node)
 {
-    return place->gpu_count + place->host->node_count + node;
+    return site_node_memory(place, MEMORY_HOST, node);
 }
 
 /* A reader is a GPU or a NUMA node's CPUs. It is named by its own memory: the GPU's, or the node's
@@ -72,7 +82,7 @@ static inline const route *site_route(const site *place, size_t from_memory, siz
     return &place->routes[from_memory * site_reader_count(place) + reader];
 }
 
-/* The node nearest a GPU. Where that is unknown, GPUs are dealt evenly over the nodes. */
+/* The node nearest a GPU. Where that is unknown, GPUs are shared evenly among the nodes. */
 size_t site_gpu_node(const site *place, size_t gpu);
 
 /* The node that the calling thread is running on. */
@@ -84,7 +94,5 @@ double site_nic_distance(const site *place, size_t reader, size_t nic);
 /* Writes the indices of the machine's NICs, the nearest to a reader first. Readers that are equally
  * near several start at different ones, by `turn`. */
 void site_nics_for(const site *place, size_t reader, size_t turn, size_t *order);
-
-const char *memory_kind_name(memory_kind kind);
 
 #endif

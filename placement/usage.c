@@ -10,7 +10,7 @@ static uint64_t directory_bytes(const row_source *source)
     return 2 * sizeof(uint64_t) * bitset_words(source->rows);
 }
 
-/* What keeping part of a source takes in each of its memories, beyond the rows. */
+/* What keeping some of a source takes in each of its memories, beyond the rows. */
 static uint64_t replica_index_bytes(const site *place, const replica *copy,
                                     const row_source *source, held_share held)
 {
@@ -50,8 +50,9 @@ static void count_replicas(const coverage *covered, usage *out)
 
 /* Where there are whole copies of a row class. */
 typedef struct whole_copies {
-    bool in[MEMORY_PINNED + 1];
-    uint64_t cliques; /* a bit for each that has one to itself */
+    bool on_host;
+    bool on_host_for_gpus; /* in a memory that they read in place */
+    uint64_t cliques;      /* a bit for each that has one to itself */
 } whole_copies;
 
 static whole_copies whole_copies_of(const coverage *covered, const row_class *group)
@@ -63,7 +64,9 @@ static whole_copies whole_copies_of(const coverage *covered, const row_class *gr
         if (replica_rule_for(copy, group) < 0)
             continue;
         const size_t first = copy->memories[0];
-        found.in[place->memories[first].kind] = true;
+        const memory_kind kind = place->memories[first].kind;
+        found.on_host |= kind != MEMORY_GPU;
+        found.on_host_for_gpus |= kind != MEMORY_GPU && memory_kinds[kind].gpus_read_in_place;
         if (first < place->gpu_count && reaches_all_of(place, first, copy))
             found.cliques |= UINT64_C(1) << place->host->gpus[first].clique;
     }
@@ -85,7 +88,7 @@ static bool gpus_read_in_place(const coverage *covered, const row_class *group, 
 {
     const bool lists = !covered->subject->shared->work->sources[group->source].table;
     const uint64_t readers = reading_cliques(covered->subject, lists);
-    return readers && (held.in[MEMORY_PINNED] || (held.cliques & readers) == readers);
+    return readers && (held.on_host_for_gpus || (held.cliques & readers) == readers);
 }
 
 double share_in_memory(const coverage *covered, size_t source)
@@ -96,7 +99,7 @@ double share_in_memory(const coverage *covered, size_t source)
         const row_class *group = &covered->classes[i];
         const whole_copies held =
             group->source == source ? whole_copies_of(covered, group) : (whole_copies){0};
-        bytes += held.in[MEMORY_HOST] || held.in[MEMORY_PINNED] ? group->bytes : 0;
+        bytes += held.on_host ? group->bytes : 0;
     }
     return rows->in_memory || source_bytes(rows) == 0 ? 1
                                                       : (double)bytes / (double)source_bytes(rows);
@@ -133,7 +136,7 @@ static void find_homes(const coverage *covered, usage *out)
         const bool for_gpus = source->table || out->sample_on != SAMPLE_ON_CPU;
         const bool in_place = for_gpus && gpus_read_in_place(covered, group, held);
         out->gpus_need_help |= !in_place;
-        if (!held.in[MEMORY_HOST] && !held.in[MEMORY_PINNED] && !in_place)
+        if (!held.on_host && !in_place)
             out->homes[group->source] = source->is_remote   ? HOME_REMOTE
                                         : source->in_memory ? HOME_IN_MEMORY
                                                             : HOME_READ;
@@ -233,6 +236,8 @@ uint64_t usage_against(const site *place, const usage *used, size_t memory_index
     const memory *asked = &place->memories[memory_index];
     if (asked->kind == MEMORY_GPU)
         return usage_total(used->memories[memory_index]);
-    return usage_total(used->memories[site_host_memory(place, asked->index)]) +
-           usage_total(used->memories[site_pinned_memory(place, asked->index)]);
+    uint64_t total = 0;
+    for (memory_kind kind = MEMORY_HOST; kind < MEMORY_KINDS; kind++)
+        total += usage_total(used->memories[site_node_memory(place, kind, asked->index)]);
+    return total;
 }

@@ -6,7 +6,7 @@
 
 typedef struct memory_usage {
     uint64_t rows;
-    uint64_t table_rows; /* the part of `rows` that is not lists */
+    uint64_t table_rows; /* `rows` without the lists */
     uint64_t index;      /* for finding a row among those held, and lists in their file */
     uint64_t buffers;    /* the pipeline's */
 } memory_usage;
@@ -48,7 +48,7 @@ static inline uint64_t usage_total(memory_usage used)
 /* The share of a source's bytes that is in the host's memory, where other hosts can read it. */
 double share_in_memory(const coverage *covered, size_t source);
 
-/* What counts against a memory's capacity: on a NUMA node, host and pinned memory together. */
+/* What counts against a memory's capacity: on a NUMA node, all its memories together. */
 uint64_t usage_against(const site *place, const usage *used, size_t memory_index);
 
 /* What counts against budget.host: every node, and mapped files. */

@@ -7,7 +7,7 @@
 
 enum { MAX_SOURCES = 256, MOST_LIST_ARRAYS = 6 };
 
-/* A table, or an edge type's neighbour lists. Planning deals in its items. With the data at hand an
+/* A table, or an edge type's neighbour lists. Planning counts its items. With the data at hand an
  * item is a row; from a profile it stands for `scale` rows, which keeps any size of graph cheap. */
 typedef struct row_source {
     const char *name;  /* "x" or "edge"; with several node types, "paper/x" */

@@ -89,13 +89,13 @@ perch_status array_read(const stored_array *array, uint64_t offset, size_t bytes
     return PERCH_OK;
 }
 
-/* `stamp` is from before the header was read. */
-static perch_status watch_start(stored_array *array, const file_stamp *stamp, perch_error *err)
+/* `state` is from before the header was read. */
+static perch_status watch_start(stored_array *array, const file_state *state, perch_error *err)
 {
     file_watch *watch = array->watch = malloc(sizeof *watch);
     if (!watch)
         return fail_memory(err, array->path);
-    *watch = (file_watch){*stamp, stamp_settles_at(stamp),
+    *watch = (file_watch){*state, file_state_settles_at(state),
                           guard_mapping(array->mapping, array->mapped_bytes), FILE_UNCHECKED};
     return watch->guard ? PERCH_OK
                         : fail(err, PERCH_EIO, "%s: too many files are open", array->path);
@@ -131,11 +131,11 @@ static perch_status check_header(const stored_array *array, const npy_header *he
     return refuse_file(array, "its dtype or shape is not what " MANIFEST_NAME " says", err);
 }
 
-static perch_status read_header(const stored_array *array, int fd, file_stamp *stamp,
+static perch_status read_header(const stored_array *array, int fd, file_state *state,
                                 npy_header *header, perch_error *err)
 {
-    TRY(stamp_take(fd, array->path, stamp, err));
-    TRY(npy_read_header(fd, stamp->bytes, array->path, header, err));
+    TRY(file_state_read(fd, array->path, state, err));
+    TRY(npy_read_header(fd, state->bytes, array->path, header, err));
     return check_layout(array, header, err);
 }
 
@@ -144,7 +144,7 @@ perch_status array_adopt_header(stored_array *array, perch_error *err)
     int fd;
     npy_header header;
     TRY(file_open(array->path, &fd, NULL, err));
-    const perch_status status = read_header(array, fd, &(file_stamp){0}, &header, err);
+    const perch_status status = read_header(array, fd, &(file_state){0}, &header, err);
     close(fd);
     TRY(status);
     array->view = (perch_array){.dtype = header.dtype,
@@ -156,18 +156,18 @@ perch_status array_adopt_header(stored_array *array, perch_error *err)
 perch_status array_open(stored_array *array, perch_error *err)
 {
     int fd;
-    file_stamp stamp;
+    file_state state;
     npy_header header;
     TRY(file_open(array->path, &fd, NULL, err));
-    perch_status status = read_header(array, fd, &stamp, &header, err);
+    perch_status status = read_header(array, fd, &state, &header, err);
     if (status == PERCH_OK)
         status = check_header(array, &header, err);
     if (status != PERCH_OK) {
         close(fd);
         return status;
     }
-    TRY(array_map(array, fd, stamp.bytes, header.data_offset, err));
-    status = watch_start(array, &stamp, err);
+    TRY(array_map(array, fd, state.bytes, header.data_offset, err));
+    status = watch_start(array, &state, err);
     if (status != PERCH_OK)
         array_unmap(array);
     return status;

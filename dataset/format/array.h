@@ -3,8 +3,8 @@
 #define PERCH_DATASET_FORMAT_ARRAY_H
 
 #include "base/dtype.h"
-#include "dataset/format/guard.h"
-#include "dataset/format/stamp.h"
+#include "dataset/format/file_state.h"
+#include "dataset/format/mapping_guard.h"
 
 #define MANIFEST_NAME "perch.yaml"
 
@@ -14,10 +14,10 @@
 
 /* What integrity.h knows of an open file. */
 typedef struct file_watch {
-    file_stamp opened;
+    file_state opened;
     uint64_t settles_at;
     mapping_guard *guard;
-    /* The time of change under which it was found sound. Unlike the rest of the stamp this moves
+    /* The time of change under which it was found sound. Unlike the rest of the state this moves
      * with chmod, ln or rm too, which must not end a job, so the file is then read again. */
     _Atomic uint64_t checked;
 } file_watch;

@@ -81,7 +81,7 @@ perch_status dataset_each_array(const perch_dataset *dataset, array_visitor visi
     return PERCH_OK;
 }
 
-/* Names become file names, keys of .npz archives and parts of "TYPE/NAME". */
+/* Names become file names, keys of .npz archives and halves of "TYPE/NAME". */
 perch_status dataset_check_name(const char *name, perch_error *err)
 {
     bool fine = name[0] && name[0] != '.' && strlen(name) <= LONGEST_NAME;

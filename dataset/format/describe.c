@@ -7,21 +7,21 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
-typedef struct folding {
+typedef struct fingerprinting {
     uint64_t hash;
     size_t parts;
-} folding;
+} fingerprinting;
 
-static perch_status fold_array(stored_array *array, void *context, perch_error *err)
+static perch_status hash_array(stored_array *array, void *context, perch_error *err)
 {
     (void)err;
-    folding *fold = context;
+    fingerprinting *state = context;
     const stored_array *files = array->pieces ? array->pieces : array;
-    for (size_t i = 0; i < (array->pieces ? fold->parts : 1); i++)
-        fold->hash = mix(fold->hash, files[i].checksum);
+    for (size_t i = 0; i < (array->pieces ? state->parts : 1); i++)
+        state->hash = mix(state->hash, files[i].checksum);
     if (array->in_nanoseconds)
-        fold->hash = mix(fold->hash, 1);
-    fold->hash = XXH3_64bits_withSeed(array->name, strlen(array->name), fold->hash);
+        state->hash = mix(state->hash, 1);
+    state->hash = XXH3_64bits_withSeed(array->name, strlen(array->name), state->hash);
     return PERCH_OK;
 }
 
@@ -33,9 +33,9 @@ uint64_t dataset_fingerprint(const perch_dataset *dataset)
     for (size_t i = 0; i < dataset->edge_type_count; i++)
         hash = mix(mix(mix(hash, dataset->edges[i].from), dataset->edges[i].to),
                    (uint64_t)dataset->edges[i].reverse_of);
-    folding fold = {hash, dataset->part_count};
-    dataset_each_array(dataset, fold_array, &fold, NULL);
-    return fold.hash;
+    fingerprinting state = {hash, dataset->part_count};
+    dataset_each_array(dataset, hash_array, &state, NULL);
+    return state.hash;
 }
 
 static json_t *describe_table(const char *type, const stored_array *table)

@@ -16,10 +16,10 @@ static perch_status refuse_checksum(const stored_array *array, uint64_t found, p
     return refuse_file(array, fault, err);
 }
 
-static perch_status restamp(const stored_array *array, file_stamp *now, perch_error *err)
+static perch_status check_unchanged(const stored_array *array, file_state *now, perch_error *err)
 {
     const file_watch *watch = array->watch;
-    TRY(stamp_take(array->fd, array->path, now, err));
+    TRY(file_state_read(array->fd, array->path, now, err));
     if (now->bytes < watch->opened.bytes)
         return refuse_file(array, "it was truncated while it was open", err);
     if (now->bytes > watch->opened.bytes || now->modified != watch->opened.modified)
@@ -32,46 +32,46 @@ static perch_status restamp(const stored_array *array, file_stamp *now, perch_er
 void array_settle(const stored_array *array)
 {
     if (array->watch)
-        stamp_await(array->watch->settles_at);
+        await_settling(array->watch->settles_at);
 }
 
-/* Hashes the file as it is under `stamp`. `copy` may be NULL. */
-static perch_status read_through(const stored_array *array, const file_stamp *stamp,
+/* Hashes the file as it is under `state`. `copy` may be NULL. */
+static perch_status read_through(const stored_array *array, const file_state *state,
                                  const void *copy, const perch_observer *observer, uint64_t *found,
                                  perch_error *err)
 {
-    const bool is_as_opened = stamp->changed == array->watch->opened.changed;
-    stamp_await(is_as_opened ? array->watch->settles_at : stamp_settles_at(stamp));
-    /* A write through someone's mapping moves the stamp only if its page is clean. */
-    if (file_merits_receipt(array->fd, stamp))
+    const bool is_as_opened = state->changed == array->watch->opened.changed;
+    await_settling(is_as_opened ? array->watch->settles_at : file_state_settles_at(state));
+    /* A write through someone's mapping changes the state only if its page is clean. */
+    if (file_merits_receipt(array->fd, state))
         fdatasync(array->fd);
     else /* at every open, so without a flush of the disk */
         sync_file_range(array->fd, 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE);
-    const hashed_file file = {array->fd, stamp->bytes, array->path, is_as_opened ? copy : NULL,
+    const hashed_file file = {array->fd, state->bytes, array->path, is_as_opened ? copy : NULL,
                               array->data_offset};
     const perch_status status = hash_file(&file, observer, found, err);
-    TRY(restamp(array, &(file_stamp){0}, err));
+    TRY(check_unchanged(array, &(file_state){0}, err));
     return status;
 }
 
-static perch_status compare_checksum(const stored_array *array, const file_stamp *stamp,
+static perch_status compare_checksum(const stored_array *array, const file_state *state,
                                      const void *copy, const perch_observer *observer,
                                      perch_error *err)
 {
     uint64_t found;
-    TRY(read_through(array, stamp, copy, observer, &found, err));
+    TRY(read_through(array, state, copy, observer, &found, err));
     return found == array->checksum ? PERCH_OK : refuse_checksum(array, found, err);
 }
 
 /* Not inlined, so that the usual call has no receipt on its stack. */
 __attribute__((noinline)) static perch_status
-compare_once(const stored_array *array, const file_stamp *stamp, const void *copy,
+compare_once(const stored_array *array, const file_state *state, const void *copy,
              const perch_observer *observer, perch_error *err)
 {
     receipt proof;
-    perch_status status = receipt_begin(&proof, stamp, array->checksum, observer, err);
+    perch_status status = receipt_begin(&proof, state, array->checksum, observer, err);
     if (status == PERCH_OK && !proof.exists)
-        status = compare_checksum(array, stamp, copy, observer, err);
+        status = compare_checksum(array, state, copy, observer, err);
     receipt_end(&proof, status == PERCH_OK);
     return status;
 }
@@ -81,8 +81,8 @@ perch_status array_check_copy(const stored_array *array, const void *copy,
 {
     if (!array->watch)
         return PERCH_OK;
-    file_stamp now;
-    TRY(restamp(array, &now, err));
+    file_state now;
+    TRY(check_unchanged(array, &now, err));
     if (now.changed == array->watch->checked)
         return PERCH_OK;
     TRY((file_merits_receipt(array->fd, &now) ? compare_once : compare_checksum)(array, &now, copy,
@@ -104,26 +104,26 @@ perch_status array_confirm(const stored_array *array, perch_error *err)
 }
 
 static perch_status hash_afresh(const stored_array *array, const perch_observer *observer,
-                                file_stamp *now, uint64_t *found, perch_error *err)
+                                file_state *now, uint64_t *found, perch_error *err)
 {
-    TRY(restamp(array, now, err));
+    TRY(check_unchanged(array, now, err));
     return read_through(array, now, NULL, observer, found, err);
 }
 
-static perch_status note_finding(const stored_array *array, const file_stamp *stamp, uint64_t found,
+static perch_status note_finding(const stored_array *array, const file_state *state, uint64_t found,
                                  perch_error *err)
 {
     const bool is_sound = found == array->checksum;
-    if (file_merits_receipt(array->fd, stamp))
-        receipt_record(stamp, array->checksum, is_sound);
-    array->watch->checked = is_sound ? stamp->changed : FILE_UNSOUND;
+    if (file_merits_receipt(array->fd, state))
+        receipt_record(state, array->checksum, is_sound);
+    array->watch->checked = is_sound ? state->changed : FILE_UNSOUND;
     return is_sound ? PERCH_OK : refuse_checksum(array, found, err);
 }
 
 perch_status array_verify(const stored_array *array, const perch_observer *observer,
                           perch_error *err)
 {
-    file_stamp now;
+    file_state now;
     uint64_t found;
     TRY(hash_afresh(array, observer, &now, &found, err));
     return note_finding(array, &now, found, err);
@@ -131,34 +131,35 @@ perch_status array_verify(const stored_array *array, const perch_observer *obser
 
 perch_status array_accept(stored_array *array, const perch_observer *observer, perch_error *err)
 {
-    file_stamp now;
+    file_state now;
     TRY(hash_afresh(array, observer, &now, &array->checksum, err));
     return note_finding(array, &now, array->checksum, err);
 }
 
-/* Nobody else writes in a draft, so its stamps need only have settled before it is published. */
-static void vouch_for_file(const stored_array *array)
+/* Nobody else writes these files, so their states need only settle before they are published. */
+static void mark_file_checked(const stored_array *array)
 {
     int fd;
-    file_stamp stamp;
+    file_state state;
     if (file_open(array->path, &fd, NULL, NULL) != PERCH_OK)
         return;
-    if (stamp_take(fd, array->path, &stamp, NULL) == PERCH_OK && file_merits_receipt(fd, &stamp)) {
-        stamp_await(stamp_settles_at(&stamp));
-        receipt_record(&stamp, array->checksum, true);
+    if (file_state_read(fd, array->path, &state, NULL) == PERCH_OK &&
+        file_merits_receipt(fd, &state)) {
+        await_settling(file_state_settles_at(&state));
+        receipt_record(&state, array->checksum, true);
     }
     close(fd);
 }
 
-static perch_status vouch_for_array(stored_array *array, void *parts, perch_error *err)
+static perch_status mark_array_checked(stored_array *array, void *parts, perch_error *err)
 {
     (void)err;
     for (size_t i = 0; i < (array->pieces ? *(const size_t *)parts : 1); i++)
-        vouch_for_file(array->pieces ? &array->pieces[i] : array);
+        mark_file_checked(array->pieces ? &array->pieces[i] : array);
     return PERCH_OK;
 }
 
-void dataset_vouch(const perch_dataset *written)
+void dataset_mark_checked(const perch_dataset *written)
 {
-    dataset_each_array(written, vouch_for_array, &(size_t){written->part_count}, NULL);
+    dataset_each_array(written, mark_array_checked, &(size_t){written->part_count}, NULL);
 }

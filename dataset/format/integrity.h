@@ -1,6 +1,6 @@
 /* Knowing that an array's file holds what the manifest says, and has done since it was opened.
  *
- * A write moves a file's stamp before it moves its bytes. So whatever was read before one of these
+ * A write changes a file's state before its bytes. So whatever was read before one of these
  * calls succeeds was sound, and asking after reading is enough. Any thread may ask. Arrays in
  * memory and derived ones have nothing to ask about, and always pass. */
 #ifndef PERCH_DATASET_FORMAT_INTEGRITY_H
@@ -8,7 +8,7 @@
 
 #include "dataset/format/dataset.h"
 
-/* Reads the file through unless it has been, under its present stamp, by this process or another.
+/* Reads the file through unless it has been, under its present state, by this process or another.
  * After that it costs one fstat. */
 perch_status array_check(const stored_array *array, const perch_observer *observer,
                          perch_error *err);
@@ -28,7 +28,7 @@ perch_status array_verify(const stored_array *array, const perch_observer *obser
 /* The same, but takes the checksum that it finds as the array's. */
 perch_status array_accept(stored_array *array, const perch_observer *observer, perch_error *err);
 
-/* Has the files that a draft has written and hashed count as checked. */
-void dataset_vouch(const perch_dataset *written);
+/* Has the files that a builder has written and hashed count as checked. */
+void dataset_mark_checked(const perch_dataset *written);
 
 #endif

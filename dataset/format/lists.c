@@ -1,4 +1,4 @@
-/* A two-level counting sort. The first pass deals edges into buckets of neighbouring destinations,
+/* A two-level counting sort. The first pass puts edges into buckets of neighbouring destinations,
  * spilling to a scratch file; the second sorts one bucket at a time, within the cache. Both passes
  * are stable, so every list comes out in ascending edge id, and the time per edge grows far less
  * with the graph than that of one scattering pass would. */
@@ -17,7 +17,7 @@ const char *const list_array_names[LIST_ARRAYS] = {"offsets", "sources", "ids"};
 enum {
     EDGES_AT_A_TIME = 1 << 15,
     ENTRIES_PER_BUCKET = 1 << 17,
-    FEW_BUCKETS = 2048, /* whose ends all stay in the cache while edges are dealt */
+    FEW_BUCKETS = 2048, /* whose ends all stay in the cache while edges are added */
     PLACE_BITS = 15,
     IS_REVERSE = 1 << PLACE_BITS,
     SPILL_UNIT = 1024, /* entries: a whole number of pages */
@@ -39,7 +39,7 @@ typedef struct bucket {
 } bucket;
 
 typedef struct sorter {
-    const list_order *order;
+    const list_request *request;
     int bucket_bits;
     int64_t bucket_count;
     int64_t spill_entries;
@@ -70,12 +70,13 @@ static entry *held_by(const sorter *work, int64_t index)
 
 static perch_status prepare(sorter *work, perch_error *err)
 {
-    const list_order *order = work->order;
-    const int64_t entries = order->edges.layout.rows * (order->undirected ? 2 : 1);
+    const list_request *request = work->request;
+    const int64_t entries = request->edges.layout.rows * (request->undirected ? 2 : 1);
     const int64_t wanted = MIN(entries / ENTRIES_PER_BUCKET + 1, FEW_BUCKETS);
-    while (work->bucket_bits < PLACE_BITS && order->destination_count >> work->bucket_bits > wanted)
+    while (work->bucket_bits < PLACE_BITS &&
+           request->destination_count >> work->bucket_bits > wanted)
         work->bucket_bits++;
-    work->bucket_count = (order->destination_count >> work->bucket_bits) + 1;
+    work->bucket_count = (request->destination_count >> work->bucket_bits) + 1;
     work->spill_entries = (int64_t)SPILL_UNIT * (work->bucket_count - 1 > FEW_BUCKETS ? 1 : 4);
 
     const char *what = "sorting edges";
@@ -86,7 +87,7 @@ static perch_status prepare(sorter *work, perch_error *err)
                        err));
     TRY(buffer_reserve(&work->pairs, sizeof(int64_t[EDGES_AT_A_TIME][2]), what, err));
     TRY(buffer_reserve(&work->ends, sizeof(int64_t) << work->bucket_bits, what, err));
-    return buffer_reserve(&work->has_edge, order->undirected ? order->source_count / 8 + 1 : 0,
+    return buffer_reserve(&work->has_edge, request->undirected ? request->source_count / 8 + 1 : 0,
                           what, err);
 }
 
@@ -94,15 +95,15 @@ static perch_status spill(sorter *work, int64_t index, perch_error *err)
 {
     bucket *full = (bucket *)work->buckets.data + index;
     const size_t bytes = (size_t)work->spill_entries * sizeof(entry);
-    TRY(file_write_at(work->order->scratch_fd, held_by(work, index), bytes,
+    TRY(file_write_at(work->request->scratch_fd, held_by(work, index), bytes,
                       (uint64_t)work->spill_count * bytes, "a scratch file", err));
     ((int64_t *)work->earlier_spill.data)[work->spill_count] = full->last_spill;
     *full = (bucket){work->spill_count++, full->spilled + full->held, 0};
     return PERCH_OK;
 }
 
-static inline perch_status deal(sorter *work, int64_t source, int64_t destination, int64_t id,
-                                int flag, perch_error *err)
+static inline perch_status add_to_bucket(sorter *work, int64_t source, int64_t destination,
+                                         int64_t id, int flag, perch_error *err)
 {
     const int64_t index = destination >> work->bucket_bits;
     const int64_t place = destination - (index << work->bucket_bits);
@@ -114,36 +115,36 @@ static inline perch_status deal(sorter *work, int64_t source, int64_t destinatio
     return target->held == work->spill_entries ? spill(work, index, err) : PERCH_OK;
 }
 
-static perch_status refuse_edge(const list_order *order, int64_t id, const int64_t ends[2],
+static perch_status refuse_edge(const list_request *request, int64_t id, const int64_t ends[2],
                                 perch_error *err)
 {
-    const bool source = ends[0] < 0 || ends[0] >= order->source_count;
+    const bool source = ends[0] < 0 || ends[0] >= request->source_count;
     return fail(err, PERCH_ERANGE,
                 "%s: edge %" PRId64 " (counting from 0) has %s %" PRId64
                 ", which is out of range: there are %" PRId64 " nodes %s",
-                order->edges.path, id, source ? "source" : "destination", ends[!source],
-                source ? order->source_count : order->destination_count,
-                order->count_origins[!source]);
+                request->edges.path, id, source ? "source" : "destination", ends[!source],
+                source ? request->source_count : request->destination_count,
+                request->count_origins[!source]);
 }
 
-static perch_status deal_edges(sorter *work, perch_error *err)
+static perch_status bucket_edges(sorter *work, perch_error *err)
 {
-    const list_order *order = work->order;
-    const int64_t total = order->edges.layout.rows - order->withheld_count;
+    const list_request *request = work->request;
+    const int64_t total = request->edges.layout.rows - request->withheld_count;
     for (int64_t first = 0; first < total; first += EDGES_AT_A_TIME) {
         const int64_t count = MIN(EDGES_AT_A_TIME, total - first);
         const int64_t *pair = work->pairs.data;
-        TRY(matrix_read_integers(&order->edges, first, count, work->pairs.data, err));
+        TRY(matrix_read_integers(&request->edges, first, count, work->pairs.data, err));
         for (int64_t id = first; id < first + count; id++, pair += 2) {
-            const int64_t ends[2] = {pair[order->swap_ends], pair[!order->swap_ends]};
-            if ((uint64_t)ends[0] >= (uint64_t)order->source_count ||
-                (uint64_t)ends[1] >= (uint64_t)order->destination_count)
-                return refuse_edge(order, id, ends, err);
-            TRY(deal(work, ends[0], ends[1], id, 0, err));
-            if (order->undirected && ends[0] != ends[1])
-                TRY(deal(work, ends[1], ends[0], id, IS_REVERSE, err));
+            const int64_t ends[2] = {pair[request->swap_ends], pair[!request->swap_ends]};
+            if ((uint64_t)ends[0] >= (uint64_t)request->source_count ||
+                (uint64_t)ends[1] >= (uint64_t)request->destination_count)
+                return refuse_edge(request, id, ends, err);
+            TRY(add_to_bucket(work, ends[0], ends[1], id, 0, err));
+            if (request->undirected && ends[0] != ends[1])
+                TRY(add_to_bucket(work, ends[1], ends[0], id, IS_REVERSE, err));
         }
-        TRY(report_progress(order->observer, "reading edges", first + count, total, err));
+        TRY(report_progress(request->observer, "reading edges", first + count, total, err));
     }
     return PERCH_OK;
 }
@@ -156,7 +157,7 @@ static void ask_for_spills(const sorter *work, int64_t index)
     const off_t bytes = work->spill_entries * (off_t)sizeof(entry);
     int64_t number = wanted->last_spill;
     for (int64_t left = wanted->spilled; left > 0; left -= work->spill_entries) {
-        posix_fadvise(work->order->scratch_fd, number * bytes, bytes, POSIX_FADV_WILLNEED);
+        posix_fadvise(work->request->scratch_fd, number * bytes, bytes, POSIX_FADV_WILLNEED);
         number = ((int64_t *)work->earlier_spill.data)[number];
     }
 }
@@ -176,12 +177,12 @@ static perch_status load_bucket(sorter *work, int64_t index, int64_t *count, per
     const size_t bytes = (size_t)work->spill_entries * sizeof(entry);
     int64_t number = loaded->last_spill;
     for (int64_t end = loaded->spilled; end > 0; end -= work->spill_entries) {
-        const int fd = work->order->scratch_fd;
+        const int fd = work->request->scratch_fd;
         TRY(file_read_at(fd, entries + end - work->spill_entries, bytes, (uint64_t)number * bytes,
                          "a scratch file", err));
         /* A scratch file in memory shrinks as the lists grow. On a disk it is not worth the time.
          */
-        if (work->order->edges.data)
+        if (work->request->edges.data)
             fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, number * (off_t)bytes,
                       (off_t)bytes);
         number = ((int64_t *)work->earlier_spill.data)[number];
@@ -211,7 +212,7 @@ static void sort_bucket(sorter *work, int64_t count, int64_t nodes)
 static int64_t unpack_list(sorter *work, const entry *list, int64_t length, int64_t kept)
 {
     uint8_t *has_edge = work->has_edge.data;
-    const int64_t marked = work->order->undirected && !work->order->reverse_all ? length : 0;
+    const int64_t marked = work->request->undirected && !work->request->reverse_all ? length : 0;
     for (int64_t i = 0; i < marked; i++)
         if (list[i].place < IS_REVERSE)
             has_edge[source_of(list[i]) / 8] |= (uint8_t)(1U << source_of(list[i]) % 8);
@@ -232,7 +233,7 @@ static perch_status write_bucket(sorter *work, int64_t index, array_writer out[L
 {
     const int64_t first_node = index << work->bucket_bits;
     const int64_t nodes =
-        MIN(INT64_C(1) << work->bucket_bits, work->order->destination_count - first_node);
+        MIN(INT64_C(1) << work->bucket_bits, work->request->destination_count - first_node);
     int64_t count;
     TRY(load_bucket(work, index, &count, err));
     sort_bucket(work, count, nodes);
@@ -260,32 +261,32 @@ static perch_array id_array(int64_t limit)
 static perch_status sort_edges(sorter *work, array_writer out[LIST_ARRAYS], edge_type *summary,
                                perch_error *err)
 {
-    const list_order *order = work->order;
+    const list_request *request = work->request;
     summary->count = summary->max_degree = 0;
-    summary->id_count = order->edges.layout.rows;
-    summary->withheld_count = order->withheld_count;
+    summary->id_count = request->edges.layout.rows;
+    summary->withheld_count = request->withheld_count;
     if (summary->id_count > MOST_IDS / 2)
-        return fail(err, PERCH_EUNSUPPORTED, "%s: more than 2^39 edges", order->edges.path);
+        return fail(err, PERCH_EUNSUPPORTED, "%s: more than 2^39 edges", request->edges.path);
     out[LIST_OFFSETS].shape = id_array(INT64_MAX);
-    out[LIST_SOURCES].shape = id_array(order->source_count);
+    out[LIST_SOURCES].shape = id_array(request->source_count);
     out[LIST_IDS].shape = id_array(summary->id_count);
 
     TRY(prepare(work, err));
-    TRY(deal_edges(work, err));
+    TRY(bucket_edges(work, err));
     TRY(writer_append(&out[LIST_OFFSETS], &(int64_t){0}, 1, err));
     for (int64_t i = 0; i < work->bucket_count; i++) {
         if (i + 1 < work->bucket_count)
             ask_for_spills(work, i + 1);
         TRY(write_bucket(work, i, out, summary, err));
-        TRY(report_progress(order->observer, "sorting edges", i + 1, work->bucket_count, err));
+        TRY(report_progress(request->observer, "sorting edges", i + 1, work->bucket_count, err));
     }
     return PERCH_OK;
 }
 
-perch_status lists_build(const list_order *order, array_writer out[LIST_ARRAYS], edge_type *summary,
-                         perch_error *err)
+perch_status lists_build(const list_request *request, array_writer out[LIST_ARRAYS],
+                         edge_type *summary, perch_error *err)
 {
-    sorter work = {.order = order};
+    sorter work = {.request = request};
     const perch_status status = sort_edges(&work, out, summary, err);
     buffer *const buffers[] = {&work.buckets,  &work.held,    &work.earlier_spill, &work.pairs,
                                &work.unsorted, &work.sorted,  &work.ends,          &work.sources,

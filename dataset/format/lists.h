@@ -16,7 +16,7 @@ static inline stored_array *edge_type_array(edge_type *edges, int which)
     return arrays[which];
 }
 
-typedef struct list_order {
+typedef struct list_request {
     matrix edges;           /* [E, 2]: source, destination */
     int64_t withheld_count; /* the last so many get ids, and are in no list */
     int64_t source_count;
@@ -27,10 +27,10 @@ typedef struct list_order {
     bool swap_ends;   /* the first column holds the destinations */
     int scratch_fd;   /* an empty file, which takes up to 12 bytes per entry for a while */
     const perch_observer *observer;
-} list_order;
+} list_request;
 
 /* The caller gives each writer a descriptor and a path. Fills in the counts of `summary`. */
-perch_status lists_build(const list_order *order, array_writer out[LIST_ARRAYS], edge_type *summary,
-                         perch_error *err);
+perch_status lists_build(const list_request *request, array_writer out[LIST_ARRAYS],
+                         edge_type *summary, perch_error *err);
 
 #endif

@@ -46,16 +46,16 @@ static void scatter(const char *from, int64_t count, size_t size, size_t stride,
 static perch_status read_by_columns(const matrix *values, int64_t first_row, int64_t rows,
                                     char *out, perch_error *err)
 {
-    enum { PIECE = 4096 };
+    enum { CHUNK = 4096 };
     const size_t size = dtype_size(values->layout.dtype);
     const size_t row_bytes = matrix_row_bytes(values);
-    char piece[PIECE * sizeof(int64_t)];
-    for (int64_t row = 0; row < rows; row += PIECE)
+    char chunk[CHUNK * sizeof(int64_t)];
+    for (int64_t row = 0; row < rows; row += CHUNK)
         for (int64_t column = 0; column < values->layout.width; column++) {
-            const int64_t count = MIN(PIECE, rows - row);
-            TRY(read_elements(values, column * values->layout.rows + first_row + row, count, piece,
+            const int64_t count = MIN(CHUNK, rows - row);
+            TRY(read_elements(values, column * values->layout.rows + first_row + row, count, chunk,
                               err));
-            scatter(piece, count, size, row_bytes, out + row * row_bytes + column * size);
+            scatter(chunk, count, size, row_bytes, out + row * row_bytes + column * size);
         }
     return PERCH_OK;
 }

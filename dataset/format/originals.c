@@ -54,7 +54,7 @@ perch_status check_names(const array_list *names, perch_error *err)
 }
 
 /* Ends a look-up with its result, unless the names' files are to blame for it. */
-static perch_status vouched(const array_list *names, perch_status status, perch_error *err)
+static perch_status after_checking(const array_list *names, perch_status status, perch_error *err)
 {
     for (size_t i = 0; i < names->count; i++)
         TRY(array_check(&names->items[i], NULL, err));
@@ -80,7 +80,7 @@ perch_status perch_dataset_original_id(const perch_dataset *dataset, const char 
     if (node < 0 || node >= nodes->count)
         return fail(err, PERCH_ERANGE, "there is no node %" PRId64 " among the %s of '%s'", node,
                     count_text(nodes->count).text, nodes->name);
-    return vouched(&nodes->originals, name_at(&nodes->originals, node, out, err), err);
+    return after_checking(&nodes->originals, name_at(&nodes->originals, node, out, err), err);
 }
 
 static perch_status search_originals(const node_type *nodes, const perch_original *id,
@@ -116,7 +116,7 @@ perch_status perch_dataset_find_node(const perch_dataset *dataset, const char *t
     REQUIRE(node, err);
     const node_type *nodes;
     TRY(nodes_of(dataset, type, &nodes, err));
-    return vouched(&nodes->originals, search_originals(nodes, id, node, err), err);
+    return after_checking(&nodes->originals, search_originals(nodes, id, node, err), err);
 }
 
 perch_status perch_dataset_class_name(const perch_dataset *dataset, const char *type,
@@ -134,7 +134,7 @@ perch_status perch_dataset_class_name(const perch_dataset *dataset, const char *
         return fail(err, PERCH_ERANGE, "there is no class %" PRId64 " among the %s of '%s'", label,
                     count_text(starts->view.shape[0]).text, nodes->name);
     if (starts)
-        TRY(vouched(&nodes->classes, name_at(&nodes->classes, label, &found, err), err));
+        TRY(after_checking(&nodes->classes, name_at(&nodes->classes, label, &found, err), err));
     *name = found.text;
     return PERCH_OK;
 }

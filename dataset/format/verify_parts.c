@@ -82,7 +82,7 @@ static perch_status check_edge_owners(void *context, const list_run *run, perch_
     const list_walk *walk = context;
     const edge_type *edges = walk->edges;
     const bool is_mirror = edges->reverse_of != NOT_A_REVERSE;
-    const stored_array *book =
+    const stored_array *edge_owners =
         &(is_mirror ? &walk->dataset->edges[edges->reverse_of] : edges)->owners;
     const uint8_t *source_owners = walk->dataset->nodes[edges->from].owners.view.data;
     const uint8_t *ascending = edges->ascending.view.data;
@@ -92,10 +92,10 @@ static perch_status check_edge_owners(void *context, const list_run *run, perch_
         const bool is_reverse =
             is_mirror || (ascending && !is_users_edge(ascending[id / 8], id, source, run->node));
         const size_t part = is_reverse ? source_owners[source] : walk->part;
-        if (((const uint8_t *)book->view.data)[id] != part)
+        if (((const uint8_t *)edge_owners->view.data)[id] != part)
             return fail(err, PERCH_EFORMAT,
                         "%s: edge %" PRId64 " is not in part %zu, where its destination is",
-                        book->path, id, part);
+                        edge_owners->path, id, part);
     }
     return PERCH_OK;
 }

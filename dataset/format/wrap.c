@@ -235,16 +235,16 @@ perch_status perch_dataset_add_edges(perch_dataset *dataset, const perch_relatio
     TRY(check_caller_array(edge_index, "edge_index", err));
     if (edge_index->ndim != 2 || edge_index->shape[0] != 2)
         return fail(err, PERCH_EINVAL, "edge_index must have the shape [2, edges]");
-    const list_order order = {
+    const list_request request = {
         .edges = matrix_transposed(matrix_of_array(edge_index, "edge_index")),
         .count_origins = {"of that type", "of that type"},
         .undirected = undirected,
         .observer = &dataset->observer,
     };
     memory_files files = {0};
-    const array_home memory = {&files, open_in_memory, close_in_memory, start_in_memory,
+    const array_sink memory = {&files, open_in_memory, close_in_memory, start_in_memory,
                                finish_in_memory};
-    const perch_status status = relation_add(dataset, edges, order, &memory, err);
+    const perch_status status = relation_add(dataset, edges, request, &memory, err);
     for (size_t i = 0; i < files.count; i++)
         close(files.fds[i]);
     return status;

@@ -21,27 +21,27 @@
 
 enum stream { OF_RANKS, OF_EDGES, OF_CENTRES, OF_NOISE, OF_SPLITS };
 
-typedef struct recipe {
+typedef struct graph_spec {
     perch_generate_options sizes;
     array_set *arrays;
     int64_t split_start; /* of the split being written, in shuffled order */
-} recipe;
+} graph_spec;
 
-typedef void (*row_maker)(const recipe *graph, int64_t row, void *out);
+typedef void (*row_generator)(const graph_spec *graph, int64_t row, void *out);
 
-static uint64_t stream_of(const recipe *graph, enum stream purpose)
+static uint64_t stream_of(const graph_spec *graph, enum stream purpose)
 {
     return mix(graph->sizes.seed, purpose);
 }
 
-static int64_t class_of(const recipe *graph, int64_t node)
+static int64_t class_of(const graph_spec *graph, int64_t node)
 {
     return node % graph->sizes.classes;
 }
 
 /* Squaring a uniform draw gives the k-th member a degree in proportion to 1 / sqrt(k), which is a
  * power law with exponent 3. */
-static int64_t draw_member(const recipe *graph, int64_t label, uint64_t bits)
+static int64_t draw_member(const graph_spec *graph, int64_t label, uint64_t bits)
 {
     const int64_t classes = graph->sizes.classes;
     const int64_t members = (graph->sizes.nodes - label + classes - 1) / classes;
@@ -52,7 +52,7 @@ static int64_t draw_member(const recipe *graph, int64_t label, uint64_t bits)
 }
 
 /* Rows 2k and 2k + 1 are the two directions of one edge. */
-static void make_edge(const recipe *graph, int64_t row, void *out)
+static void make_edge(const graph_spec *graph, int64_t row, void *out)
 {
     const uint64_t stream = mix(stream_of(graph, OF_EDGES), (uint64_t)row / 2);
     const uint64_t classes = (uint64_t)graph->sizes.classes;
@@ -72,7 +72,7 @@ static double bell(uint64_t bits)
     return ((double)sum / 0xffff - 2) * sqrt(3);
 }
 
-static void make_features(const recipe *graph, int64_t row, void *out)
+static void make_features(const graph_spec *graph, int64_t row, void *out)
 {
     const uint64_t centre = mix(stream_of(graph, OF_CENTRES), (uint64_t)class_of(graph, row));
     const uint64_t noise = mix(stream_of(graph, OF_NOISE), (uint64_t)row);
@@ -82,19 +82,20 @@ static void make_features(const recipe *graph, int64_t row, void *out)
             (float)(scale * bell(mix(centre, column)) + bell(mix(noise, column)));
 }
 
-static void make_label(const recipe *graph, int64_t row, void *out)
+static void make_label(const graph_spec *graph, int64_t row, void *out)
 {
     *(int64_t *)out = class_of(graph, row);
 }
 
-static void make_split_member(const recipe *graph, int64_t row, void *out)
+static void make_split_member(const graph_spec *graph, int64_t row, void *out)
 {
     *(int64_t *)out =
         shuffled_index(stream_of(graph, OF_SPLITS), graph->split_start + row, graph->sizes.nodes);
 }
 
-static perch_status write_rows(const import_source *source, const recipe *graph, row_maker make,
-                               int64_t rows, array_writer *writer, perch_error *err)
+static perch_status write_rows(const import_source *source, const graph_spec *graph,
+                               row_generator make, int64_t rows, array_writer *writer,
+                               perch_error *err)
 {
     buffer chunk CLEANUP(buffer_free) = {0};
     const size_t row_bytes = writer_row_bytes(writer);
@@ -110,12 +111,12 @@ static perch_status write_rows(const import_source *source, const recipe *graph,
     return PERCH_OK;
 }
 
-static perch_status add_array(import_source *source, const recipe *graph, const char *name,
-                              row_maker make, perch_array shape, perch_error *err)
+static perch_status add_array(import_source *source, const graph_spec *graph, const char *name,
+                              row_generator make, perch_array shape, perch_error *err)
 {
     array_writer writer = {.path = name, .shape = shape};
     writer.shape.shape[0] = 0;
-    TRY(draft_scratch(&source->output, &writer.fd, err));
+    TRY(builder_scratch(&source->output, &writer.fd, err));
     TRY(write_rows(source, graph, make, shape.shape[0], &writer, err));
     const matrix rows = writer_matrix(&writer);
     const matrix values = make == make_edge ? matrix_transposed(rows) : rows;
@@ -127,7 +128,7 @@ static perch_array id_list(int64_t count)
     return (perch_array){.dtype = PERCH_I64, .ndim = 1, .shape = {count}};
 }
 
-static perch_status add_splits(import_source *source, recipe graph, perch_error *err)
+static perch_status add_splits(import_source *source, graph_spec graph, perch_error *err)
 {
     static const char *const names[] = {"train_idx", "valid_idx", "test_idx"};
     const int64_t nodes = graph.sizes.nodes;
@@ -138,9 +139,9 @@ static perch_status add_splits(import_source *source, recipe graph, perch_error 
     return PERCH_OK;
 }
 
-static perch_status read_recipe(import_source *source, const void *context, perch_error *err)
+static perch_status generate_arrays(import_source *source, const void *context, perch_error *err)
 {
-    const recipe *graph = context;
+    const graph_spec *graph = context;
     const perch_generate_options *sizes = &graph->sizes;
     const perch_array edges = {.dtype = PERCH_I64, .ndim = 2, .shape = {sizes->edges, 2}};
     const perch_array x = {.dtype = PERCH_F32, .ndim = 2, .shape = {sizes->nodes, sizes->features}};
@@ -148,7 +149,7 @@ static perch_status read_recipe(import_source *source, const void *context, perc
     TRY(add_array(source, graph, "x", make_features, x, err));
     TRY(add_array(source, graph, "y", make_label, id_list(sizes->nodes), err));
     TRY(add_splits(source, *graph, err));
-    return survey_arrays(source, graph->arrays, err);
+    return add_plain_graph(source, graph->arrays, err);
 }
 
 static perch_status settle(int64_t *value, int64_t usual, int64_t most, const char *name,
@@ -166,7 +167,7 @@ perch_status perch_generate(const perch_generate_options *options, const perch_o
                             char **json, perch_error *err)
 {
     array_set arrays = {0};
-    recipe graph = {.arrays = &arrays};
+    graph_spec graph = {.arrays = &arrays};
     perch_generate_options *sizes = &graph.sizes;
     TRY(OPTIONS_COPY(sizes, options, err));
     TRY(settle(&sizes->nodes, 20000, MOST_IDS, "nodes", err));
@@ -177,5 +178,5 @@ perch_status perch_generate(const perch_generate_options *options, const perch_o
         return fail(err, PERCH_EINVAL, "edges must be even, because each comes with its reverse");
     const perch_import_options as_import = {.source = "the generated graph",
                                             .output = sizes->output};
-    return import_with(read_recipe, &graph, &as_import, observer, json, err);
+    return import_with(generate_arrays, &graph, &as_import, observer, json, err);
 }

@@ -9,11 +9,11 @@
 static perch_status write_dataset(import_source *source, source_reader read, const void *context,
                                   const perch_observer *observer, perch_error *err)
 {
-    TRY(draft_begin(&source->output, source->options.output, observer, err));
-    TRY(split_wish_parse(source->options.split, &source->wish, err));
+    TRY(builder_begin(&source->output, source->options.output, observer, err));
+    TRY(split_option_parse(source->options.split, &source->split, err));
     TRY(read(source, context, err));
     TRY((source->part_count > 1 ? assemble_in_parts : assemble)(source, err));
-    return draft_commit(&source->output, err);
+    return builder_commit(&source->output, err);
 }
 
 perch_status import_with(source_reader read, const void *context,
@@ -30,7 +30,7 @@ perch_status import_with(source_reader read, const void *context,
         source.output.dataset->path = options->output;
         status = perch_dataset_describe(source.output.dataset, json, err);
     }
-    draft_end(&source.output);
+    builder_end(&source.output);
     perch_dataset_close(source.whole);
     return status;
 }

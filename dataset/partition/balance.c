@@ -43,28 +43,28 @@ perch_status settle_balances(const walked_graph *graph, bool were_named, bool ba
     return PERCH_OK;
 }
 
-static double weigh_imbalance(const json_t *parts, const partition_order *order, int load)
+static double weigh_imbalance(const json_t *parts, const partition_request *request, int load)
 {
     double total = 0;
-    for (size_t i = 0; i < order->parts; i++)
+    for (size_t i = 0; i < request->parts; i++)
         total += json_number_at(json_array_get(parts, i), load_names[load]);
-    const double even = total / (double)order->parts;
+    const double even = total / (double)request->parts;
     double furthest = 0;
-    for (size_t i = 0; i < order->parts; i++)
+    for (size_t i = 0; i < request->parts; i++)
         furthest =
             fmax(furthest, fabs(json_number_at(json_array_get(parts, i), load_names[load]) - even));
-    if (order->balances[load] &&
+    if (request->balances[load] &&
         furthest > fmax(NOTABLE_IMBALANCE * even, 1)) /* not just rounding */
-        log_warning(order->observer,
+        log_warning(request->observer,
                     "a part's %s are %.0f%% from an even share; fewer parts are easier to balance",
                     load_words[load], 100 * furthest / even);
     return total > 0 ? furthest / even : 0;
 }
 
-json_t *describe_imbalance(const json_t *parts, const partition_order *order)
+json_t *describe_imbalance(const json_t *parts, const partition_request *request)
 {
     json_t *imbalance = json_object();
     for (int load = 0; load < LOADS; load++)
-        json_put(&imbalance, load_names[load], json_real(weigh_imbalance(parts, order, load)));
+        json_put(&imbalance, load_names[load], json_real(weigh_imbalance(parts, request, load)));
     return imbalance;
 }

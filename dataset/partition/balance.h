@@ -3,7 +3,7 @@
 #define PERCH_DATASET_PARTITION_BALANCE_H
 
 #include "base/json.h"
-#include "dataset/partition/methods/partition.h"
+#include "dataset/partition/methods/methods.h"
 
 /* From names joined by commas. NULL is all of them. */
 perch_status read_balances(const char *list, bool balances[LOADS], perch_error *err);
@@ -14,6 +14,6 @@ perch_status settle_balances(const walked_graph *graph, bool were_named, bool ba
 
 /* By load: how far the furthest of the reported `parts` is from even, as a share of even. Warns
  * where a load that was to be balanced is not. */
-json_t *describe_imbalance(const json_t *parts, const partition_order *order);
+json_t *describe_imbalance(const json_t *parts, const partition_request *request);
 
 #endif

@@ -105,8 +105,8 @@ static stored_array read_back(const array_writer *writer)
                           .data_offset = NPY_HEADER_BYTES};
 }
 
-static perch_status write_lists(transposer *self, draft *work, uint64_t memory, edge_type *out,
-                                perch_error *err)
+static perch_status write_lists(transposer *self, dataset_builder *work, uint64_t memory,
+                                edge_type *out, perch_error *err)
 {
     const perch_dataset *dataset = self->walk.dataset;
     const edge_type *edges = self->walk.edges;
@@ -114,9 +114,9 @@ static perch_status write_lists(transposer *self, draft *work, uint64_t memory, 
     const uint64_t allowed = memory - offsets_bytes(dataset, edges) - 3 * WALK_BYTES;
     array_writer offsets;
     array_writer entries;
-    TRY(draft_scratch_array(work, "a scratch file", PERCH_I64, 1, &offsets, err));
-    TRY(draft_scratch_array(work, "a scratch file", self->is_narrow ? PERCH_U32 : PERCH_I64, 1,
-                            &entries, err));
+    TRY(builder_scratch_array(work, "a scratch file", PERCH_I64, 1, &offsets, err));
+    TRY(builder_scratch_array(work, "a scratch file", self->is_narrow ? PERCH_U32 : PERCH_I64, 1,
+                              &entries, err));
     TRY(write_offsets(self, &offsets, err));
     TRY(write_entries(self, MIN(wanted, allowed), &entries, err));
     *out = (edge_type){.name = edges->name,
@@ -128,8 +128,9 @@ static perch_status write_lists(transposer *self, draft *work, uint64_t memory, 
     return PERCH_OK;
 }
 
-perch_status transpose_lists(draft *work, const perch_dataset *dataset, const edge_type *edges,
-                             uint64_t memory, edge_type *out, perch_error *err)
+perch_status transpose_lists(dataset_builder *work, const perch_dataset *dataset,
+                             const edge_type *edges, uint64_t memory, edge_type *out,
+                             perch_error *err)
 {
     ledger budget = {.limit = memory, .name = "budget"};
     transposer self = {.walk = {.dataset = dataset,

@@ -4,13 +4,13 @@
 #include "dataset/format/check.h"
 #include "dataset/format/parts.h"
 #include "dataset/format/walk.h"
-#include "dataset/partition/books.h"
+#include "dataset/partition/owners_and_halos.h"
 
 #define LEAST_WINDOW_BYTES MIB
 #define USUAL_WINDOW_BYTES (256 * MIB)
 
 typedef struct division {
-    draft *work;
+    dataset_builder *work;
     const perch_dataset *whole;
     const uint8_t *const *owners;
     uint64_t window_bytes; /* for write_edge_owners */
@@ -79,7 +79,8 @@ static perch_status note_widest(stored_array *array, void *widest, perch_error *
     return PERCH_OK;
 }
 
-/* What is needed beside the window: the dealer's piles, readers, the checksum's buffer, a halo. */
+/* What is needed beside the window: the scatterer's buffers, readers, the checksum's buffer, a
+ * halo. */
 static uint64_t buffer_bytes(const perch_dataset *whole)
 {
     uint64_t widest = 0;
@@ -87,7 +88,7 @@ static uint64_t buffer_bytes(const perch_dataset *whole)
     dataset_each_array(whole, note_widest, &widest, NULL);
     for (size_t i = 0; i < whole->node_type_count; i++)
         most_nodes = MAX(most_nodes, whole->nodes[i].count);
-    return DEAL_BYTES + 3 * WALK_BYTES + widest + MIB + (uint64_t)most_nodes / 8;
+    return SCATTER_BYTES + 3 * WALK_BYTES + widest + MIB + (uint64_t)most_nodes / 8;
 }
 
 uint64_t partition_fill_bytes(const perch_dataset *whole)
@@ -120,7 +121,7 @@ static perch_status write_tables(array_place place, bool of_edges, const array_l
         const stored_array *table = &from->items[i];
         stored_array written;
         TRY(table_is_divided(of_edges, &table->view)
-                ? deal_rows(place, table, owners, &written, err)
+                ? scatter_rows(place, table, owners, &written, err)
                 : copy_whole(place, table, &written, err));
         TRY(dataset_add_array(place.work->dataset, to, &written, err));
     }
@@ -202,9 +203,9 @@ static perch_status write_edge_type(division *self, const edge_type *from, perch
                     .max_degree = from->max_degree,
                     .reverse_of = from->reverse_of};
     TRY(copy_whole(place, &from->offsets, &to.offsets, err));
-    TRY(deal_lists(place, &from->sources, from, owners, &to.sources, err));
+    TRY(scatter_lists(place, &from->sources, from, owners, &to.sources, err));
     if (from->ids.name)
-        TRY(deal_lists(place, &from->ids, from, owners, &to.ids, err));
+        TRY(scatter_lists(place, &from->ids, from, owners, &to.ids, err));
     if (from->ascending.name)
         TRY(copy_whole(place, &from->ascending, &to.ascending, err));
     if (from->withheld.name)
@@ -231,8 +232,9 @@ static json_t *describe_division(const division *self)
                      "parts", parts);
 }
 
-perch_status partition_fill(draft *work, const perch_dataset *whole, const uint8_t *const *owners,
-                            size_t parts, uint64_t memory, json_t **report, perch_error *err)
+perch_status partition_fill(dataset_builder *work, const perch_dataset *whole,
+                            const uint8_t *const *owners, size_t parts, uint64_t memory,
+                            json_t **report, perch_error *err)
 {
     const uint64_t allowed = MIN(memory, buffer_bytes(whole) + USUAL_WINDOW_BYTES);
     division self = {.work = work,
@@ -258,14 +260,14 @@ perch_status partition_write(const perch_dataset *whole, const uint8_t *const *o
                              perch_error *err)
 {
     TRY(partition_check(whole, parts, err));
-    draft work;
+    dataset_builder work;
     json_t *facts = NULL;
-    perch_status status = draft_begin(&work, output, observer, err);
+    perch_status status = builder_begin(&work, output, observer, err);
     if (status == PERCH_OK)
         status = partition_fill(&work, whole, owners, parts, UINT64_MAX, &facts, err);
     if (status == PERCH_OK)
-        status = draft_commit(&work, err);
-    draft_end(&work);
+        status = builder_commit(&work, err);
+    builder_end(&work);
     if (status == PERCH_OK && report)
         *report = facts;
     else

@@ -2,7 +2,7 @@
 #ifndef PERCH_DATASET_PARTITION_WRITE_H
 #define PERCH_DATASET_PARTITION_WRITE_H
 
-#include "dataset/format/draft.h"
+#include "dataset/format/builder.h"
 
 #define TRAIN_SPLIT "train"
 
@@ -21,8 +21,9 @@ perch_status partition_check(const perch_dataset *whole, size_t parts, perch_err
 /* The least `memory` that partition_fill takes, the owners aside. More saves it passes. */
 uint64_t partition_fill_bytes(const perch_dataset *whole);
 
-/* Fills an empty draft, and leaves it to be committed. */
-perch_status partition_fill(draft *work, const perch_dataset *whole, const uint8_t *const *owners,
-                            size_t parts, uint64_t memory, json_t **report, perch_error *err);
+/* Fills an empty builder, and leaves it to be committed. */
+perch_status partition_fill(dataset_builder *work, const perch_dataset *whole,
+                            const uint8_t *const *owners, size_t parts, uint64_t memory,
+                            json_t **report, perch_error *err);
 
 #endif

@@ -1,5 +1,5 @@
 /* Divides the GPUs into cliques by taking the largest that remains, again and again. */
-#include "placement/machine/finish.h"
+#include "placement/machine/build.h"
 
 typedef uint64_t gpu_set;
 
@@ -57,13 +57,13 @@ static void extend(search *s, gpu_set members, gpu_set candidates)
     }
 }
 
-static void find_neighbours(const draft *sketch, search *s)
+static void find_neighbours(const machine_spec *spec, search *s)
 {
-    for (size_t b = 0; b < sketch->gpu_count; b++) {
+    for (size_t b = 0; b < spec->gpu_count; b++) {
         s->remaining |= only(b);
         for (size_t a = 0; a < b; a++)
-            if (is_linked(sketch->peers[a][b]) ||
-                (is_linked(sketch->gpus[a].to_fabric) && is_linked(sketch->gpus[b].to_fabric))) {
+            if (is_linked(spec->peers[a][b]) ||
+                (is_linked(spec->gpus[a].to_fabric) && is_linked(spec->gpus[b].to_fabric))) {
                 s->neighbours[a] |= only(b);
                 s->neighbours[b] |= only(a);
             }
@@ -84,12 +84,12 @@ static perch_status add_clique(machine *host, gpu_set members, perch_error *err)
     return PERCH_OK;
 }
 
-perch_status find_cliques(const draft *sketch, machine *host, perch_error *err)
+perch_status find_cliques(const machine_spec *spec, machine *host, perch_error *err)
 {
     search s = {0};
     gpu_set by_first_gpu[MAX_GPUS] = {0};
     bool cut_short = false;
-    for (find_neighbours(sketch, &s); s.remaining; s.remaining &= ~s.best) {
+    for (find_neighbours(spec, &s); s.remaining; s.remaining &= ~s.best) {
         s.best = only(most_constrained(&s, s.remaining));
         s.steps = 0;
         extend(&s, 0, s.remaining);

@@ -2,7 +2,7 @@
 
 #include "base/checked.h"
 #include "base/names.h"
-#include "placement/machine/draft.h"
+#include "placement/machine/spec.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,5 +1,5 @@
 /* Tells in words what was unknown or assumed: one sentence for each kind of gap. */
-#include "placement/machine/finish.h"
+#include "placement/machine/build.h"
 
 #include "base/number.h"
 #include "placement/machine/rates.h"
@@ -136,10 +136,10 @@ static perch_status note_rates(machine *host, perch_error *err)
     return length ? add_note(host, err, "These rates are assumed: %s.", names) : PERCH_OK;
 }
 
-perch_status write_notes(const draft *sketch, machine *host, perch_error *err)
+perch_status write_notes(const machine_spec *spec, machine *host, perch_error *err)
 {
-    for (size_t i = 0; i < sketch->note_count; i++)
-        TRY(add_note(host, err, "%s", sketch->notes[i]));
+    for (size_t i = 0; i < spec->note_count; i++)
+        TRY(add_note(host, err, "%s", spec->notes[i]));
     TRY(note_nodes(host, err));
     TRY(note_gpus(host, err));
     TRY(note_slow_switch(host, err));

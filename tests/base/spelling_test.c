@@ -39,7 +39,7 @@ TEST(decimals_scale_exactly_or_not_at_all)
     assert_false(decimal_scaled(&number, 8, &value));
     number.negative = false;
     assert_false(decimal_scaled(&number, 9, &value));
-    number = decimal_from_parts(-2, 750000000);
+    number = decimal_from_nanos(-2, 750000000);
     assert_near(decimal_real(&number), -1.25, 0);
 }
 

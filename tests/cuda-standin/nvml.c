@@ -1,5 +1,5 @@
 /* NVML's view of the modelled machine: every GPU, whatever CUDA_VISIBLE_DEVICES says. */
-#include "placement/machine/nvml_api.h"
+#include "placement/machine/readers/nvml_api.h"
 #include "tests/cuda-standin/machine.h"
 
 #include <pthread.h>

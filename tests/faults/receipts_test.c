@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "base/names.h"
-#include "dataset/format/stamp.h"
+#include "dataset/format/file_state.h"
 #include "tests/support/ranks.h"
 
 #include <fcntl.h>

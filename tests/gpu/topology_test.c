@@ -2,7 +2,7 @@
 #include "tests/gpu/standin_setup.h"
 
 #include "base/file.h"
-#include "placement/machine/readers.h"
+#include "placement/machine/readers/readers.h"
 #include "runtime/tools/probe.h"
 #include "tests/support/policies.h"
 
@@ -87,7 +87,7 @@ TEST(one_visible_gpu_is_known_by_its_address_whether_named_by_number_or_uuid)
 /* Four GPUs, two to a NUMA node, as CUDA would offer those at `buses`. */
 static const json_t *offered(const char *links, const char *buses, uint64_t peers)
 {
-    draft *sketch;
+    machine_spec *spec;
     doc_node root;
     gpu_survey usable = {.count = strlen(buses)};
     machine *host;
@@ -95,19 +95,19 @@ static const json_t *offered(const char *links, const char *buses, uint64_t peer
         usable.gpus[i] = (gpu_facts){.ordinal = (int)i, .bytes = GIB, .peers = peers};
         snprintf(usable.gpus[i].pci, sizeof usable.gpus[i].pci, "00000000:0%c:00.0", buses[i]);
     }
-    assert_ok(draft_create(&sketch, ERR));
+    assert_ok(spec_create(&spec, ERR));
     const char *text =
         text_of("{numa: 2, gpus: {count: 4, numa: [0, 0, 1, 1], pci: ['0000:0a:00.0', "
                 "'0000:0b:00.0', '0000:0c:00.0', '0000:0d:00.0']}, %s}",
                 links);
-    assert_ok(document_read(&sketch->pool, write_text("host.yaml", text), &root, ERR));
-    assert_ok(read_yaml(sketch, &root, ERR));
-    assert_ok(read_survey(sketch, &usable, ERR));
-    assert_ok(draft_finish(sketch, &host, ERR));
+    assert_ok(document_read(&spec->pool, write_text("host.yaml", text), &root, ERR));
+    assert_ok(read_yaml(spec, &root, ERR));
+    assert_ok(read_cuda(spec, &usable, ERR));
+    assert_ok(machine_build(spec, &host, ERR));
     char *json;
     assert_ok(json_finish(machine_describe(host), &json, ERR));
     machine_free(host);
-    draft_free(sketch);
+    spec_free(spec);
     return parsed(json);
 }
 

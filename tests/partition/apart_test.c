@@ -2,7 +2,7 @@
 #include "tests/support/check.h" /* first, or it would undefine fail() */
 
 #include "base/pages.h"
-#include "dataset/partition/methods/apart.h"
+#include "dataset/partition/methods/subprocess.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -41,13 +41,13 @@ static perch_status take_memory_and_wait(const void *context, void *answer, perc
     return PERCH_OK;
 }
 
-static perch_status try_errand(errand task, int input, int *answer)
+static perch_status try_errand(subprocess task, int input, int *answer)
 {
     task.name = "the errand";
     task.context = &input;
     task.answer_bytes = sizeof *answer;
     task.memory = task.memory ? task.memory : UINT64_MAX;
-    const perch_status status = run_apart(&task, answer, ERR);
+    const perch_status status = run_subprocess(&task, answer, ERR);
     assert_int_equal(waitpid(-1, NULL, WNOHANG), -1); /* no child is left */
     return status;
 }
@@ -55,12 +55,12 @@ static perch_status try_errand(errand task, int input, int *answer)
 TEST(only_the_answer_comes_back)
 {
     int answer = 0;
-    assert_ok(try_errand((errand){.run = answer_rudely}, 41, &answer));
+    assert_ok(try_errand((subprocess){.run = answer_rudely}, 41, &answer));
     assert_int_equal(answer, 42);
     assert_true(signal(SIGTERM, SIG_DFL) == SIG_DFL);
 
     signal(SIGCHLD, SIG_IGN);
-    assert_ok(try_errand((errand){.run = answer_rudely}, 6, &answer));
+    assert_ok(try_errand((subprocess){.run = answer_rudely}, 6, &answer));
     assert_int_equal(answer, 7);
     signal(SIGCHLD, SIG_DFL);
 }
@@ -68,10 +68,12 @@ TEST(only_the_answer_comes_back)
 TEST(a_failure_or_a_death_is_an_error)
 {
     int answer = 0;
-    assert_fails(try_errand((errand){.run = refuse}, 0, &answer), PERCH_ERANGE, "its own words");
-    assert_fails(try_errand((errand){.run = die}, SIGTERM, &answer), PERCH_EIO, "the errand",
+    assert_fails(try_errand((subprocess){.run = refuse}, 0, &answer), PERCH_ERANGE,
+                 "its own words");
+    assert_fails(try_errand((subprocess){.run = die}, SIGTERM, &answer), PERCH_EIO, "the errand",
                  "signal 15");
-    assert_fails(try_errand((errand){.run = die}, SIGKILL, &answer), PERCH_ENOMEM, "was killed");
+    assert_fails(try_errand((subprocess){.run = die}, SIGKILL, &answer), PERCH_ENOMEM,
+                 "was killed");
 }
 
 static bool at_once(void *context)
@@ -83,11 +85,12 @@ static bool at_once(void *context)
 TEST(it_is_stopped_when_too_large_or_cancelled)
 {
     int answer = 0;
-    assert_fails(try_errand((errand){.run = take_memory_and_wait, .memory = 16 * MIB}, 0, &answer),
-                 PERCH_EBUDGET, "outgrew");
+    assert_fails(
+        try_errand((subprocess){.run = take_memory_and_wait, .memory = 16 * MIB}, 0, &answer),
+        PERCH_EBUDGET, "outgrew");
     const perch_observer impatient = {.size = sizeof impatient, .cancelled = at_once};
     assert_int_equal(
-        try_errand((errand){.run = take_memory_and_wait, .observer = &impatient}, 0, &answer),
+        try_errand((subprocess){.run = take_memory_and_wait, .observer = &impatient}, 0, &answer),
         PERCH_ECANCELLED);
 }
 

@@ -88,12 +88,12 @@ TEST(an_edge_is_owned_by_the_destination_that_the_user_gave_it)
     assert_ok(perch_dataset_add_nodes(whole, NULL, graph.nodes, ERR));
     assert_ok(perch_dataset_add_edges(whole, NULL, &index, true, ERR));
     const uint8_t *const *owners = random_owners(whole, 5, 0);
-    draft work;
+    dataset_builder work;
     json_t *report;
-    assert_ok(draft_begin(&work, "owned", NULL, ERR));
+    assert_ok(builder_begin(&work, "owned", NULL, ERR));
     assert_ok(partition_fill(&work, whole, owners, 5, partition_fill_bytes(whole), &report, ERR));
-    assert_ok(draft_commit(&work, ERR));
-    draft_end(&work);
+    assert_ok(builder_commit(&work, ERR));
+    builder_end(&work);
     json_decref(report);
     perch_dataset_close(whole);
 

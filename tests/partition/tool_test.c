@@ -2,7 +2,7 @@
 #include "base/file.h"
 #include "base/mix.h"
 #include "dataset/format/walk.h"
-#include "dataset/partition/merged.h"
+#include "dataset/partition/merged_graph.h"
 #include "dataset/partition/transpose.h"
 #include "tests/partition/parts.h"
 #include "tests/support/command.h"
@@ -155,9 +155,9 @@ TEST(lists_are_turned_around_a_window_at_a_time)
     uint64_t *sums = test_memory(graph.nodes, sizeof *sums);
     for (int64_t i = 0; i < graph.edges; i++)
         sums[graph.index[i]] += mix(0, graph.index[graph.edges + i]);
-    draft work;
+    dataset_builder work;
     edge_type turned;
-    assert_ok(draft_begin(&work, "unused", NULL, ERR));
+    assert_ok(builder_begin(&work, "unused", NULL, ERR));
     assert_ok(transpose_lists(&work, dataset, dataset->edges,
                               transpose_bytes(dataset, dataset->edges), &turned, ERR));
     int64_t *offsets = test_memory(graph.nodes + 1, sizeof *offsets);
@@ -169,7 +169,7 @@ TEST(lists_are_turned_around_a_window_at_a_time)
             sums[v] -= mix(0, ends[at]);
         assert_int_equal(sums[v], 0);
     }
-    draft_end(&work);
+    builder_end(&work);
     perch_dataset_close(dataset);
 }
 

@@ -12,7 +12,7 @@
 
 #define NPY_SUFFIX ".npy"
 
-static perch_status add_npy(draft *work, const char *file_name, const matrix *values,
+static perch_status add_npy(dataset_builder *work, const char *file_name, const matrix *values,
                             array_set *found, perch_error *err)
 {
     arena *pool = &work->dataset->pool;
@@ -22,16 +22,17 @@ static perch_status add_npy(draft *work, const char *file_name, const matrix *va
                 : fail_memory(err, "a name");
 }
 
-perch_status read_npy(draft *work, const char *path, matrix *out, perch_error *err)
+perch_status read_npy(dataset_builder *work, const char *path, matrix *out, perch_error *err)
 {
     uint64_t bytes;
     *out = (matrix){.path = path};
     TRY(file_open(path, &out->fd, &bytes, err));
-    TRY(draft_keep_fd(work, out->fd, err));
+    TRY(builder_keep_fd(work, out->fd, err));
     return npy_read_header(out->fd, bytes, path, &out->layout, err);
 }
 
-perch_status read_npy_folder(draft *work, const char *path, array_set *found, perch_error *err)
+perch_status read_npy_folder(dataset_builder *work, const char *path, array_set *found,
+                             perch_error *err)
 {
     char **names;
     size_t count;
@@ -58,8 +59,8 @@ perch_status read_npy_folder(draft *work, const char *path, array_set *found, pe
     return PERCH_OK;
 }
 
-static perch_status unpack(const draft *work, zip_file_t *member, const char *path, uint64_t bytes,
-                           int fd, perch_error *err)
+static perch_status unpack(const dataset_builder *work, zip_file_t *member, const char *path,
+                           uint64_t bytes, int fd, perch_error *err)
 {
     char chunk[1 << 16];
     /* Reading on to the end is what makes libzip check the CRC. */
@@ -78,7 +79,7 @@ static perch_status unpack(const draft *work, zip_file_t *member, const char *pa
     }
 }
 
-static perch_status read_member(draft *work, zip_t *archive, const char *archive_path,
+static perch_status read_member(dataset_builder *work, zip_t *archive, const char *archive_path,
                                 zip_uint64_t index, array_set *found, perch_error *err)
 {
     zip_stat_t entry;
@@ -92,7 +93,7 @@ static perch_status read_member(draft *work, zip_t *archive, const char *archive
         return PERCH_OK;
     }
     int fd;
-    TRY(draft_scratch(work, &fd, err));
+    TRY(builder_scratch(work, &fd, err));
     zip_file_t *member = zip_fopen_index(archive, index, 0);
     if (!member)
         return fail(err, PERCH_EFORMAT, "%s: %s", path, zip_strerror(archive));
@@ -117,8 +118,8 @@ static perch_status refuse_archive(const char *path, int code, perch_error *err)
 }
 
 /* Over the whole archive, because members may overlap. `unpack` holds each to what it states. */
-static perch_status check_stated_sizes(const draft *work, zip_t *archive, const char *path,
-                                       perch_error *err)
+static perch_status check_stated_sizes(const dataset_builder *work, zip_t *archive,
+                                       const char *path, perch_error *err)
 {
     struct stat file;
     if (stat(path, &file) != 0)
@@ -130,11 +131,11 @@ static perch_status check_stated_sizes(const draft *work, zip_t *archive, const 
             ends_with(entry.name, NPY_SUFFIX))
             total = size_add(total, entry.size);
     TRY(check_unpacking(path, (uint64_t)file.st_size, total, err));
-    TRY_AT(draft_check_room(work, total, "unpacking it", err), err, "%s", path);
+    TRY_AT(builder_check_room(work, total, "unpacking it", err), err, "%s", path);
     return PERCH_OK;
 }
 
-perch_status read_npz(draft *work, const char *path, array_set *found, perch_error *err)
+perch_status read_npz(dataset_builder *work, const char *path, array_set *found, perch_error *err)
 {
     int code;
     zip_t *archive = zip_open(path, ZIP_RDONLY, &code);

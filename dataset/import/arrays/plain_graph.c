@@ -55,7 +55,7 @@ const char *perch_usual_split(const char *name, bool *is_mask)
 }
 
 /* A bare name such as "test" may well be a table's, so there the values decide too. */
-static bool settle_usual_split(found_array *array)
+static bool recognise_split(found_array *array)
 {
     bool is_mask;
     const char *split = perch_usual_split(array->name, &is_mask);
@@ -67,9 +67,9 @@ static bool settle_usual_split(found_array *array)
     return true;
 }
 
-perch_status settle_use(arena *pool, found_array *array, perch_error *err)
+perch_status classify_array(arena *pool, found_array *array, perch_error *err)
 {
-    if (settle_usual_split(array))
+    if (recognise_split(array))
         return PERCH_OK;
     const char *name = array->name = usual_name(array->name);
     const bool is_mask = ends_with(name, "_mask") && !starts_with(name, "edge_");
@@ -159,7 +159,7 @@ static perch_status sort_out(const import_source *source, const array_set *found
 {
     for (size_t i = 0; i < found->count; i++) {
         found_array array = found->items[i];
-        TRY(settle_use(source_pool(source), &array, err));
+        TRY(classify_array(source_pool(source), &array, err));
         if (same_text(array.name, "edge_index") || same_text(array.name, "num_nodes") ||
             same_text(array.name, "num_edges"))
             TRY(arrays_add(source_pool(source), structure, array, err));
@@ -197,7 +197,7 @@ static perch_status add_edges(import_source *source, const array_set *structure,
     return stated ? check_edge_count(*out, stated, err) : PERCH_OK;
 }
 
-perch_status survey_arrays(import_source *source, const array_set *found, perch_error *err)
+perch_status add_plain_graph(import_source *source, const array_set *found, perch_error *err)
 {
     array_set structure = {0};
     array_set rest = {0};

@@ -43,7 +43,7 @@ static perch_status convert_classes(const found_array *labels, array_writer *wri
     return PERCH_OK;
 }
 
-static perch_status write_array(draft *work, const char *type, const char *subfolder,
+static perch_status write_array(dataset_builder *work, const char *type, const char *subfolder,
                                 const found_array *found, array_list *list, perch_error *err)
 {
     const npy_header *layout = &found->values.layout;
@@ -54,7 +54,7 @@ static perch_status write_array(draft *work, const char *type, const char *subfo
 
     array_writer writer;
     stored_array array;
-    TRY_AT(draft_start_array(work, type, subfolder, found->name, &writer, &array, err), err, "%s",
+    TRY_AT(builder_start_array(work, type, subfolder, found->name, &writer, &array, err), err, "%s",
            found->values.path);
     writer.shape = (perch_array){.dtype = are_classes ? PERCH_I64 : layout->dtype,
                                  .ndim = is_label_column ? 1 : MAX(layout->ndim, 1),
@@ -63,12 +63,12 @@ static perch_status write_array(draft *work, const char *type, const char *subfo
         log_info(work->observer, "%s: NaN labels are stored as -1", found->values.path);
     TRY(are_classes ? convert_classes(found, &writer, &are_classes, err)
                     : copy_rows(work, &found->values, &writer, err));
-    TRY(draft_finish_array(work, &writer, &array, err));
+    TRY(builder_finish_array(work, &writer, &array, err));
     array.in_nanoseconds = found->in_nanoseconds;
     return dataset_add_array(work->dataset, list, &array, err);
 }
 
-static perch_status write_names(draft *work, const char *type, const char *subfolder,
+static perch_status write_names(dataset_builder *work, const char *type, const char *subfolder,
                                 const found_names *names, array_list *list, perch_error *err)
 {
     if (!names->values.path)
@@ -157,7 +157,7 @@ static perch_status settle_types(import_source *source, perch_error *err)
     return name_edge_types(source, err);
 }
 
-static perch_status write_nodes(draft *work, const found_type *type, perch_error *err)
+static perch_status write_nodes(dataset_builder *work, const found_type *type, perch_error *err)
 {
     TRY(dataset_add_node_type(work->dataset, type->name, type->count, err));
     node_type *nodes = &work->dataset->nodes[work->dataset->node_type_count - 1];
@@ -194,11 +194,11 @@ static perch_status needs_own_reverses(const found_type *edges, bool *out, perch
     return PERCH_OK;
 }
 
-static perch_status write_edges(draft *work, const found_type *type, bool reverse_all,
+static perch_status write_edges(dataset_builder *work, const found_type *type, bool reverse_all,
                                 perch_error *err)
 {
     TRY(needs_own_reverses(type, &reverse_all, err));
-    const list_order order = {
+    const list_request request = {
         .edges = type->pairs,
         .withheld_count = type->withheld_count,
         .count_origins = {type->from->count_origin, type->to->count_origin},
@@ -210,14 +210,14 @@ static perch_status write_edges(draft *work, const found_type *type, bool revers
     TRY(dataset_node_type(work->dataset, type->from->name, &edges.from, err));
     TRY(dataset_node_type(work->dataset, type->to->name, &edges.to, err));
     const uint64_t least_bytes = size_mul(8, (uint64_t)(type->to->count + type->count));
-    TRY_AT(draft_check_room(work, least_bytes, "its lists", err), err,
+    TRY_AT(builder_check_room(work, least_bytes, "its lists", err), err,
            "%s has %s edges into %s nodes", type->pairs.path, count_text(type->count).text,
            count_text(type->to->count).text);
-    const array_home home = draft_home(work);
-    return relation_add(work->dataset, edges, order, &home, err);
+    const array_sink home = builder_sink(work);
+    return relation_add(work->dataset, edges, request, &home, err);
 }
 
-static perch_status write_tables(draft *work, const found_type *type, perch_error *err)
+static perch_status write_tables(dataset_builder *work, const found_type *type, perch_error *err)
 {
     array_owner owner;
     TRY(dataset_owner(work->dataset, type->name, &owner, err));
@@ -230,7 +230,7 @@ static perch_status write_tables(draft *work, const found_type *type, perch_erro
 /* What can still be refused comes first, and the tables, which are the bulk, last. */
 perch_status assemble(import_source *source, perch_error *err)
 {
-    draft *work = &source->output;
+    dataset_builder *work = &source->output;
     split_plan plan;
     TRY(settle_types(source, err));
     TRY(splits_plan(source, &plan, err));

@@ -1,5 +1,5 @@
-/* A source of several parts is first assembled whole, in a draft that lies within the output's own
- * and is never committed. Whatever clears the outer draft therefore clears it too. */
+/* A source of several parts is first assembled whole, in a folder within the output's own that is
+ * never published. Whatever clears the outer folder therefore clears it too. */
 #include "base/file.h"
 #include "dataset/format/manifest.h"
 #include "dataset/import/assemble/assemble.h"
@@ -11,9 +11,9 @@ static void release_arrays(import_source *source)
     for (size_t i = 0; i < source->type_count; i++) {
         const found_type *type = source->types[i];
         if (type->from)
-            draft_release(&source->output, type->pairs.fd);
+            builder_release(&source->output, type->pairs.fd);
         for (size_t k = 0; k < type->arrays.count; k++)
-            draft_release(&source->output, type->arrays.items[k].values.fd);
+            builder_release(&source->output, type->arrays.items[k].values.fd);
     }
 }
 
@@ -52,11 +52,11 @@ perch_status assemble_in_parts(import_source *source, perch_error *err)
     const char *place;
     TRY(source_join(source, source->output.place.folder, ".whole", &place, err));
     import_source inner = *source;
-    perch_status status = draft_begin(&inner.output, place, source->output.observer, err);
+    perch_status status = builder_begin(&inner.output, place, source->output.observer, err);
     if (status == PERCH_OK)
         status = assemble_whole(source, &inner, err);
     if (status == PERCH_OK)
         status = divide(source, err);
-    draft_end(&inner.output);
+    builder_end(&inner.output);
     return status;
 }

@@ -67,8 +67,8 @@ static perch_status search_all(merge_search *search, const perch_observer *obser
     return PERCH_OK;
 }
 
-perch_status times_were_merged(draft *work, text_table *table, const field_job *job, bool *merged,
-                               perch_error *err)
+perch_status times_were_merged(dataset_builder *work, text_table *table, const field_job *job,
+                               bool *merged, perch_error *err)
 {
     const double largest = job->tally.largest_time;
     const double widest_gap = nextafter(largest, INFINITY) - largest;
@@ -81,7 +81,7 @@ perch_status times_were_merged(draft *work, text_table *table, const field_job *
     merge_search search = {writer_matrix(&job->out), writer_matrix(&exact.out)};
     const perch_status status = search_all(&search, work->observer, err);
     buffer_free(&search.slots);
-    draft_release(work, exact.out.fd);
+    builder_release(work, exact.out.fd);
     *merged = search.merged;
     return status;
 }

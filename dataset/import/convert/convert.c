@@ -28,7 +28,7 @@ typedef struct round {
 } round;
 
 typedef struct conversion {
-    draft *output;
+    dataset_builder *output;
     text_table *table;
     field_job *jobs;
     field_job *settings; /* the workers' copy, apart from what storing changes */
@@ -62,14 +62,14 @@ static perch_status check_is_data(const text_table *table, const row_cutter *row
                 table->path, row->line);
 }
 
-static perch_status convert_rows(const conversion *work, block_work *part, row_cutter *row,
+static perch_status convert_rows(const conversion *work, block_work *chunk, row_cutter *row,
                                  perch_error *err)
 {
     const text_table *table = work->table;
     const size_t most_rows =
-        MIN((size_t)part->block.lines, part->block.length / MAX(table->width, 1) + 1);
+        MIN((size_t)chunk->block.lines, chunk->block.length / MAX(table->width, 1) + 1);
     for (size_t k = 0; k < work->job_count; k++) {
-        field_batch *batch = &part->batches[k];
+        field_batch *batch = &chunk->batches[k];
         const field_job *job = &work->settings[k];
         batch->row_bytes = job->width * (job->sets[0] ? sizeof(int64_t) : dtype_size(job->dtype));
         TRY(buffer_reserve(&batch->values, most_rows * batch->row_bytes, "a table's values", err));
@@ -79,16 +79,16 @@ static perch_status convert_rows(const conversion *work, block_work *part, row_c
     for (size_t rows = 0;; rows++) {
         TRY(cutter_next(row, err));
         if (row->count == 0) {
-            part->rows = (int64_t)rows;
-            part->first_empty_line = row->first_empty_line;
+            chunk->rows = (int64_t)rows;
+            chunk->first_empty_line = row->first_empty_line;
             break;
         }
         TRY(check_width(table, row, err));
         TRY(check_is_data(table, row, err));
-        part->last_line = row->line;
+        chunk->last_line = row->line;
         for (size_t k = 0; k < work->job_count; k++) {
             const field_job *job = &work->settings[k];
-            field_batch *batch = &part->batches[k];
+            field_batch *batch = &chunk->batches[k];
             void *out = (char *)batch->values.data + rows * batch->row_bytes;
             TRY(field_convert(table, job, row, batch, out, err));
         }
@@ -103,13 +103,13 @@ static perch_status convert_block(void *context, size_t task, size_t worker, per
 {
     (void)worker;
     round *own = context;
-    block_work *part = &own->blocks[task];
-    const char *text = part->block.text.data;
-    row_cutter row = {own->owner->table->form,   text,
-                      text + part->block.length, part->block.first_line,
-                      .cells = part->cells.data, .room = part->cells};
-    const perch_status status = convert_rows(own->owner, part, &row, err);
-    part->cells = row.room;
+    block_work *chunk = &own->blocks[task];
+    const char *text = chunk->block.text.data;
+    row_cutter row = {own->owner->table->form,    text,
+                      text + chunk->block.length, chunk->block.first_line,
+                      .cells = chunk->cells.data, .room = chunk->cells};
+    const perch_status status = convert_rows(own->owner, chunk, &row, err);
+    chunk->cells = row.room;
     return status;
 }
 
@@ -156,23 +156,23 @@ static perch_status store_batch(field_job *job, field_batch *batch, int64_t rows
     return writer_append_ids(&job->out, keys, rows, err);
 }
 
-static void note_gap(text_table *table, const block_work *part)
+static void note_gap(text_table *table, const block_work *chunk)
 {
     if (!table->first_empty_line)
-        table->first_empty_line = part->first_empty_line;
+        table->first_empty_line = chunk->first_empty_line;
     table->has_gap |=
-        table->first_empty_line && part->rows > 0 && table->first_empty_line < part->last_line;
+        table->first_empty_line && chunk->rows > 0 && table->first_empty_line < chunk->last_line;
 }
 
 static perch_status store_round(conversion *work, round *done, perch_error *err)
 {
-    for (block_work *part = done->blocks; part < done->blocks + done->count; part++) {
-        note_gap(work->table, part);
+    for (block_work *chunk = done->blocks; chunk < done->blocks + done->count; chunk++) {
+        note_gap(work->table, chunk);
         for (size_t k = 0; k < work->job_count; k++)
             work->starts_again =
-                work->starts_again || adapt(&work->jobs[k], &part->batches[k].tally);
+                work->starts_again || adapt(&work->jobs[k], &chunk->batches[k].tally);
         for (size_t k = 0; k < work->job_count && !work->starts_again; k++)
-            TRY(store_batch(&work->jobs[k], &part->batches[k], part->rows, err));
+            TRY(store_batch(&work->jobs[k], &chunk->batches[k], chunk->rows, err));
     }
     return PERCH_OK;
 }
@@ -272,7 +272,7 @@ static perch_status check_last_row(const text_table *table, const field_job *job
 static perch_status check_ids(const text_table *table, const field_job *job, perch_error *err)
 {
     for (size_t i = 0; i < job->width; i++) {
-        const sighting *texts = &job->tally.seen[i ? SEEN_SECOND_TEXT_ID : SEEN_TEXT_ID];
+        const occurrences *texts = &job->tally.seen[i ? SEEN_SECOND_TEXT_ID : SEEN_TEXT_ID];
         if (job->sets[i]->verbatim || texts->count == 0 ||
             2 * texts->count > job->out.shape.shape[0])
             continue;
@@ -288,9 +288,9 @@ static perch_status check_ids(const text_table *table, const field_job *job, per
 
 static perch_status check_dates(const text_table *table, const field_job *job, perch_error *err)
 {
-    const sighting *seen = job->tally.seen;
-    const sighting *number = &seen[SEEN_NUMBER_AS_TIME];
-    const sighting *reversible = &seen[SEEN_REVERSIBLE_DATE];
+    const occurrences *seen = job->tally.seen;
+    const occurrences *number = &seen[SEEN_NUMBER_AS_TIME];
+    const occurrences *reversible = &seen[SEEN_REVERSIBLE_DATE];
     if (number->count > 0 && seen[SEEN_DATE].count > 0)
         return fail(err, PERCH_EFORMAT,
                     "%s:%" PRId64 ": the time '%s' is a number, but line %" PRId64
@@ -322,7 +322,7 @@ static perch_status prepare(conversion *work, perch_error *err)
     if (!fits)
         return fail_memory(err, "reading a table");
     for (field_job *job = work->jobs; job < work->jobs + work->job_count; job++)
-        TRY(draft_scratch(work->output, &job->out.fd, err));
+        TRY(builder_scratch(work->output, &job->out.fd, err));
     const size_t spare_cpus = cpus_allowed() - 1;
     return workers_create(MAX(1, MIN(spare_cpus, MOST_WORKERS)), NULL, &work->pool, err);
 }
@@ -338,17 +338,17 @@ static perch_status convert_all(conversion *work, perch_error *err)
     return PERCH_OK;
 }
 
-static void free_block(block_work *part, size_t job_count)
+static void free_block(block_work *chunk, size_t job_count)
 {
-    buffer_free(&part->block.text);
-    buffer_free(&part->cells);
-    for (size_t k = 0; part->batches && k < job_count; k++) {
-        buffer_free(&part->batches[k].values);
-        buffer_free(&part->batches[k].texts.room);
+    buffer_free(&chunk->block.text);
+    buffer_free(&chunk->cells);
+    for (size_t k = 0; chunk->batches && k < job_count; k++) {
+        buffer_free(&chunk->batches[k].values);
+        buffer_free(&chunk->batches[k].texts.room);
     }
 }
 
-perch_status table_convert(draft *work, text_table *table, field_job *jobs, size_t count,
+perch_status table_convert(dataset_builder *work, text_table *table, field_job *jobs, size_t count,
                            perch_error *err)
 {
     conversion state = {.output = work, .table = table, .jobs = jobs, .job_count = count};
@@ -360,8 +360,8 @@ perch_status table_convert(draft *work, text_table *table, field_job *jobs, size
     return status;
 }
 
-perch_status read_number_table(draft *work, const char *path, perch_dtype real, matrix *out,
-                               perch_error *err)
+perch_status read_number_table(dataset_builder *work, const char *path, perch_dtype real,
+                               matrix *out, perch_error *err)
 {
     text_table table CLEANUP(table_close) = {0};
     TRY(table_open(&table, path, &(table_options){.observer = work->observer}, err));
@@ -377,7 +377,8 @@ perch_status read_number_table(draft *work, const char *path, perch_dtype real, 
     return PERCH_OK;
 }
 
-perch_status read_numbered_edges(draft *work, const char *path, matrix *out, perch_error *err)
+perch_status read_numbered_edges(dataset_builder *work, const char *path, matrix *out,
+                                 perch_error *err)
 {
     TRY(read_number_table(work, path, PERCH_F64, out, err));
     if (out->layout.rows > 0 && out->layout.width != 2)

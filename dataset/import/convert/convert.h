@@ -2,20 +2,21 @@
 #ifndef PERCH_DATASET_IMPORT_CONVERT_CONVERT_H
 #define PERCH_DATASET_IMPORT_CONVERT_CONVERT_H
 
-#include "dataset/format/draft.h"
+#include "dataset/format/builder.h"
 #include "dataset/import/convert/fields.h"
 
 /* Leaves each job's array in its `out`, and what was met in its `tally`. Refuses a column that is
  * in doubt as a whole: a few texts among numeric ids, or dates whose order nothing shows. */
-perch_status table_convert(draft *work, text_table *table, field_job *jobs, size_t count,
+perch_status table_convert(dataset_builder *work, text_table *table, field_job *jobs, size_t count,
                            perch_error *err);
 
 /* Reads every column of a file of numbers into one array. That is i64 if every cell is written as
  * an integer, and otherwise `real`, which is f32 or f64. */
-perch_status read_number_table(draft *work, const char *path, perch_dtype real, matrix *out,
-                               perch_error *err);
+perch_status read_number_table(dataset_builder *work, const char *path, perch_dtype real,
+                               matrix *out, perch_error *err);
 
 /* Reads "source,destination" lines into a [2, E] array. */
-perch_status read_numbered_edges(draft *work, const char *path, matrix *out, perch_error *err);
+perch_status read_numbered_edges(dataset_builder *work, const char *path, matrix *out,
+                                 perch_error *err);
 
 #endif

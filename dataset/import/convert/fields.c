@@ -20,9 +20,9 @@ typedef struct field {
     size_t index; /* among the job's columns */
 } field;
 
-static void note(const field *at, sighting_kind kind)
+static void note(const field *at, occurrence_kind kind)
 {
-    sighting *seen = &at->batch->tally.seen[kind];
+    occurrences *seen = &at->batch->tally.seen[kind];
     if (seen->count++ == 0) {
         seen->line = at->row->line;
         seen->first = excerpt_of(at->cell);
@@ -31,7 +31,7 @@ static void note(const field *at, sighting_kind kind)
 
 void tally_merge(field_tally *total, const field_tally *later)
 {
-    for (int kind = 0; kind < SIGHTING_KINDS; kind++)
+    for (int kind = 0; kind < OCCURRENCE_KINDS; kind++)
         if (total->seen[kind].count == 0)
             total->seen[kind] = later->seen[kind];
         else
@@ -159,7 +159,7 @@ static perch_status read_date(const field *at, decimal *out, perch_error *err)
         note(at, SEEN_DAY_FIRST);
     }
     note(at, SEEN_DATE);
-    *out = decimal_from_parts(date.seconds, date.nanoseconds);
+    *out = decimal_from_nanos(date.seconds, date.nanoseconds);
     return PERCH_OK;
 }
 
@@ -208,7 +208,7 @@ static perch_status turn_into_seconds(const field *at, decimal *time, perch_erro
     if (!is_whole || digits < 10000101 || !cell_date(&spelled, false, &date))
         return fail(err, PERCH_EFORMAT, "is not a date such as %s",
                     unit == UNIT_YYYY ? "2024" : "20240131");
-    *time = decimal_from_parts(date.seconds, 0);
+    *time = decimal_from_nanos(date.seconds, 0);
     return PERCH_OK;
 }
 

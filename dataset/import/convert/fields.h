@@ -1,4 +1,4 @@
-/* Turning the cells of one row into the values of an array. This is the part of a conversion that
+/* Turning the cells of one row into the values of an array. This is the stage of a conversion that
  * runs on any thread, so it only reads its job, and notes what it meets in a tally. */
 #ifndef PERCH_DATASET_IMPORT_CONVERT_FIELDS_H
 #define PERCH_DATASET_IMPORT_CONVERT_FIELDS_H
@@ -38,13 +38,13 @@ typedef enum time_unit {
 } time_unit;
 
 /* How many cells were of some sort, and the first of them. */
-typedef struct sighting {
+typedef struct occurrences {
     int64_t count;
     int64_t line;
     cell_excerpt first;
-} sighting;
+} occurrences;
 
-typedef enum sighting_kind {
+typedef enum occurrence_kind {
     SEEN_TEXT_ID, /* in the job's first column, and then in its second */
     SEEN_SECOND_TEXT_ID,
     SEEN_PAST_LAST_ID, /* likewise; see id_set's may_count_from_one */
@@ -60,11 +60,11 @@ typedef enum sighting_kind {
     SEEN_DAY_FIRST, /* this and the next two mean that the job must change, and start again */
     SEEN_FRACTION,
     SEEN_CLASS_NAME,
-    SIGHTING_KINDS,
-} sighting_kind;
+    OCCURRENCE_KINDS,
+} occurrence_kind;
 
 typedef struct field_tally {
-    sighting seen[SIGHTING_KINDS];
+    occurrences seen[OCCURRENCE_KINDS];
     int finest_place;    /* among times: the lowest power of ten in use, or 0 */
     double largest_time; /* in magnitude */
 } field_tally;

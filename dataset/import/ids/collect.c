@@ -209,7 +209,7 @@ const char *ids_text_of(const id_set *set, int64_t handle)
     return key < 0 ? id_texts_at(&set->texts, key) : NULL;
 }
 
-static perch_status enter_chunks(draft *work, id_set *const sets[2], const matrix *ids,
+static perch_status enter_chunks(dataset_builder *work, id_set *const sets[2], const matrix *ids,
                                  id_texts *texts, array_writer *out, perch_error *err)
 {
     const size_t width = (size_t)ids->layout.width;
@@ -230,7 +230,7 @@ static perch_status enter_chunks(draft *work, id_set *const sets[2], const matri
     return PERCH_OK;
 }
 
-perch_status ids_enter_array(draft *work, id_set *const sets[2], const matrix *ids,
+perch_status ids_enter_array(dataset_builder *work, id_set *const sets[2], const matrix *ids,
                              array_writer *out, perch_error *err)
 {
     bool wide = false;
@@ -238,8 +238,8 @@ perch_status ids_enter_array(draft *work, id_set *const sets[2], const matrix *i
         TRY(ids_expect(sets[i], (uint64_t)ids->layout.rows * matrix_row_bytes(ids), err));
         wide |= ids_need_64_bits(sets[i]);
     }
-    TRY(draft_scratch_array(work, ids->path, wide ? PERCH_I64 : PERCH_I32, ids->layout.width, out,
-                            err));
+    TRY(builder_scratch_array(work, ids->path, wide ? PERCH_I64 : PERCH_I32, ids->layout.width, out,
+                              err));
     id_texts texts = {0};
     const perch_status status = enter_chunks(work, sets, ids, &texts, out, err);
     buffer_free(&texts.room);

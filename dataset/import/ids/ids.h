@@ -85,7 +85,7 @@ const char *ids_text_of(const id_set *set, int64_t handle);
 
 /* Enters a user's array of one or two columns of ids, and gives their handles in a scratch array.
  */
-perch_status ids_enter_array(draft *work, id_set *const sets[2], const matrix *ids,
+perch_status ids_enter_array(dataset_builder *work, id_set *const sets[2], const matrix *ids,
                              array_writer *out, perch_error *err);
 
 /* The distinct ids so far. */
@@ -93,7 +93,8 @@ int64_t ids_count(const id_set *set);
 
 /* Numbers the ids in ascending order: by value if all are integers, and else by their bytes. Leaves
  * `originals` alone if each id is its own number. */
-perch_status ids_number(id_set *set, draft *work, found_names *originals, perch_error *err);
+perch_status ids_number(id_set *set, dataset_builder *work, found_names *originals,
+                        perch_error *err);
 
 /* Replaces the handles in a scratch array of one or two columns with ids. A missing one is -1. */
 perch_status ids_translate(id_set *const sets[2], const array_writer *handles,

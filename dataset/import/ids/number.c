@@ -96,13 +96,13 @@ static perch_status sort_ids(id_set *set, ranked_id *ids, bool as_integers, perc
 }
 
 /* Without `ids`, the originals count up from the set's first. */
-static perch_status write_numbers(const id_set *set, const ranked_id *ids, draft *work, matrix *out,
-                                  perch_error *err)
+static perch_status write_numbers(const id_set *set, const ranked_id *ids, dataset_builder *work,
+                                  matrix *out, perch_error *err)
 {
     array_writer writer;
     int64_t chunk[ROWS_AT_A_TIME];
-    TRY(draft_check_room(work, (uint64_t)set->count * sizeof *chunk, "the original ids", err));
-    TRY(draft_scratch_array(work, "the original ids", PERCH_I64, 1, &writer, err));
+    TRY(builder_check_room(work, (uint64_t)set->count * sizeof *chunk, "the original ids", err));
+    TRY(builder_scratch_array(work, "the original ids", PERCH_I64, 1, &writer, err));
     for (int64_t first = 0; first < set->count; first += ROWS_AT_A_TIME) {
         const int64_t count = MIN(ROWS_AT_A_TIME, set->count - first);
         for (int64_t i = 0; i < count; i++)
@@ -114,8 +114,8 @@ static perch_status write_numbers(const id_set *set, const ranked_id *ids, draft
 }
 
 /* Leaves each id's key as the start of its text. */
-static perch_status write_texts(const id_set *set, ranked_id *ids, draft *work, matrix *out,
-                                perch_error *err)
+static perch_status write_texts(const id_set *set, ranked_id *ids, dataset_builder *work,
+                                matrix *out, perch_error *err)
 {
     buffer in_order CLEANUP(buffer_free) = {0};
     TRY(buffer_reserve(&in_order, set->texts.used, "ids", err));
@@ -128,13 +128,14 @@ static perch_status write_texts(const id_set *set, ranked_id *ids, draft *work, 
         used += (int64_t)bytes;
     }
     array_writer writer;
-    TRY(draft_scratch_array(work, "the original ids", PERCH_U8, 1, &writer, err));
+    TRY(builder_scratch_array(work, "the original ids", PERCH_U8, 1, &writer, err));
     TRY(writer_append(&writer, in_order.data, used, err));
     *out = writer_matrix(&writer);
     return PERCH_OK;
 }
 
-perch_status ids_number(id_set *set, draft *work, found_names *originals, perch_error *err)
+perch_status ids_number(id_set *set, dataset_builder *work, found_names *originals,
+                        perch_error *err)
 {
     set->count = ids_count(set);
     set->keeps_handles =

@@ -110,7 +110,7 @@ static perch_status ids_by_row(const link_pairs *links, int split, matrix *out, 
         pair++;
     array_writer writer;
     int64_t ids[LINKS_AT_A_TIME];
-    TRY(draft_scratch_array(&links->source->output, labels->path, PERCH_I64, 1, &writer, err));
+    TRY(builder_scratch_array(&links->source->output, labels->path, PERCH_I64, 1, &writer, err));
     for (int64_t first = 0; first < labels->layout.rows; first += LINKS_AT_A_TIME) {
         const int64_t count = MIN(LINKS_AT_A_TIME, labels->layout.rows - first);
         for (int64_t i = 0; i < count; i++)
@@ -126,7 +126,7 @@ static perch_status ids_by_row(const link_pairs *links, int split, matrix *out, 
 
 perch_status links_keep_labels(const link_pairs *links, perch_error *err)
 {
-    draft *output = &links->source->output;
+    dataset_builder *output = &links->source->output;
     found_type *edges = links->edges;
     const bool have_values =
         links->is_graded || (links->zero_count > 0 && links->zeros == ZERO_IS_VALUE);

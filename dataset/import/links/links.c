@@ -146,7 +146,7 @@ static const matrix *rows_for(const link_set *set, const found_array *table)
 
 static perch_status extend_table(const link_pairs *links, found_array *table, perch_error *err)
 {
-    draft *output = &links->source->output;
+    dataset_builder *output = &links->source->output;
     const bool has_nan = dtype_is_real(table->values.layout.dtype);
     array_writer writer;
     void *row = arena_alloc(source_pool(links->source), 1, matrix_row_bytes(&table->values));
@@ -189,7 +189,8 @@ static perch_status withhold_unmatched(link_pairs *links, perch_error *err)
     if (edges->withheld_count == 0)
         return PERCH_OK;
     array_writer writer;
-    TRY(draft_scratch_array(&links->source->output, edges->pairs.path, PERCH_I64, 2, &writer, err));
+    TRY(builder_scratch_array(&links->source->output, edges->pairs.path, PERCH_I64, 2, &writer,
+                              err));
     TRY(copy_integers(&edges->pairs, &writer, err));
     TRY(append_pairs(links, SPLIT_NONE, &writer, err));
     edges->pairs = writer_matrix(&writer);
@@ -219,7 +220,7 @@ static perch_status add_splits(link_pairs *links, perch_error *err)
         if (!path)
             continue;
         array_writer writer;
-        TRY(draft_scratch_array(&source->output, path, PERCH_I64, 1, &writer, err));
+        TRY(builder_scratch_array(&source->output, path, PERCH_I64, 1, &writer, err));
         TRY(append_pairs(links, split, &writer, err));
         const found_array ids = {split_names[split], writer_matrix(&writer), AS_SPLIT_IDS};
         TRY(arrays_add(source_pool(source), &links->edges->arrays, ids, err));

@@ -13,8 +13,8 @@ typedef struct plain_graph {
     schema_type *nodes;
     schema_type *destinations; /* NULL unless they are a second type */
     schema_type *edges;        /* or NULL */
-    schema_part of_nodes;      /* what every part of each has in common */
-    schema_part of_edges;
+    schema_input of_nodes;     /* what every input of each has in common */
+    schema_input of_edges;
 } plain_graph;
 
 static perch_status header_rule_of(const char *text, const char *option, header_rule *out,
@@ -58,12 +58,12 @@ static perch_status check_needs(const perch_import_options *options, const char 
     return PERCH_OK;
 }
 
-static perch_status add_edge_column(const plain_graph *graph, part_kind kind, const char *name,
+static perch_status add_edge_column(const plain_graph *graph, input_kind kind, const char *name,
                                     const char *columns, perch_error *err)
 {
-    schema_part part = {kind, name, graph->of_edges.path, columns,
-                        .header = graph->of_edges.header};
-    return columns ? schema_add_part(graph->files, graph->edges, part, err) : PERCH_OK;
+    schema_input input = {kind, name, graph->of_edges.path, columns,
+                          .header = graph->of_edges.header};
+    return columns ? schema_add_input(graph->files, graph->edges, input, err) : PERCH_OK;
 }
 
 /* Leaves the second name NULL if there is one. */
@@ -108,55 +108,55 @@ static perch_status add_types(plain_graph *graph, perch_error *err)
 }
 
 /* Of two types, a file is the sources', unless it has a column of only the destinations' ids. */
-static perch_status find_owner(const plain_graph *graph, const schema_part *part, schema_type **out,
-                               perch_error *err)
+static perch_status find_owner(const plain_graph *graph, const schema_input *input,
+                               schema_type **out, perch_error *err)
 {
     *out = graph->nodes;
-    if (!graph->destinations || !is_text_table(part->path))
+    if (!graph->destinations || !is_text_table(input->path))
         return PERCH_OK;
     text_table table CLEANUP(table_close) = {0};
-    const table_options options = {.header = part->header,
+    const table_options options = {.header = input->header,
                                    .asked = graph->destinations->found->name};
-    TRY(table_open(&table, part->path, &options, err));
+    TRY(table_open(&table, input->path, &options, err));
     if (column_of_type(&table, NULL, graph->nodes->found->name) == NO_COLUMN &&
         column_of_type(&table, NULL, graph->destinations->found->name) != NO_COLUMN)
         *out = graph->destinations;
     log_info(graph->files->source->output.observer, "%s is taken to describe the type '%s'",
-             part->path, (*out)->found->name);
+             input->path, (*out)->found->name);
     return PERCH_OK;
 }
 
-/* The first part of a kind that either type of node has, or NULL. */
-static const schema_part *node_part(const plain_graph *graph, part_kind kind)
+/* The first input of a kind that either type of node has, or NULL. */
+static const schema_input *node_input(const plain_graph *graph, input_kind kind)
 {
-    const schema_part *part = schema_part_of(graph->nodes, kind);
-    return part || !graph->destinations ? part : schema_part_of(graph->destinations, kind);
+    const schema_input *input = schema_input_of(graph->nodes, kind);
+    return input || !graph->destinations ? input : schema_input_of(graph->destinations, kind);
 }
 
-static perch_status add_edge_parts(const plain_graph *graph, perch_error *err)
+static perch_status add_edge_inputs(const plain_graph *graph, perch_error *err)
 {
     const perch_import_options *options = graph->options;
-    TRY(schema_add_part(graph->files, graph->edges, graph->of_edges, err));
-    TRY(add_edge_column(graph, PART_TIME, "time", options->time, err));
-    TRY(add_edge_column(graph, PART_WEIGHT, "weight", options->weight, err));
-    return add_edge_column(graph, PART_EACH_COLUMN, NULL, options->edge_columns, err);
+    TRY(schema_add_input(graph->files, graph->edges, graph->of_edges, err));
+    TRY(add_edge_column(graph, INPUT_TIME, "time", options->time, err));
+    TRY(add_edge_column(graph, INPUT_WEIGHT, "weight", options->weight, err));
+    return add_edge_column(graph, INPUT_EACH_COLUMN, NULL, options->edge_columns, err);
 }
 
-static perch_status add_node_file(const plain_graph *graph, part_kind kind, const char *name,
+static perch_status add_node_file(const plain_graph *graph, input_kind kind, const char *name,
                                   const char *text, const char *columns, perch_error *err)
 {
-    schema_part part = graph->of_nodes;
-    part.kind = kind;
-    part.name = name;
+    schema_input input = graph->of_nodes;
+    input.kind = kind;
+    input.name = name;
     if (!text)
         return PERCH_OK;
-    TRY(part_locate(source_pool(graph->files->source), "", text, &part, err));
-    if (columns && part.columns)
-        return fail(err, PERCH_EINVAL, "the columns of %s are given twice", part.path);
-    part.columns = columns ? columns : part.columns;
+    TRY(input_locate(source_pool(graph->files->source), "", text, &input, err));
+    if (columns && input.columns)
+        return fail(err, PERCH_EINVAL, "the columns of %s are given twice", input.path);
+    input.columns = columns ? columns : input.columns;
     schema_type *owner;
-    TRY(find_owner(graph, &part, &owner, err));
-    return schema_add_part(graph->files, owner, part, err);
+    TRY(find_owner(graph, &input, &owner, err));
+    return schema_add_input(graph->files, owner, input, err);
 }
 
 /* Takes the files that are called train, valid or val, and test, whatever follows a dot. */
@@ -174,7 +174,7 @@ static perch_status add_split_folder(const plain_graph *graph, const char *folde
             TRY(source_join(source, folder, names[i], &path, err));
             found |= starts_with(names[i], stems[k]);
             if (starts_with(names[i], stems[k]))
-                TRY(add_node_file(graph, PART_SPLIT_IDS,
+                TRY(add_node_file(graph, INPUT_SPLIT_IDS,
                                   split_names[k < USUAL_SPLITS ? k : SPLIT_VALID], path, NULL,
                                   err));
         }
@@ -183,15 +183,15 @@ static perch_status add_split_folder(const plain_graph *graph, const char *folde
     return PERCH_OK;
 }
 
-static perch_status has_column(const schema_part *part, const char *name, bool *out,
+static perch_status has_column(const schema_input *input, const char *name, bool *out,
                                perch_error *err)
 {
     *out = false;
-    if (!part || !is_text_table(part->path))
+    if (!input || !is_text_table(input->path))
         return PERCH_OK;
     text_table table CLEANUP(table_close) = {0};
-    const table_options options = {.header = part->header, .asked = name};
-    TRY(table_open(&table, part->path, &options, err));
+    const table_options options = {.header = input->header, .asked = name};
+    TRY(table_open(&table, input->path, &options, err));
     *out = table_named(&table, (const char *[]){name, NULL}) != NO_COLUMN;
     return PERCH_OK;
 }
@@ -199,19 +199,19 @@ static perch_status has_column(const schema_part *part, const char *name, bool *
 /* A bare column is looked for among the labels, then the features, then the edges. */
 static perch_status add_split_column(const plain_graph *graph, const char *column, perch_error *err)
 {
-    const schema_part *const holders[] = {node_part(graph, PART_LABELS),
-                                          node_part(graph, PART_FEATURES),
-                                          graph->edges ? &graph->of_edges : NULL};
+    const schema_input *const holders[] = {node_input(graph, INPUT_LABELS),
+                                           node_input(graph, INPUT_FEATURES),
+                                           graph->edges ? &graph->of_edges : NULL};
     int64_t number;
     if (parse_integer(column, &number) && !holders[0] && !holders[1])
-        return add_edge_column(graph, PART_SPLIT_NAMES, "split", column, err);
+        return add_edge_column(graph, INPUT_SPLIT_NAMES, "split", column, err);
     for (size_t i = 0; i < COUNT_OF(holders); i++) {
         bool found;
         TRY(has_column(holders[i], column, &found, err));
         if (found && holders[i] == &graph->of_edges)
-            return add_edge_column(graph, PART_SPLIT_NAMES, "split", column, err);
+            return add_edge_column(graph, INPUT_SPLIT_NAMES, "split", column, err);
         if (found)
-            return add_node_file(graph, PART_SPLIT_NAMES, "split", holders[i]->path, column, err);
+            return add_node_file(graph, INPUT_SPLIT_NAMES, "split", holders[i]->path, column, err);
     }
     return fail(err, PERCH_EINVAL,
                 "--split %s is no file, and no file has a column of that name; give FILE[:COLUMN], "
@@ -222,17 +222,17 @@ static perch_status add_split_column(const plain_graph *graph, const char *colum
 static perch_status add_split(const plain_graph *graph, const char *text, perch_error *err)
 {
     arena *pool = source_pool(graph->files->source);
-    schema_part part = {0};
-    TRY(part_locate(pool, "", text, &part, err));
+    schema_input input = {0};
+    TRY(input_locate(pool, "", text, &input, err));
     if (path_is_folder(text))
         return add_split_folder(graph, text, err);
-    if (!path_exists(part.path) && !part.columns)
+    if (!path_exists(input.path) && !input.columns)
         return add_split_column(graph, text, err);
-    TRY(path_resolve(pool, part.path, &part.file, err));
-    if (graph->edges && same_text(part.file, graph->edges->parts[0]->file))
-        return add_edge_column(graph, PART_SPLIT_NAMES, "split",
-                               part.columns ? part.columns : "split", err);
-    return add_node_file(graph, PART_SPLIT_NAMES, "split", text, NULL, err);
+    TRY(path_resolve(pool, input.path, &input.file, err));
+    if (graph->edges && same_text(input.file, graph->edges->inputs[0]->file))
+        return add_edge_column(graph, INPUT_SPLIT_NAMES, "split",
+                               input.columns ? input.columns : "split", err);
+    return add_node_file(graph, INPUT_SPLIT_NAMES, "split", text, NULL, err);
 }
 
 /* A split's files may be text too, so this waits until they are known. */
@@ -254,7 +254,7 @@ static perch_status read_edge_list(import_source *source, const char *path, perc
         .files = &files,
         .options = options,
         .of_nodes = {.id = options->id_column},
-        .of_edges = {PART_ENDS, NULL, options->edges ? options->edges : path,
+        .of_edges = {INPUT_ENDS, NULL, options->edges ? options->edges : path,
                      options->source_column, options->destination_column},
     };
     TRY(check_needs(options, graph.of_edges.path, err));
@@ -264,11 +264,11 @@ static perch_status read_edge_list(import_source *source, const char *path, perc
     graph.nodes->ids.rows = options->nodes;
     graph.nodes->ids.rows_origin = options->nodes ? "according to --nodes" : NULL;
     if (graph.edges)
-        TRY(add_edge_parts(&graph, err));
-    TRY(add_node_file(&graph, PART_FEATURES, "x", options->features, options->feature_columns,
+        TRY(add_edge_inputs(&graph, err));
+    TRY(add_node_file(&graph, INPUT_FEATURES, "x", options->features, options->feature_columns,
                       err));
-    TRY(add_node_file(&graph, PART_LABELS, "y", options->labels, NULL, err));
-    if (source->wish.kind == WISH_NAMED)
+    TRY(add_node_file(&graph, INPUT_LABELS, "y", options->labels, NULL, err));
+    if (source->split.kind == ASKED_BY_NAME)
         TRY(add_split(&graph, options->split, err));
     if (options->node_header)
         TRY(check_node_header(&graph, err));

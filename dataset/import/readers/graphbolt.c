@@ -10,11 +10,11 @@
 #include "dataset/import/readers/reader.h"
 #include "dataset/import/source/copy.h"
 
-typedef struct bolt {
+typedef struct graphbolt {
     import_source *source;
     const char *folder;
     bool has_link_labels;
-} bolt;
+} graphbolt;
 
 /* Gives an empty list if the key is absent. */
 static perch_status list_at(const doc_node *map, const char *key, const doc_node **out,
@@ -35,8 +35,8 @@ static perch_status text_or(const doc_node *map, const char *key, const char *us
     return doc_optional_text(doc_find(map, key), out, err);
 }
 
-static perch_status read_entry(const bolt *work, const doc_node *entry, bool is_edges, matrix *out,
-                               perch_error *err)
+static perch_status read_entry(const graphbolt *work, const doc_node *entry, bool is_edges,
+                               matrix *out, perch_error *err)
 {
     const char *format;
     const char *path;
@@ -55,7 +55,7 @@ static perch_status read_entry(const bolt *work, const doc_node *entry, bool is_
     return doc_refuse(doc_find(entry, "format"), is_edges ? "numpy or csv" : "numpy", err);
 }
 
-static perch_status triple_of(const bolt *work, const doc_node *entry, const char *out[3],
+static perch_status triple_of(const graphbolt *work, const doc_node *entry, const char *out[3],
                               perch_error *err)
 {
     const char *type;
@@ -65,7 +65,7 @@ static perch_status triple_of(const bolt *work, const doc_node *entry, const cha
     return out[0] ? PERCH_OK : doc_refuse(doc_find(entry, "type"), "FROM:RELATION:TO", err);
 }
 
-static perch_status owner_of(const bolt *work, const doc_node *entry, bool is_edges,
+static perch_status owner_of(const graphbolt *work, const doc_node *entry, bool is_edges,
                              found_type **out, perch_error *err)
 {
     const char *names[3];
@@ -82,7 +82,7 @@ static perch_status owner_of(const bolt *work, const doc_node *entry, bool is_ed
     return PERCH_OK;
 }
 
-static perch_status read_nodes(const bolt *work, const doc_node *entry, perch_error *err)
+static perch_status read_nodes(const graphbolt *work, const doc_node *entry, perch_error *err)
 {
     const char *name;
     const doc_node *count;
@@ -95,7 +95,7 @@ static perch_status read_nodes(const bolt *work, const doc_node *entry, perch_er
     return nodes->count_origin ? PERCH_OK : fail_memory(err, "a message");
 }
 
-static perch_status read_edges(const bolt *work, const doc_node *entry, perch_error *err)
+static perch_status read_edges(const graphbolt *work, const doc_node *entry, perch_error *err)
 {
     const char *names[3];
     found_type *edges;
@@ -108,7 +108,7 @@ static perch_status read_edges(const bolt *work, const doc_node *entry, perch_er
     return edges_set(work->source, edges, &index, err);
 }
 
-static perch_status read_feature(const bolt *work, const doc_node *entry, perch_error *err)
+static perch_status read_feature(const graphbolt *work, const doc_node *entry, perch_error *err)
 {
     enum { OF_NODES, OF_EDGES, OF_THE_GRAPH };
     static const char *const domains[] = {"node", "edge", "graph", NULL};
@@ -130,9 +130,10 @@ static perch_status read_feature(const bolt *work, const doc_node *entry, perch_
     return arrays_add(source_pool(work->source), &owner->arrays, table, err);
 }
 
-typedef perch_status (*entry_reader)(const bolt *work, const doc_node *entry, perch_error *err);
+typedef perch_status (*entry_reader)(const graphbolt *work, const doc_node *entry,
+                                     perch_error *err);
 
-static perch_status read_each(const bolt *work, const doc_node *map, const char *key,
+static perch_status read_each(const graphbolt *work, const doc_node *map, const char *key,
                               entry_reader read, perch_error *err)
 {
     const doc_node *list;
@@ -156,7 +157,7 @@ static bool names_seeds(const char *name)
            same_text(name, "node_pairs");
 }
 
-static perch_status read_seeds(const bolt *work, const doc_node *entry, const doc_node *data,
+static perch_status read_seeds(const graphbolt *work, const doc_node *entry, const doc_node *data,
                                matrix *out, perch_error *err)
 {
     for (size_t i = 0; i < data->count; i++) {
@@ -168,7 +169,7 @@ static perch_status read_seeds(const bolt *work, const doc_node *entry, const do
     return fail(err, PERCH_EFORMAT, "%s: the set has no data named seeds", entry->place);
 }
 
-static perch_status read_beside_seeds(const bolt *work, const doc_node *item,
+static perch_status read_beside_seeds(const graphbolt *work, const doc_node *item,
                                       const found_type *owner, link_set *set, perch_error *err)
 {
     found_array rows = {0};
@@ -189,8 +190,8 @@ static perch_status read_beside_seeds(const bolt *work, const doc_node *item,
     return arrays_add(source_pool(work->source), &set->tables, rows, err);
 }
 
-static perch_status read_set(const bolt *work, const doc_node *entry, int split, type_sets *all,
-                             perch_error *err)
+static perch_status read_set(const graphbolt *work, const doc_node *entry, int split,
+                             type_sets *all, perch_error *err)
 {
     const doc_node *data;
     link_set set = {0};
@@ -212,10 +213,10 @@ static perch_status read_set(const bolt *work, const doc_node *entry, int split,
 }
 
 /* GraphBolt keeps labels beside each set's seeds, and perch in a table with a row per node. */
-static perch_status gather_labels(const bolt *work, found_type *nodes, link_set *sets,
+static perch_status gather_labels(const graphbolt *work, found_type *nodes, link_set *sets,
                                   perch_error *err)
 {
-    draft *output = &work->source->output;
+    dataset_builder *output = &work->source->output;
     array_writer table = {0};
     for (link_set *set = sets; set < sets + USUAL_SPLITS; set++) {
         matrix *labels = &set->labels;
@@ -239,7 +240,7 @@ static perch_status gather_labels(const bolt *work, found_type *nodes, link_set 
                       (found_array){"y", writer_matrix(&table), AS_LABELS}, err);
 }
 
-static perch_status add_node_sets(const bolt *work, found_type *nodes, link_set *sets,
+static perch_status add_node_sets(const graphbolt *work, found_type *nodes, link_set *sets,
                                   perch_error *err)
 {
     for (int split = 0; split < USUAL_SPLITS; split++) {
@@ -250,7 +251,7 @@ static perch_status add_node_sets(const bolt *work, found_type *nodes, link_set 
     return arrays_table(&nodes->arrays, "y") ? PERCH_OK : gather_labels(work, nodes, sets, err);
 }
 
-static perch_status read_task(bolt *work, const doc_node *task, perch_error *err)
+static perch_status read_task(graphbolt *work, const doc_node *task, perch_error *err)
 {
     static const char *const keys[USUAL_SPLITS] = {"train_set", "validation_set", "test_set"};
     import_source *source = work->source;
@@ -275,10 +276,10 @@ static perch_status read_task(bolt *work, const doc_node *task, perch_error *err
 }
 
 /* A lone task is read even if its splits are not wanted, for its labels. */
-static perch_status read_chosen_task(bolt *work, const doc_node *root, perch_error *err)
+static perch_status read_chosen_task(graphbolt *work, const doc_node *root, perch_error *err)
 {
     const import_source *source = work->source;
-    const char *wanted = source->wish.kind == WISH_NAMED ? source->options.split : NULL;
+    const char *wanted = source->split.kind == ASKED_BY_NAME ? source->options.split : NULL;
     const doc_node *tasks;
     TRY(list_at(root, "tasks", &tasks, err));
     name_hint hint = hint_for(wanted ? wanted : "");
@@ -300,7 +301,7 @@ static perch_status read_chosen_task(bolt *work, const doc_node *root, perch_err
 
 static perch_status read_graphbolt(import_source *source, const char *metadata, perch_error *err)
 {
-    bolt work = {source, path_folder(source_pool(source), metadata)};
+    graphbolt work = {source, path_folder(source_pool(source), metadata)};
     if (!work.folder)
         return fail_memory(err, "a path");
     doc_node root;

@@ -26,7 +26,7 @@ static perch_status read_arrays(import_source *source, const char *path, perch_e
 {
     array_set arrays = {0};
     TRY((path_is_folder(path) ? read_npy_folder : read_npz)(&source->output, path, &arrays, err));
-    return survey_arrays(source, &arrays, err);
+    return add_plain_graph(source, &arrays, err);
 }
 
 const format_reader npy_folder_reader = {"a folder of .npy files", TAKES_NODES, find_folder,

@@ -59,7 +59,7 @@ static perch_status check_options(const import_source *source, const format_read
         {"--directed", options->directed, TAKES_DIRECTED},
         {"--zero-label", options->zero_label, TAKES_ZERO_LABEL},
         {"--nodes", options->nodes > 0, TAKES_NODES},
-        {"--split, unless it is none or shares,", source->wish.kind == WISH_NAMED,
+        {"--split, unless it is none or shares,", source->split.kind == ASKED_BY_NAME,
          TAKES_NAMED_SPLIT},
     };
     for (size_t i = 0; i < COUNT_OF(rules); i++)

@@ -33,14 +33,14 @@ static perch_status read_tudataset(import_source *source, const char *edges_path
     static const struct {
         const char *ending;
         const char *name; /* NULL: a dataset has no place for it */
-        part_kind kind;
+        input_kind kind;
         bool of_edges;
     } known[] = {
-        {"node_attributes", "x", PART_FEATURES},
-        {"node_labels", "y", PART_LABELS},
-        {"graph_indicator", "graph", PART_TABLE},
-        {"edge_attributes", "edge_attr", PART_TABLE, true},
-        {"edge_labels", "edge_label", PART_TABLE, true},
+        {"node_attributes", "x", INPUT_FEATURES},
+        {"node_labels", "y", INPUT_LABELS},
+        {"graph_indicator", "graph", INPUT_TABLE},
+        {"edge_attributes", "edge_attr", INPUT_TABLE, true},
+        {"edge_labels", "edge_label", INPUT_TABLE, true},
         {"graph_labels"},
         {"graph_attributes"},
     };
@@ -50,8 +50,9 @@ static perch_status read_tudataset(import_source *source, const char *edges_path
     TRY(schema_add_edges(&files, PLAIN_NODE_TYPE, PLAIN_EDGE_TYPE, PLAIN_NODE_TYPE, &types[1],
                          err));
     types[0]->first_id = FIRST_ID_ONE;
-    TRY(schema_add_part(&files, types[1],
-                        (schema_part){PART_ENDS, NULL, edges_path, .header = HEADER_ABSENT}, err));
+    TRY(schema_add_input(&files, types[1],
+                         (schema_input){INPUT_ENDS, NULL, edges_path, .header = HEADER_ABSENT},
+                         err));
     for (size_t i = 0; i < COUNT_OF(known); i++) {
         const char *path = arena_printf(source_pool(source), "%.*s_%s.txt",
                                         (int)(strlen(edges_path) - strlen(EDGES_ENDING)),
@@ -61,10 +62,10 @@ static perch_status read_tudataset(import_source *source, const char *edges_path
         if (!path_exists(path))
             continue;
         if (known[i].name)
-            TRY(schema_add_part(&files, types[known[i].of_edges],
-                                (schema_part){known[i].kind, known[i].name, path, .id = "none",
-                                              .header = HEADER_ABSENT},
-                                err));
+            TRY(schema_add_input(&files, types[known[i].of_edges],
+                                 (schema_input){known[i].kind, known[i].name, path, .id = "none",
+                                                .header = HEADER_ABSENT},
+                                 err));
         else
             log_warning(source->output.observer,
                         "%s is left out: a dataset has no tables of graphs", path);

@@ -54,7 +54,7 @@ static perch_status add_relation(schema *files, const char *const triple[3], con
         if (!schema_nodes(files, triple[end]))
             TRY(schema_add_nodes(files, triple[end], &type, err));
     TRY(schema_add_edges(files, triple[0], triple[1], triple[2], &type, err));
-    return schema_add_part(files, type, (schema_part){PART_ENDS, NULL, path}, err);
+    return schema_add_input(files, type, (schema_input){INPUT_ENDS, NULL, path}, err);
 }
 
 /* With types user and user_group, user_group_feat is the second's. */
@@ -70,15 +70,15 @@ static schema_type *owner_by_prefix(const schema *files, const char *stem)
     return owner;
 }
 
-static part_kind kind_by_name(const found_array *array)
+static input_kind kind_by_name(const found_array *array)
 {
     if (!is_table(array->use))
-        return array->use == AS_SPLIT_MASK ? PART_SPLIT_MASK : PART_SPLIT_IDS;
+        return array->use == AS_SPLIT_MASK ? INPUT_SPLIT_MASK : INPUT_SPLIT_IDS;
     if (same_text(array->name, "x"))
-        return PART_FEATURES;
+        return INPUT_FEATURES;
     if (same_text(array->name, "time"))
-        return PART_TIME;
-    return same_text(array->name, "y") ? PART_LABELS : PART_TABLE;
+        return INPUT_TIME;
+    return same_text(array->name, "y") ? INPUT_LABELS : INPUT_TABLE;
 }
 
 static perch_status add_node_file(schema *files, const char *file, const char *path,
@@ -94,9 +94,9 @@ static perch_status add_node_file(schema *files, const char *file, const char *p
         return PERCH_OK;
     }
     found_array array = {stem + strlen(owner->found->name) + 1};
-    TRY(settle_use(source_pool(files->source), &array, err));
-    return schema_add_part(files, owner, (schema_part){kind_by_name(&array), array.name, path},
-                           err);
+    TRY(classify_array(source_pool(files->source), &array, err));
+    return schema_add_input(files, owner, (schema_input){kind_by_name(&array), array.name, path},
+                            err);
 }
 
 static perch_status read_typed_files(import_source *source, const char *path, perch_error *err)

@@ -6,12 +6,12 @@
 #include "dataset/import/readers/reader.h"
 #include "dataset/import/schema/files.h"
 
-/* A type in hand, and what its parts have in common. */
+/* A type in hand, and what its inputs have in common. */
 typedef struct type_entry {
     schema *files;
     const char *folder;
     schema_type *type;
-    schema_part usual;
+    schema_input usual;
 } type_entry;
 
 static perch_status optional_boolean(const doc_node *map, const char *key, bool *out,
@@ -44,57 +44,58 @@ static perch_status read_list(arena *pool, const doc_node *node, const char **ou
     return PERCH_OK;
 }
 
-static perch_status read_long_form(const type_entry *entry, const doc_node *node, schema_part *part,
-                                   perch_error *err)
+static perch_status read_long_form(const type_entry *entry, const doc_node *node,
+                                   schema_input *input, perch_error *err)
 {
     static const char *const node_keys[] = {"file", "column", "columns", "header", "id", NULL};
     static const char *const edge_keys[] = {"file", "column", "columns", "header", NULL};
     import_source *source = entry->files->source;
     TRY(doc_check_keys(node, entry->type->found->from ? edge_keys : node_keys, err));
-    part->place = node->place;
-    TRY(doc_text_at(node, "file", &part->path, err));
-    TRY(source_join(source, entry->folder, part->path, &part->path, err));
+    input->place = node->place;
+    TRY(doc_text_at(node, "file", &input->path, err));
+    TRY(source_join(source, entry->folder, input->path, &input->path, err));
     const doc_node *one = doc_find(node, "column");
     const doc_node *several = doc_find(node, "columns");
     if (one && several)
         return fail(err, PERCH_EINVAL, "%s: give column or columns, not both", node->place);
     if (one || several)
-        TRY(read_list(source_pool(source), one ? one : several, &part->columns, err));
-    TRY(doc_optional_text(doc_find(node, "id"), &part->id, err));
-    return read_header_rule(node, &part->header, err);
+        TRY(read_list(source_pool(source), one ? one : several, &input->columns, err));
+    TRY(doc_optional_text(doc_find(node, "id"), &input->id, err));
+    return read_header_rule(node, &input->header, err);
 }
 
-/* In short, a node type's part is FILE[:COLUMNS], and an edge type's is columns of its own file. */
-static perch_status read_part(const type_entry *entry, const doc_node *node, part_kind kind,
-                              const char *name, perch_error *err)
+/* In short, a node type's input is FILE[:COLUMNS], and an edge type's is columns of its own file.
+ */
+static perch_status read_input(const type_entry *entry, const doc_node *node, input_kind kind,
+                               const char *name, perch_error *err)
 {
     arena *pool = source_pool(entry->files->source);
-    schema_part part = {kind, name, .id = entry->usual.id};
+    schema_input input = {kind, name, .id = entry->usual.id};
     const char *text;
     if (!node)
         return PERCH_OK;
     if (!entry->type->found->from)
-        part.header = entry->usual.header;
+        input.header = entry->usual.header;
     if (node->kind == DOC_MAP) {
-        TRY(read_long_form(entry, node, &part, err));
-    } else if (entry->type->found->from && kind != PART_SPLIT_IDS) {
-        part.path = entry->usual.path;
-        TRY(read_list(pool, node, &part.columns, err));
+        TRY(read_long_form(entry, node, &input, err));
+    } else if (entry->type->found->from && kind != INPUT_SPLIT_IDS) {
+        input.path = entry->usual.path;
+        TRY(read_list(pool, node, &input.columns, err));
     } else {
         TRY(doc_text(node, &text, err));
-        TRY(part_locate(pool, entry->folder, text, &part, err));
+        TRY(input_locate(pool, entry->folder, text, &input, err));
     }
-    TRY_AT(schema_add_part(entry->files, entry->type, part, err), err, "%s", node->place);
+    TRY_AT(schema_add_input(entry->files, entry->type, input, err), err, "%s", node->place);
     return PERCH_OK;
 }
 
-static perch_status read_named_parts(const type_entry *entry, const doc_node *map, part_kind kind,
-                                     perch_error *err)
+static perch_status read_named_inputs(const type_entry *entry, const doc_node *map, input_kind kind,
+                                      perch_error *err)
 {
     if (map)
         TRY(doc_expect(map, DOC_MAP, err));
     for (size_t i = 0; map && i < map->count; i++)
-        TRY(read_part(entry, &map->items[i], kind, map->items[i].key, err));
+        TRY(read_input(entry, &map->items[i], kind, map->items[i].key, err));
     return PERCH_OK;
 }
 
@@ -113,24 +114,24 @@ static perch_status read_time_unit(schema_type *type, const doc_node *map, perch
 }
 
 /* Each kind of type has already refused the keys that are not its own. */
-static perch_status read_parts(const type_entry *entry, const doc_node *map, perch_error *err)
+static perch_status read_inputs(const type_entry *entry, const doc_node *map, perch_error *err)
 {
     static const struct {
         const char *key;
-        part_kind kind;
+        input_kind kind;
         const char *name;
     } known[] = {
-        {"features", PART_FEATURES, "x"},    {"labels", PART_LABELS, "y"},
-        {"time", PART_TIME, "time"},         {"weight", PART_WEIGHT, "weight"},
-        {"columns", PART_EACH_COLUMN, NULL}, {"split", PART_SPLIT_NAMES, "split"},
+        {"features", INPUT_FEATURES, "x"},    {"labels", INPUT_LABELS, "y"},
+        {"time", INPUT_TIME, "time"},         {"weight", INPUT_WEIGHT, "weight"},
+        {"columns", INPUT_EACH_COLUMN, NULL}, {"split", INPUT_SPLIT_NAMES, "split"},
     };
     for (size_t i = 0; i < COUNT_OF(known); i++)
-        TRY(read_part(entry, doc_find(map, known[i].key), known[i].kind, known[i].name, err));
+        TRY(read_input(entry, doc_find(map, known[i].key), known[i].kind, known[i].name, err));
     TRY(read_time_unit(entry->type, map, err));
     if (doc_find(map, "split") && doc_find(map, "splits"))
         return fail(err, PERCH_EINVAL, "%s: give split or splits, not both", map->place);
-    TRY(read_named_parts(entry, doc_find(map, "tables"), PART_TABLE, err));
-    return read_named_parts(entry, doc_find(map, "splits"), PART_SPLIT_IDS, err);
+    TRY(read_named_inputs(entry, doc_find(map, "tables"), INPUT_TABLE, err));
+    return read_named_inputs(entry, doc_find(map, "splits"), INPUT_SPLIT_IDS, err);
 }
 
 static perch_status read_nodes(type_entry entry, const doc_node *map, perch_error *err)
@@ -163,7 +164,7 @@ static perch_status read_nodes(type_entry entry, const doc_node *map, perch_erro
         if (!ids->rows_origin)
             return fail_memory(err, "a message");
     }
-    TRY(read_parts(&entry, map, err));
+    TRY(read_inputs(&entry, map, err));
     if (entry.usual.header && !has_text_table(entry.type))
         return fail(err, PERCH_EINVAL, "%s: header does not apply without a text table",
                     map->place);
@@ -177,7 +178,7 @@ static perch_status read_edges(type_entry entry, const doc_node *map, perch_erro
         "weight", "columns",  "tables", "split", "splits", "undirected", "time_unit",   NULL};
     entry.files->place = map->place;
     const char *names[3];
-    schema_part *ends = &entry.usual;
+    schema_input *ends = &entry.usual;
     TRY(doc_check_keys(map, keys, err));
     for (size_t i = 0; i < COUNT_OF(names); i++)
         TRY(doc_text_at(map, keys[i], &names[i], err));
@@ -189,8 +190,8 @@ static perch_status read_edges(type_entry entry, const doc_node *map, perch_erro
     TRY(doc_optional_text(doc_find(map, "destination"), &ends->destination, err));
     TRY(read_header_rule(map, &ends->header, err));
     TRY(optional_boolean(map, "undirected", &entry.type->found->undirected, err));
-    TRY_AT(schema_add_part(entry.files, entry.type, *ends, err), err, "%s", map->place);
-    return read_parts(&entry, map, err);
+    TRY_AT(schema_add_input(entry.files, entry.type, *ends, err), err, "%s", map->place);
+    return read_inputs(&entry, map, err);
 }
 
 static perch_status read_schema(import_source *source, const char *path, perch_error *err)

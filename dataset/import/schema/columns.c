@@ -55,26 +55,26 @@ static size_t free_named(const text_table *table, const column_choice *choice,
     return column != NO_COLUMN && !choice->taken[column] ? column : NO_COLUMN;
 }
 
-static bool takes_several(part_kind kind)
+static bool takes_several(input_kind kind)
 {
-    return kind == PART_FEATURES || kind == PART_TABLE || kind == PART_EACH_COLUMN ||
-           kind == PART_LABELS;
+    return kind == INPUT_FEATURES || kind == INPUT_TABLE || kind == INPUT_EACH_COLUMN ||
+           kind == INPUT_LABELS;
 }
 
-static perch_status take_named(const text_table *table, const schema_part *part,
+static perch_status take_named(const text_table *table, const schema_input *input,
                                column_choice *choice, column_list *list, perch_error *err)
 {
-    if (part->kind == PART_ENDS) {
-        const char *const named[] = {part->columns, part->destination};
+    if (input->kind == INPUT_ENDS) {
+        const char *const named[] = {input->columns, input->destination};
         for (list->count = 0; list->count < 2; list->count++) {
             list->columns[list->count] = NO_COLUMN;
             if (named[list->count])
                 TRY(table_column(table, named[list->count], &list->columns[list->count], err));
         }
-    } else if (part->columns && takes_several(part->kind)) {
-        TRY(table_columns(table, part->columns, list->columns, &list->count, err));
-    } else if (part->columns) {
-        TRY(table_column(table, part->columns, &list->columns[list->count++], err));
+    } else if (input->columns && takes_several(input->kind)) {
+        TRY(table_columns(table, input->columns, list->columns, &list->count, err));
+    } else if (input->columns) {
+        TRY(table_column(table, input->columns, &list->columns[list->count++], err));
     }
     for (size_t i = 0; i < list->count; i++)
         if (list->columns[i] != NO_COLUMN)
@@ -114,15 +114,15 @@ static perch_status guess_beside_index(const text_table *table, bool has_spare_c
     return PERCH_EFORMAT;
 }
 
-static perch_status guess_id(const text_table *table, size_t unnamed_parts, column_choice *choice,
+static perch_status guess_id(const text_table *table, size_t unnamed_inputs, column_choice *choice,
                              perch_error *err)
 {
     const size_t left = free_count(table, choice);
-    if (left <= unnamed_parts || choice->taken[0])
+    if (left <= unnamed_inputs || choice->taken[0])
         return PERCH_OK;
     choice->id_is_guessed = table->index_columns > 0 || starts_with_ids(table);
     if (table->index_columns > 0)
-        return guess_beside_index(table, left > table->index_columns + unnamed_parts, choice, err);
+        return guess_beside_index(table, left > table->index_columns + unnamed_inputs, choice, err);
     choice->id = choice->id_is_guessed ? 0 : NO_COLUMN;
     return PERCH_OK;
 }
@@ -131,15 +131,15 @@ static perch_status find_id(const schema_file *file, const text_table *table, co
                             perch_error *err)
 {
     const char *named = NULL;
-    size_t unnamed_parts = 0;
+    size_t unnamed_inputs = 0;
     for (size_t i = 0; i < file->count; i++) {
-        const schema_part *part = file->parts[i];
-        named = part->id ? part->id : named;
-        unnamed_parts += !part->columns && part->kind != PART_SPLIT_IDS;
-        if (part->kind != PART_SPLIT_IDS)
+        const schema_input *input = file->inputs[i];
+        named = input->id ? input->id : named;
+        unnamed_inputs += !input->columns && input->kind != INPUT_SPLIT_IDS;
+        if (input->kind != INPUT_SPLIT_IDS)
             continue;
-        if (part->columns || table->width == table->index_columns + 1) {
-            choice->id = part->columns ? choice->of_part[i].columns[0] : table->index_columns;
+        if (input->columns || table->width == table->index_columns + 1) {
+            choice->id = input->columns ? choice->of_input[i].columns[0] : table->index_columns;
             return PERCH_OK;
         }
         if (table->first_row_count == 1 && !table->header)
@@ -154,23 +154,23 @@ static perch_status find_id(const schema_file *file, const text_table *table, co
     if (choice->id == NO_COLUMN)
         choice->id = free_named(table, choice, id_names);
     return choice->id != NO_COLUMN || named ? PERCH_OK
-                                            : guess_id(table, unnamed_parts, choice, err);
+                                            : guess_id(table, unnamed_inputs, choice, err);
 }
 
 perch_status columns_choose_id(const schema_file *file, text_table *table, column_choice *out,
                                perch_error *err)
 {
-    *out = (column_choice){.of_part = arena_alloc(&table->pool, file->count, sizeof(column_list)),
+    *out = (column_choice){.of_input = arena_alloc(&table->pool, file->count, sizeof(column_list)),
                            .id = NO_COLUMN,
                            .taken = arena_alloc(&table->pool, table->width, sizeof(bool))};
-    if (!out->of_part || !out->taken)
+    if (!out->of_input || !out->taken)
         return fail_memory(err, "a table's columns");
     for (size_t i = 0; i < file->count; i++) {
-        column_list *list = &out->of_part[i];
+        column_list *list = &out->of_input[i];
         list->columns = arena_alloc(&table->pool, table->width + 2, sizeof(size_t));
         if (!list->columns)
             return fail_memory(err, "a table's columns");
-        TRY(take_named(table, file->parts[i], out, list, err));
+        TRY(take_named(table, file->inputs[i], out, list, err));
     }
     if (!file->type->found->from)
         TRY(find_id(file, table, out, err));
@@ -182,21 +182,21 @@ perch_status columns_choose_id(const schema_file *file, text_table *table, colum
 }
 
 static perch_status choose_single(const schema_file *file, const text_table *table,
-                                  const schema_part *part, column_choice *choice, column_list *list,
-                                  perch_error *err)
+                                  const schema_input *input, column_choice *choice,
+                                  column_list *list, perch_error *err)
 {
     size_t column = free_named(table, choice,
-                               part->kind == PART_SPLIT_NAMES ? split_column_names : label_names);
-    if (column == NO_COLUMN || (part->kind != PART_SPLIT_NAMES && part->kind != PART_LABELS))
-        column = free_named(table, choice, (const char *[]){part->name, NULL});
+                               input->kind == INPUT_SPLIT_NAMES ? split_column_names : label_names);
+    if (column == NO_COLUMN || (input->kind != INPUT_SPLIT_NAMES && input->kind != INPUT_LABELS))
+        column = free_named(table, choice, (const char *[]){input->name, NULL});
     const size_t left = free_count(table, choice);
-    if (column == NO_COLUMN && left > 1 && part->kind == PART_LABELS)
-        return labels_choose(file, table, part, choice, list, err);
+    if (column == NO_COLUMN && left > 1 && input->kind == INPUT_LABELS)
+        return labels_choose(file, table, input, choice, list, err);
     if (column == NO_COLUMN && left == 1)
         column = first_free(table, choice);
     if (column == NO_COLUMN)
         return fail(err, PERCH_EINVAL, "%s: nothing shows which column is the %s; name one",
-                    table->path, part->kind == PART_LABELS ? "label" : part->name);
+                    table->path, input->kind == INPUT_LABELS ? "label" : input->name);
     take_column(choice, list, column);
     return PERCH_OK;
 }
@@ -204,7 +204,7 @@ static perch_status choose_single(const schema_file *file, const text_table *tab
 /* The labels may come from another file, or not be wanted, and still be in this one. */
 static bool is_named_as_label(const schema_file *file, const text_table *table, size_t column)
 {
-    const schema_part *labels = schema_part_of(file->type, PART_LABELS);
+    const schema_input *labels = schema_input_of(file->type, INPUT_LABELS);
     const cell name = cell_of(table->names[column]);
     const bool is_coordinate = table_named(table, (const char *[]){"x", NULL}) != NO_COLUMN;
     return cell_is_any(&name, label_names) || (cell_is(&name, "y") && !is_coordinate) ||
@@ -213,13 +213,13 @@ static bool is_named_as_label(const schema_file *file, const text_table *table, 
 }
 
 static perch_status choose_remaining(const schema_file *file, const text_table *table,
-                                     const schema_part *part, column_choice *choice,
+                                     const schema_input *input, column_choice *choice,
                                      column_list *list, perch_error *err)
 {
     for (size_t column = 0; column < table->width; column++) {
         if (choice->taken[column])
             continue;
-        if (part->kind == PART_FEATURES && is_named_as_label(file, table, column))
+        if (input->kind == INPUT_FEATURES && is_named_as_label(file, table, column))
             log_warning(observer_of(file),
                         "%s: %s is named as a label is, so it is left out of the features",
                         table->path, title_of(table, column).text);
@@ -229,18 +229,18 @@ static perch_status choose_remaining(const schema_file *file, const text_table *
     }
     if (list->count == 0)
         return fail(err, PERCH_EFORMAT, "%s has no column left for the table %s", table->path,
-                    part->name);
+                    input->name);
     return PERCH_OK;
 }
 
 static perch_status check_labels_apart(const schema_file *file, const text_table *table,
                                        const column_choice *choice, perch_error *err)
 {
-    const column_list *of_kind[PART_SPLIT_MASK + 1] = {0};
+    const column_list *of_kind[INPUT_SPLIT_MASK + 1] = {0};
     for (size_t i = 0; i < file->count; i++)
-        of_kind[file->parts[i]->kind] = &choice->of_part[i];
-    const column_list *labels = of_kind[PART_LABELS];
-    const column_list *features = of_kind[PART_FEATURES];
+        of_kind[file->inputs[i]->kind] = &choice->of_input[i];
+    const column_list *labels = of_kind[INPUT_LABELS];
+    const column_list *features = of_kind[INPUT_FEATURES];
     for (size_t i = 0; labels && features && i < labels->count; i++)
         for (size_t k = 0; k < features->count; k++)
             if (labels->columns[i] == features->columns[k])
@@ -251,12 +251,12 @@ static perch_status check_labels_apart(const schema_file *file, const text_table
 
 /* Columns that the features were given are still open to the labels, so that the clash is seen. */
 static perch_status choose_labels(const schema_file *file, const text_table *table,
-                                  const schema_part *part, column_choice *choice, column_list *list,
-                                  perch_error *err)
+                                  const schema_input *input, column_choice *choice,
+                                  column_list *list, perch_error *err)
 {
     const size_t named = table_named(table, label_names);
-    if (part->kind != PART_LABELS || named == NO_COLUMN || named == choice->id)
-        return choose_single(file, table, part, choice, list, err);
+    if (input->kind != INPUT_LABELS || named == NO_COLUMN || named == choice->id)
+        return choose_single(file, table, input, choice, list, err);
     take_column(choice, list, named);
     return PERCH_OK;
 }
@@ -265,28 +265,28 @@ perch_status columns_choose_rest(const schema_file *file, const text_table *tabl
                                  column_choice *choice, perch_error *err)
 {
     for (size_t i = 0; i < file->count; i++) {
-        const schema_part *part = file->parts[i];
-        column_list *list = &choice->of_part[i];
-        const bool is_id_list = part->kind == PART_SPLIT_IDS && choice->id != NO_COLUMN;
-        if (part->kind == PART_ENDS)
+        const schema_input *input = file->inputs[i];
+        column_list *list = &choice->of_input[i];
+        const bool is_id_list = input->kind == INPUT_SPLIT_IDS && choice->id != NO_COLUMN;
+        if (input->kind == INPUT_ENDS)
             TRY(ends_choose(file, table, choice, list->columns, err));
         else if (list->count == 0 && !is_id_list &&
-                 (part->kind == PART_LABELS || !takes_several(part->kind)))
-            TRY(choose_labels(file, table, part, choice, list, err));
+                 (input->kind == INPUT_LABELS || !takes_several(input->kind)))
+            TRY(choose_labels(file, table, input, choice, list, err));
     }
     for (size_t i = 0; i < file->count; i++)
-        if (choice->of_part[i].count == 0 && takes_several(file->parts[i]->kind))
-            TRY(choose_remaining(file, table, file->parts[i], choice, &choice->of_part[i], err));
+        if (choice->of_input[i].count == 0 && takes_several(file->inputs[i]->kind))
+            TRY(choose_remaining(file, table, file->inputs[i], choice, &choice->of_input[i], err));
     if (choice->id_is_guessed)
         log_info(observer_of(file),
                  "%s: %s is taken as the nodes' ids; --id names another, or none", table->path,
                  title_of(table, choice->id).text);
     const size_t left = free_count(table, choice);
-    const size_t *ends = choice->of_part[0].columns;
+    const size_t *ends = choice->of_input[0].columns;
     if (left == 0 && choice->end_is_guessed[0] && table->header)
         log_info(observer_of(file), "%s: edges run from %s to %s", table->path,
                  title_of(table, ends[0]).text, title_of(table, ends[1]).text);
-    if (left > 0 && file->parts[0]->kind == PART_ENDS)
+    if (left > 0 && file->inputs[0]->kind == INPUT_ENDS)
         log_info(observer_of(file),
                  "%s: edges run from %s to %s, and %s%s left out; see --time, --weight and "
                  "--edge-columns",

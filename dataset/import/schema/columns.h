@@ -1,4 +1,4 @@
-/* Which columns of a text table each part takes. */
+/* Which columns of a text table each input takes. */
 #ifndef PERCH_DATASET_IMPORT_SCHEMA_COLUMNS_H
 #define PERCH_DATASET_IMPORT_SCHEMA_COLUMNS_H
 
@@ -11,7 +11,7 @@ typedef struct column_list {
 } column_list;
 
 typedef struct column_choice {
-    column_list *of_part;
+    column_list *of_input;
     size_t id; /* or NO_COLUMN */
     bool id_is_guessed;
     bool end_is_guessed[2];
@@ -50,11 +50,11 @@ perch_status ends_check(const schema_file *file, const text_table *table,
 
 /* Settles which of several free columns, none named as labels are, hold the labels. */
 perch_status labels_choose(const schema_file *file, const text_table *table,
-                           const schema_part *part, column_choice *choice, column_list *list,
+                           const schema_input *input, column_choice *choice, column_list *list,
                            perch_error *err);
 
-/* Replaces a part's one-hot rows with the number of each row's class. */
-perch_status labels_from_one_hot(const schema_file *file, const field_job *job, schema_part *part,
+/* Replaces an input's one-hot rows with the number of each row's class. */
+perch_status labels_from_one_hot(const schema_file *file, const field_job *job, schema_input *input,
                                  perch_error *err);
 
 field_job labels_job(schema_type *nodes, const text_table *table, column_list list);

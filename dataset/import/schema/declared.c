@@ -161,7 +161,7 @@ static perch_status declare_nodes(const schema *files, schema_type *nodes, const
 
 perch_status declaration_apply(schema *files, schema_type *edges, perch_error *err)
 {
-    const schema_part *ends = edges->parts[0];
+    const schema_input *ends = edges->inputs[0];
     declaration says;
     TRY(declaration_read(ends->path, &says, err));
     if (says.is_market && ends->header != HEADER_DETECTED)
@@ -173,8 +173,8 @@ perch_status declaration_apply(schema *files, schema_type *edges, perch_error *e
         TRY(declare_nodes(files, edges->ends[end], ends->path, &says, end, err));
     if (says.is_symmetric)
         declare_undirected(files, edges, ends->path);
-    if (!says.has_values || edges->part_count > 1)
+    if (!says.has_values || edges->input_count > 1)
         return PERCH_OK;
-    return schema_add_part(files, edges, (schema_part){PART_WEIGHT, "weight", ends->path, "3"},
-                           err);
+    return schema_add_input(files, edges, (schema_input){INPUT_WEIGHT, "weight", ends->path, "3"},
+                            err);
 }

@@ -26,23 +26,23 @@ static bool holds_directions(const text_table *table, size_t column)
 perch_status directions_find(const schema_file *file, const text_table *table, bool *found,
                              perch_error *err)
 {
-    if (file->parts[0]->kind != PART_ENDS || schema_part_of(file->type, PART_DIRECTIONS))
+    if (file->inputs[0]->kind != INPUT_ENDS || schema_input_of(file->type, INPUT_DIRECTIONS))
         return PERCH_OK;
     for (size_t column = 2; column < table->width; column++) {
         if (!holds_directions(table, column))
             continue;
-        const schema_part part = {
-            PART_DIRECTIONS, "direction", file->parts[0]->path,
+        const schema_input input = {
+            INPUT_DIRECTIONS, "direction", file->inputs[0]->path,
             arena_text(source_pool(file->files->source), number_of_column(column).text)};
         *found = true;
-        return part.columns ? schema_add_part(file->files, file->type, part, err)
-                            : fail_memory(err, "a name");
+        return input.columns ? schema_add_input(file->files, file->type, input, err)
+                             : fail_memory(err, "a name");
     }
     return PERCH_OK;
 }
 
 typedef struct repetition {
-    draft *output;
+    dataset_builder *output;
     matrix pairs;
     matrix two_way;
 } repetition;
@@ -94,10 +94,10 @@ static perch_status repeat_rows(repetition *work, matrix *values, bool are_pairs
  * own, after the file's. */
 static perch_status add_reverses(repetition *work, schema_type *edges, perch_error *err)
 {
-    for (size_t i = 1; i < edges->part_count; i++) {
-        schema_part *part = edges->parts[i];
-        if (part->kind != PART_DIRECTIONS && part->kind != PART_SPLIT_IDS)
-            TRY(repeat_rows(work, &part->values, false, err));
+    for (size_t i = 1; i < edges->input_count; i++) {
+        schema_input *input = edges->inputs[i];
+        if (input->kind != INPUT_DIRECTIONS && input->kind != INPUT_SPLIT_IDS)
+            TRY(repeat_rows(work, &input->values, false, err));
     }
     TRY(repeat_rows(work, &edges->found->pairs, true, err));
     edges->found->count = edges->found->pairs.layout.rows;
@@ -106,25 +106,25 @@ static perch_status add_reverses(repetition *work, schema_type *edges, perch_err
 
 perch_status directions_apply(schema *files, schema_type *edges, perch_error *err)
 {
-    const schema_part *part = schema_part_of(edges, PART_DIRECTIONS);
-    if (!part || part->two_way_count == 0 || edges->found->undirected ||
+    const schema_input *input = schema_input_of(edges, INPUT_DIRECTIONS);
+    if (!input || input->two_way_count == 0 || edges->found->undirected ||
         files->source->options.directed)
         return PERCH_OK;
-    if (part->two_way_count == edges->found->count) {
-        declare_undirected(files, edges, part->path);
+    if (input->two_way_count == edges->found->count) {
+        declare_undirected(files, edges, input->path);
         return PERCH_OK;
     }
     if (edges->ends[0] != edges->ends[1]) {
         error_set(err, PERCH_EUNSUPPORTED,
                   "%s has directed and undirected edges between two types; give each kind a file",
-                  part->path);
+                  input->path);
         offer(err, NULL, SETTINGS({"--undirected"}), "to give every edge a reverse");
         return PERCH_EUNSUPPORTED;
     }
     log_info(
         files->source->output.observer,
         "%s says that %s of its edges are undirected, so their reverses are added after the rest",
-        part->path, count_text(part->two_way_count).text);
-    repetition work = {&files->source->output, edges->found->pairs, part->values};
+        input->path, count_text(input->two_way_count).text);
+    repetition work = {&files->source->output, edges->found->pairs, input->values};
     return add_reverses(&work, edges, err);
 }

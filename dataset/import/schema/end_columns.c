@@ -49,8 +49,8 @@ static perch_status check_named_pair(const edge_list *list, perch_error *err)
 {
     const text_table *table = list->table;
     for (size_t from = 0; from < table->width; from++) {
-        const name_parts parts = parts_of_name(table->names[from]);
-        if (parts.role != ROLE_FROM || names_a_time(parts.stem) ||
+        const parsed_name parsed = parse_name(table->names[from]);
+        if (parsed.role != ROLE_FROM || names_a_time(parsed.stem) ||
             !could_be_end(table, list->choice, from))
             continue;
         for (size_t to = 0; to < table->width; to++)
@@ -108,11 +108,11 @@ static perch_status is_relation(edge_list *list, int end, size_t third, bool *ou
     if (profile_of(table, own).distinct >= others.distinct || !(are_alike || is_between_texts) ||
         (!are_numbered && columns_overlap(table, own, entities)))
         return PERCH_OK;
-    TRY(take_census(list, err));
-    const int64_t *distinct = list->census.distinct;
+    TRY(count_ends(list, err));
+    const int64_t *distinct = list->counts.distinct;
     *out = table->numeric[third]
                ? 2 * distinct[end] <= distinct[!end]
-               : list->census.shared == 0 &&
+               : list->counts.shared == 0 &&
                      (are_alike || ENTITIES_PER_RELATION * distinct[end] <= distinct[!end]);
     return PERCH_OK;
 }
@@ -129,9 +129,9 @@ static perch_status stands_apart(edge_list *list, size_t third, bool *out, perch
     if (others.distinct < ENOUGH_IDS || !columns_overlap(table, second, third) ||
         !are_near(others.largest, profile_of(table, second).largest))
         return PERCH_OK;
-    TRY(take_census(list, err));
-    const ends_census *census = &list->census;
-    *out = 10 * census->shared < MIN(census->distinct[0], census->distinct[1]);
+    TRY(count_ends(list, err));
+    const end_counts *counts = &list->counts;
+    *out = 10 * counts->shared < MIN(counts->distinct[0], counts->distinct[1]);
     return PERCH_OK;
 }
 
@@ -142,7 +142,7 @@ static bool could_follow_row_numbers(const edge_list *list, size_t third)
     const int64_t largest = profile_of(list->table, third).largest;
     return are_near(largest, profile_of(list->table, list->job->columns[1]).largest) ||
            are_near(largest, list->job->id_ends[1]) ||
-           (3 * list->census.distinct[1] <= list->count && largest <= list->count);
+           (3 * list->counts.distinct[1] <= list->count && largest <= list->count);
 }
 
 /* The edges' own ids never repeat, and either count the rows or are no node's. */
@@ -153,10 +153,10 @@ static perch_status is_edge_id(edge_list *list, size_t third, bool *out, perch_e
     if (list->count < ENOUGH_EDGES || sources.distinct < sources.rows ||
         ids_count(list->job->sets[0]) < list->count)
         return PERCH_OK;
-    TRY(take_census(list, err));
-    const ends_census *census = &list->census;
-    *out = census->distinct[0] == list->count &&
-           (census->shared == 0 || (sources.ascends && census->distinct[1] < list->count &&
+    TRY(count_ends(list, err));
+    const end_counts *counts = &list->counts;
+    *out = counts->distinct[0] == list->count &&
+           (counts->shared == 0 || (sources.ascends && counts->distinct[1] < list->count &&
                                     could_follow_row_numbers(list, third)));
     return PERCH_OK;
 }
@@ -186,7 +186,7 @@ perch_status check_end_columns(edge_list *list, perch_error *err)
     const text_table *table = list->table;
     const size_t *ends = list->job->columns;
     const bool *is_guessed = list->choice->end_is_guessed;
-    if (kinship_of_names(table->names[ends[0]], table->names[ends[1]]) == ONE_TYPE)
+    if (type_hint_of_names(table->names[ends[0]], table->names[ends[1]]) == ONE_TYPE)
         return PERCH_OK;
     if (is_guessed[0] && is_guessed[1]) {
         TRY(check_shape(list, err));

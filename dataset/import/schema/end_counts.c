@@ -17,7 +17,7 @@ static size_t bit_count(const id_set *set)
     return bit_of(set, MAX(set->direct_end, set->rows + 1));
 }
 
-static void compare_ends(const id_set *set, uint64_t *const seen[2], ends_census *out)
+static void compare_ends(const id_set *set, uint64_t *const seen[2], end_counts *out)
 {
     for (size_t bit = 0; bit < bit_count(set); bit++)
         if (bitset_has(seen[0], bit) && bitset_has(seen[1], bit)) {
@@ -26,8 +26,8 @@ static void compare_ends(const id_set *set, uint64_t *const seen[2], ends_census
         }
 }
 
-perch_status ends_census_take(const schema *files, const schema_type *edges, const matrix *handles,
-                              ends_census *out, perch_error *err)
+perch_status end_counts_find(const schema *files, const schema_type *edges, const matrix *handles,
+                             end_counts *out, perch_error *err)
 {
     if (out->edges > 0)
         return PERCH_OK;

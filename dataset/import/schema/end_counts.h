@@ -5,7 +5,7 @@
 
 #include "dataset/import/schema/schema.h"
 
-typedef struct ends_census {
+typedef struct end_counts {
     int64_t edges; /* 0 until it is taken */
     int64_t distinct[2];
 
@@ -14,10 +14,10 @@ typedef struct ends_census {
     int64_t shared_listed; /* those that are text or very large */
     int64_t loops;
     int64_t rising; /* edges from a lower handle to a higher */
-} ends_census;
+} end_counts;
 
 /* `handles` are the edges' ends, before their ids are numbered. Does nothing the second time. */
-perch_status ends_census_take(const schema *files, const schema_type *edges, const matrix *handles,
-                              ends_census *out, perch_error *err);
+perch_status end_counts_find(const schema *files, const schema_type *edges, const matrix *handles,
+                             end_counts *out, perch_error *err);
 
 #endif

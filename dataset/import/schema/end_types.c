@@ -10,22 +10,22 @@
 #include <stdio.h>
 
 /* Two types that are numbered apart would make this many self-loops by chance. */
-static bool lacks_the_loops_of_two_types(const ends_census *census)
+static bool lacks_the_loops_of_two_types(const end_counts *counts)
 {
     enum { TELLING_LOOPS = 5 };
-    const double by_chance = (double)census->edges * (double)census->shared /
-                             (double)census->distinct[0] / (double)census->distinct[1];
-    return census->loops == 0 && by_chance >= TELLING_LOOPS;
+    const double by_chance = (double)counts->edges * (double)counts->shared /
+                             (double)counts->distinct[0] / (double)counts->distinct[1];
+    return counts->loops == 0 && by_chance >= TELLING_LOOPS;
 }
 
 /* Ids that are text or far apart do not meet by chance. */
 static bool shares_too_much_for_two_types(const edge_list *list)
 {
-    const ends_census *census = &list->census;
-    const int64_t fewer = MIN(census->distinct[0], census->distinct[1]);
-    const bool are_sparse = 10 * census->distinct[0] < list->job->id_ends[0] &&
-                            10 * census->distinct[1] < list->job->id_ends[1];
-    return 5 * (are_sparse ? census->shared : census->shared_listed) >= fewer;
+    const end_counts *counts = &list->counts;
+    const int64_t fewer = MIN(counts->distinct[0], counts->distinct[1]);
+    const bool are_sparse = 10 * counts->distinct[0] < list->job->id_ends[0] &&
+                            10 * counts->distinct[1] < list->job->id_ends[1];
+    return 5 * (are_sparse ? counts->shared : counts->shared_listed) >= fewer;
 }
 
 /* With no names to go by, two types show as ranges of ids of different lengths, both well filled,
@@ -41,16 +41,16 @@ static perch_status has_two_ranges(edge_list *list, bool *out, perch_error *err)
     if (list->count < ENOUGH_EDGES || shorter < 3 || 20 * shorter > 19 * longer ||
         is_numbered_as_met(list))
         return PERCH_OK;
-    TRY(take_census(list, err));
-    const ends_census *census = &list->census;
+    TRY(count_ends(list, err));
+    const end_counts *counts = &list->counts;
     int filled = 0;
     for (int end = 0; end < 2; end++)
-        filled += 4 * census->distinct[end] >= 3 * id_ends[end];
+        filled += 4 * counts->distinct[end] >= 3 * id_ends[end];
     const bool differ_greatly = 3 * shorter < 2 * longer;
     if (filled < (differ_greatly ? 1 : 2))
         return PERCH_OK;
-    const bool runs_both_ways = census->rising > 0 && census->rising + census->loops < list->count;
-    *out = census->loops > 0 ? runs_both_ways || differ_greatly
+    const bool runs_both_ways = counts->rising > 0 && counts->rising + counts->loops < list->count;
+    *out = counts->loops > 0 ? runs_both_ways || differ_greatly
                              : runs_both_ways && list->count >= SMALL_GRAPH;
     return PERCH_OK;
 }
@@ -59,8 +59,8 @@ static perch_status ask_for_types(const edge_list *list, bool by_names, perch_er
 {
     const text_table *table = list->table;
     const size_t *ends = list->job->columns;
-    const name_parts names[2] = {parts_of_name(table->names[ends[0]]),
-                                 parts_of_name(table->names[ends[1]])};
+    const parsed_name names[2] = {parse_name(table->names[ends[0]]),
+                                  parse_name(table->names[ends[1]])};
     char both[2 * sizeof names->stem] = ROW_TYPE "," COLUMN_TYPE;
     if (by_names)
         snprintf(both, sizeof both, "%s,%s", names[0].stem, names[1].stem);
@@ -68,7 +68,7 @@ static perch_status ask_for_types(const edge_list *list, bool by_names, perch_er
               "%s: nothing shows whether %s and %s are one type of node: %" PRId64 " ids are in "
               "both, but %s",
               table->path, title_of(table, ends[0]).text, title_of(table, ends[1]).text,
-              list->census.shared,
+              list->counts.shared,
               by_names ? "their names differ" : "they span ranges of different lengths");
     offer(err, NULL, SETTINGS({"--node-types", .value = both}),
           "if they are two types, numbered apart");
@@ -80,13 +80,13 @@ static perch_status ask_for_types(const edge_list *list, bool by_names, perch_er
 perch_status check_end_types(edge_list *list, perch_error *err)
 {
     const char *const *names = list->table->names;
-    const kinship by_names =
-        kinship_of_names(names[list->job->columns[0]], names[list->job->columns[1]]);
+    const type_hint by_names =
+        type_hint_of_names(names[list->job->columns[0]], names[list->job->columns[1]]);
     bool in_doubt = by_names == TWO_TYPES;
     if (!list->file->files->assumes_one_type || by_names == ONE_TYPE)
         return PERCH_OK;
-    TRY(in_doubt ? take_census(list, err) : has_two_ranges(list, &in_doubt, err));
-    if (!in_doubt || list->census.shared == 0 || lacks_the_loops_of_two_types(&list->census) ||
+    TRY(in_doubt ? count_ends(list, err) : has_two_ranges(list, &in_doubt, err));
+    if (!in_doubt || list->counts.shared == 0 || lacks_the_loops_of_two_types(&list->counts) ||
         shares_too_much_for_two_types(list))
         return PERCH_OK;
     return ask_for_types(list, by_names == TWO_TYPES, err);

@@ -2,10 +2,9 @@
 
 #include "base/checked.h"
 
-perch_status take_census(edge_list *list, perch_error *err)
+perch_status count_ends(edge_list *list, perch_error *err)
 {
-    return ends_census_take(list->file->files, list->file->type, &list->handles, &list->census,
-                            err);
+    return end_counts_find(list->file->files, list->file->type, &list->handles, &list->counts, err);
 }
 
 bool is_numbered_as_met(const edge_list *list)

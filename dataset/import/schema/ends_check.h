@@ -16,11 +16,11 @@ typedef struct edge_list {
     const field_job *job;
     matrix handles;
     int64_t count;
-    ends_census census;
+    end_counts counts;
 } edge_list;
 
-/* Fills in `census`, unless that is done. */
-perch_status take_census(edge_list *list, perch_error *err);
+/* Fills in `counts`, unless that is done. */
+perch_status count_ends(edge_list *list, perch_error *err);
 
 /* Whether the first rows count both ends in one sequence as they meet them, as a crawl does. Things
  * that are counted apart would both start at the same number. */

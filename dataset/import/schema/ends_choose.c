@@ -10,7 +10,7 @@ static size_t named_as_end(const text_table *table, const column_choice *choice,
     for (size_t i = 0; i < table->width; i++) {
         const cell name = cell_of(table->names[i]);
         const bool is_of_triple =
-            starts_with(parts_of_name(table->names[i]).stem, end ? "object" : "subject");
+            starts_with(parse_name(table->names[i]).stem, end ? "object" : "subject");
         if (!choice->taken[i] && names_an_end(&name, end) && is_of_triple == of_triple)
             return i;
     }
@@ -85,7 +85,7 @@ static void take_by_pair(const text_table *table, column_choice *choice, size_t 
         one = other;
         other = third;
     }
-    const bool is_backwards = parts_of_name(names[one]).role == ROLE_TO;
+    const bool is_backwards = parse_name(names[one]).role == ROLE_TO;
     take_end(choice, ends, is_backwards, one);
     take_end(choice, ends, !is_backwards, other);
 }

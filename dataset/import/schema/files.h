@@ -1,4 +1,4 @@
-/* Reading one of a schema's files, for all the parts that a type takes from it. */
+/* Reading one of a schema's files, for all the inputs that a type takes from it. */
 #ifndef PERCH_DATASET_IMPORT_SCHEMA_FILES_H
 #define PERCH_DATASET_IMPORT_SCHEMA_FILES_H
 
@@ -7,12 +7,12 @@
 typedef struct schema_file {
     schema *files;
     schema_type *type;
-    schema_part **parts;
+    schema_input **inputs;
     size_t count;
     bool unless_keyed; /* leave it unread if it has ids, which must wait for the edges */
 } schema_file;
 
-static inline draft *output_of(const schema_file *file)
+static inline dataset_builder *output_of(const schema_file *file)
 {
     return &file->files->source->output;
 }
@@ -22,12 +22,12 @@ static inline const perch_observer *observer_of(const schema_file *file)
     return output_of(file)->observer;
 }
 
-/* Each sets the parts' `is_read`, `values` and `keys`. */
+/* Each sets the inputs' `is_read`, `values` and `keys`. */
 perch_status file_read_table(schema_file *file, perch_error *err);
 perch_status file_read_json(const schema_file *file, perch_error *err);
 
-/* Reads a part's times again, as nanoseconds. */
-perch_status file_reread_times(const schema_file *file, schema_part *part, perch_error *err);
+/* Reads an input's times again, as nanoseconds. */
+perch_status file_reread_times(const schema_file *file, schema_input *input, perch_error *err);
 
 bool is_text_table(const char *path);
 bool has_text_table(const schema_type *type);
@@ -35,7 +35,7 @@ bool has_text_table(const schema_type *type);
 perch_status file_keys_create(const schema_file *file, const array_writer *handles, file_keys **out,
                               perch_error *err);
 
-/* Gives the file's type a part for a column of directions, if there is one, and sets `*found`. */
+/* Gives the file's type an input for a column of directions, if there is one, and sets `*found`. */
 perch_status directions_find(const schema_file *file, const text_table *table, bool *found,
                              perch_error *err);
 

@@ -28,7 +28,7 @@ static perch_status spell_original(const found_names *names, int64_t node, cell_
 }
 
 /* Refuses an id with two rows, and tells whether the rows are in the nodes' order already. */
-static perch_status survey_keys(const found_type *nodes, file_keys *keys, perch_error *err)
+static perch_status check_keys(const found_type *nodes, file_keys *keys, perch_error *err)
 {
     buffer seen CLEANUP(buffer_free) = {0};
     const matrix ids = writer_matrix(&keys->handles);
@@ -57,13 +57,13 @@ static perch_status survey_keys(const found_type *nodes, file_keys *keys, perch_
 
 /* A wrong column of ids shows as nodes without rows, together with rows for nodes of its own. Only
  * features are expected for every node, so other files get the benefit of the doubt. */
-static perch_status check_overlap(const found_type *nodes, const schema_part *part,
+static perch_status check_overlap(const found_type *nodes, const schema_input *input,
                                   perch_error *err)
 {
-    const file_keys *keys = part->keys;
+    const file_keys *keys = input->keys;
     const int64_t rows = keys->handles.shape.shape[0];
     const int64_t lacking = nodes->count - rows;
-    const int64_t most_if_guessed = part->kind == PART_FEATURES ? 0 : rows / 2;
+    const int64_t most_if_guessed = input->kind == INPUT_FEATURES ? 0 : rows / 2;
     if (lacking <= 0 || keys->new_ids <= (keys->guess ? most_if_guessed : MAX(rows - 1, 0)))
         return PERCH_OK;
     error_set(err, PERCH_EFORMAT,
@@ -71,28 +71,29 @@ static perch_status check_overlap(const found_type *nodes, const schema_part *pa
               "if another column has the ids, name it with --id",
               keys->handles.path, count_text(keys->new_ids).text, count_text(rows).text,
               keys->guess ? keys->guess : "it", count_text(lacking).text);
-    offer(err, part->place, SETTINGS({"--id", "id", "none"}), "if the rows are the nodes in order");
+    offer(err, input->place, SETTINGS({"--id", "id", "none"}),
+          "if the rows are the nodes in order");
     return PERCH_EFORMAT;
 }
 
 /* If the row 0,1 is a header, its 0 is an id that no other file has. */
-static perch_status check_first_key(const schema_part *part, perch_error *err)
+static perch_status check_first_key(const schema_input *input, perch_error *err)
 {
-    if (!part->may_have_header || part->keys->new_ids != 1)
+    if (!input->may_have_header || input->keys->new_ids != 1)
         return PERCH_OK;
     error_set(err, PERCH_EFORMAT,
               "%s has one id that no earlier file has, and its first row may be the header that "
               "pandas gives columns without names",
-              part->path);
-    offer_header(err, part->place, "--node-header");
+              input->path);
+    offer_header(err, input->place, "--node-header");
     return PERCH_EFORMAT;
 }
 
 /* Ids from 1 in one file and from 0 in another leave one node at each extreme half known. */
-static perch_status check_same_start(const schema_type *nodes, const schema_part *part,
+static perch_status check_same_start(const schema_type *nodes, const schema_input *input,
                                      perch_error *err)
 {
-    const file_keys *keys = part->keys;
+    const file_keys *keys = input->keys;
     const int64_t count = nodes->found->count;
     if (!nodes->ids.keeps_handles || !keys->lacks_an_extreme || keys->new_ids != 1 ||
         keys->handles.shape.shape[0] != count - 1)
@@ -102,57 +103,57 @@ static perch_status check_same_start(const schema_type *nodes, const schema_part
     error_set(err, PERCH_EFORMAT,
               "%s has one id that no earlier file has, and lacks their first or last; if one file "
               "counts from 0 and another from 1, number them alike",
-              part->path);
+              input->path);
     offer(err, nodes->place, SETTINGS({"--nodes", "count", nodes_in_all}),
           "if an id is the same node in each");
     return PERCH_EFORMAT;
 }
 
-static perch_status translate_keys(const schema *files, schema_type *nodes, const schema_part *part,
-                                   perch_error *err)
+static perch_status translate_keys(const schema *files, schema_type *nodes,
+                                   const schema_input *input, perch_error *err)
 {
-    file_keys *keys = part->keys;
+    file_keys *keys = input->keys;
     if (keys->is_translated)
         return PERCH_OK;
     keys->is_translated = true;
     TRY(ids_translate((id_set *[]){&nodes->ids, NULL}, &keys->handles,
                       files->source->output.observer, err));
-    if (part->kind != PART_SPLIT_IDS)
-        TRY(survey_keys(nodes->found, keys, err));
-    TRY(check_first_key(part, err));
-    TRY(check_overlap(nodes->found, part, err));
-    TRY(check_same_start(nodes, part, err));
+    if (input->kind != INPUT_SPLIT_IDS)
+        TRY(check_keys(nodes->found, keys, err));
+    TRY(check_first_key(input, err));
+    TRY(check_overlap(nodes->found, input, err));
+    TRY(check_same_start(nodes, input, err));
     if (keys->new_ids > 0 && keys->new_ids < nodes->found->count)
-        (part->kind == PART_FEATURES ? log_info : log_warning)(
+        (input->kind == INPUT_FEATURES ? log_info : log_warning)(
             files->source->output.observer,
-            "%s: %s ids are in no earlier file, and become nodes without edges", part->path,
+            "%s: %s ids are in no earlier file, and become nodes without edges", input->path,
             count_text(keys->new_ids).text);
     return PERCH_OK;
 }
 
-static perch_status put_in_order(const schema *files, const found_type *nodes, schema_part *part,
+static perch_status put_in_order(const schema *files, const found_type *nodes, schema_input *input,
                                  perch_error *err)
 {
-    draft *output = &files->source->output;
-    const matrix ids = writer_matrix(&part->keys->handles);
+    dataset_builder *output = &files->source->output;
+    const matrix ids = writer_matrix(&input->keys->handles);
     const int64_t lacking = nodes->count - ids.layout.rows;
     int fill = 0;
-    if (part->kind == PART_LABELS)
+    if (input->kind == INPUT_LABELS)
         fill = FILL_MISSING;
-    else if (part->kind == PART_SPLIT_NAMES)
+    else if (input->kind == INPUT_SPLIT_NAMES)
         fill = SPLIT_NONE;
-    else if (lacking > 0 && part->kind == PART_TIME)
-        return fail(err, PERCH_EFORMAT, "%s has no time for %s of the nodes", part->path,
+    else if (lacking > 0 && input->kind == INPUT_TIME)
+        return fail(err, PERCH_EFORMAT, "%s has no time for %s of the nodes", input->path,
                     count_text(lacking).text);
-    else if (lacking > 0 && part->kind != PART_SPLIT_MASK)
+    else if (lacking > 0 && input->kind != INPUT_SPLIT_MASK)
         log_warning(output->observer, "%s has no row for %s of the %s nodes, whose %s is zeros",
-                    part->path, count_text(lacking).text, count_text(nodes->count).text,
-                    part->name);
+                    input->path, count_text(lacking).text, count_text(nodes->count).text,
+                    input->name);
     array_writer ordered;
-    TRY(blank_rows(output, &part->values, nodes->count, fill, &ordered, err));
-    TRY(place_rows(output, &part->values, &ids, &ordered, err));
-    draft_release(output, part->values.fd);
-    part->values = writer_matrix(&ordered);
+    TRY(blank_rows(output, &input->values, nodes->count, fill, &ordered, err));
+    TRY(place_rows(output, &input->values, &ids, &ordered, err));
+    builder_release(output, input->values.fd);
+    input->values = writer_matrix(&ordered);
     return PERCH_OK;
 }
 
@@ -213,10 +214,10 @@ static perch_status report_classes(const schema *files, const schema_type *nodes
     return PERCH_OK;
 }
 
-static perch_status number_classes(const schema *files, schema_type *nodes, schema_part *labels,
+static perch_status number_classes(const schema *files, schema_type *nodes, schema_input *labels,
                                    perch_error *err)
 {
-    draft *output = &files->source->output;
+    dataset_builder *output = &files->source->output;
     TRY(report_classes(files, nodes, labels->path, err));
     TRY(ids_number(&nodes->classes, output, &nodes->found->classes, err));
     const array_writer handles = {
@@ -227,30 +228,30 @@ static perch_status number_classes(const schema *files, schema_type *nodes, sche
     return widen_rows(output, &labels->values, err);
 }
 
-static perch_status add_array(const schema *files, found_type *type, const schema_part *part,
+static perch_status add_array(const schema *files, found_type *type, const schema_input *input,
                               perch_error *err)
 {
-    static const array_use uses[] = {[PART_LABELS] = AS_LABELS,
-                                     [PART_SPLIT_NAMES] = AS_SPLIT_CODES,
-                                     [PART_SPLIT_IDS] = AS_SPLIT_IDS,
-                                     [PART_SPLIT_MASK] = AS_SPLIT_MASK};
-    const found_array array = {part->name, part->values, uses[part->kind],
-                               part->kind == PART_TIME && files->needs_nanoseconds};
+    static const array_use uses[] = {[INPUT_LABELS] = AS_LABELS,
+                                     [INPUT_SPLIT_NAMES] = AS_SPLIT_CODES,
+                                     [INPUT_SPLIT_IDS] = AS_SPLIT_IDS,
+                                     [INPUT_SPLIT_MASK] = AS_SPLIT_MASK};
+    const found_array array = {input->name, input->values, uses[input->kind],
+                               input->kind == INPUT_TIME && files->needs_nanoseconds};
     return arrays_add(source_pool(files->source), &type->arrays, array, err);
 }
 
-static perch_status finish_part(const schema *files, schema_type *nodes, schema_part *part,
-                                perch_error *err)
+static perch_status finish_input(const schema *files, schema_type *nodes, schema_input *input,
+                                 perch_error *err)
 {
-    if (part->kind == PART_LABELS && nodes->classes.direct_limit)
-        TRY(number_classes(files, nodes, part, err));
-    if (part->keys)
-        TRY(translate_keys(files, nodes, part, err));
-    if (part->keys && part->kind == PART_SPLIT_IDS)
-        part->values = writer_matrix(&part->keys->handles);
-    else if (part->keys && !part->keys->is_in_order)
-        TRY(put_in_order(files, nodes->found, part, err));
-    return add_array(files, nodes->found, part, err);
+    if (input->kind == INPUT_LABELS && nodes->classes.direct_limit)
+        TRY(number_classes(files, nodes, input, err));
+    if (input->keys)
+        TRY(translate_keys(files, nodes, input, err));
+    if (input->keys && input->kind == INPUT_SPLIT_IDS)
+        input->values = writer_matrix(&input->keys->handles);
+    else if (input->keys && !input->keys->is_in_order)
+        TRY(put_in_order(files, nodes->found, input, err));
+    return add_array(files, nodes->found, input, err);
 }
 
 perch_status finish_nodes(schema *files, schema_type *nodes, perch_error *err)
@@ -266,21 +267,21 @@ perch_status finish_nodes(schema *files, schema_type *nodes, perch_error *err)
             files->source->output.observer,
             "the %s ids of '%s' are numbered from 0 in ascending order, and the originals kept",
             count_text(found->count).text, found->name);
-    for (size_t i = 0; i < nodes->part_count; i++)
-        TRY(finish_part(files, nodes, nodes->parts[i], err));
+    for (size_t i = 0; i < nodes->input_count; i++)
+        TRY(finish_input(files, nodes, nodes->inputs[i], err));
     return PERCH_OK;
 }
 
 perch_status finish_edges(schema *files, schema_type *edges, perch_error *err)
 {
-    const array_writer *handles = &edges->parts[0]->keys->handles;
+    const array_writer *handles = &edges->inputs[0]->keys->handles;
     TRY(ids_translate((id_set *[]){&edges->ends[0]->ids, &edges->ends[1]->ids}, handles,
                       files->source->output.observer, err));
     edges->found->pairs = writer_matrix(handles);
     edges->found->count = handles->shape.shape[0];
     TRY(directions_apply(files, edges, err));
-    for (size_t i = 1; i < edges->part_count; i++)
-        if (edges->parts[i]->kind != PART_DIRECTIONS)
-            TRY(add_array(files, edges->found, edges->parts[i], err));
+    for (size_t i = 1; i < edges->input_count; i++)
+        if (edges->inputs[i]->kind != INPUT_DIRECTIONS)
+            TRY(add_array(files, edges->found, edges->inputs[i], err));
     return PERCH_OK;
 }

@@ -15,7 +15,7 @@ enum { MOST_FEATURES = 1 << 20 };
 
 typedef struct list_reading {
     const schema_file *file;
-    schema_part *part;
+    schema_input *input;
     text_stream stream;
     buffer row;
     json_t *root;
@@ -36,8 +36,8 @@ static perch_status parse_file(list_reading *work, perch_error *err)
         TRY(stream_fill(stream, MIN(2 * stream->length, LONGEST_FILE) + 1, err));
     if (stream->length > LONGEST_FILE)
         return fail(err, PERCH_EFORMAT, "%s: more than %s of JSON; save the features as .npy",
-                    work->part->path, bytes_text(LONGEST_FILE).text);
-    return json_parse(stream->text.data, stream->length, work->part->path, &work->root, err);
+                    work->input->path, bytes_text(LONGEST_FILE).text);
+    return json_parse(stream->text.data, stream->length, work->input->path, &work->root, err);
 }
 
 /* `key` is the node's id, or its place in a list of lists. */
@@ -50,11 +50,11 @@ static perch_status each_list(list_reading *work, list_visitor visit, perch_erro
     json_t *list;
     json_object_foreach(work->root, key, list)
     {
-        TRY_AT(visit(work, key, list, err), err, "%s: node '%.40s'", work->part->path, key);
+        TRY_AT(visit(work, key, list, err), err, "%s: node '%.40s'", work->input->path, key);
     }
     for (size_t i = 0; i < json_array_size(work->root); i++)
         TRY_AT(visit(work, NULL, json_array_get(work->root, i), err), err, "%s: node %zu",
-               work->part->path, i);
+               work->input->path, i);
     return PERCH_OK;
 }
 
@@ -104,19 +104,19 @@ static perch_status write_list(list_reading *work, const char *key, const json_t
 
 static perch_status write_rows(list_reading *work, perch_error *err)
 {
-    draft *output = output_of(work->file);
+    dataset_builder *output = output_of(work->file);
     id_set *ids = &work->file->type->ids;
-    const char *path = work->part->path;
+    const char *path = work->input->path;
     TRY(each_list(work, measure_list, err));
     if (work->width == 0)
         return fail(err, PERCH_EFORMAT, "%s lists no features", path);
     const size_t nodes = json_array_size(work->root) + json_object_size(work->root);
-    TRY_AT(draft_check_room(output, nodes * (uint64_t)work->width, "its rows", err), err, "%s",
+    TRY_AT(builder_check_room(output, nodes * (uint64_t)work->width, "its rows", err), err, "%s",
            path);
     TRY(buffer_reserve(&work->row, (uint64_t)work->width, "a row", err));
-    TRY(draft_scratch_array(output, path, PERCH_U8, work->width, &work->rows, err));
-    TRY(draft_scratch_array(output, path, ids_need_64_bits(ids) ? PERCH_I64 : PERCH_I32, 1,
-                            &work->handles, err));
+    TRY(builder_scratch_array(output, path, PERCH_U8, work->width, &work->rows, err));
+    TRY(builder_scratch_array(output, path, ids_need_64_bits(ids) ? PERCH_I64 : PERCH_I32, 1,
+                              &work->handles, err));
     TRY(each_list(work, write_list, err));
     if (work->has_repeats && work->shortest == work->longest)
         return fail(err, PERCH_EFORMAT,
@@ -128,11 +128,11 @@ static perch_status write_rows(list_reading *work, perch_error *err)
 
 static perch_status read_lists(list_reading *work, perch_error *err)
 {
-    schema_part *part = work->part;
-    if (work->file->count > 1 || part->kind != PART_FEATURES || part->columns)
+    schema_input *input = work->input;
+    if (work->file->count > 1 || input->kind != INPUT_FEATURES || input->columns)
         return fail(err, PERCH_EINVAL, "%s is JSON, which has no columns and holds only features",
-                    part->path);
-    TRY(stream_open(&work->stream, part->path, err));
+                    input->path);
+    TRY(stream_open(&work->stream, input->path, err));
     const char *text = work->stream.text.data;
     const bool is_keyed = text[strspn(text, " \t\r\n")] == '{';
     if (is_keyed && work->file->unless_keyed)
@@ -141,14 +141,14 @@ static perch_status read_lists(list_reading *work, perch_error *err)
         TRY(ids_expect(&work->file->type->ids, work->stream.file_bytes, err));
     TRY(parse_file(work, err));
     TRY(write_rows(work, err));
-    part->is_read = true;
-    part->values = writer_matrix(&work->rows);
-    return is_keyed ? file_keys_create(work->file, &work->handles, &part->keys, err) : PERCH_OK;
+    input->is_read = true;
+    input->values = writer_matrix(&work->rows);
+    return is_keyed ? file_keys_create(work->file, &work->handles, &input->keys, err) : PERCH_OK;
 }
 
 perch_status file_read_json(const schema_file *file, perch_error *err)
 {
-    list_reading work = {.file = file, .part = file->parts[0], .shortest = SIZE_MAX};
+    list_reading work = {.file = file, .input = file->inputs[0], .shortest = SIZE_MAX};
     const perch_status status = read_lists(&work, err);
     json_decref(work.root);
     stream_close(&work.stream);

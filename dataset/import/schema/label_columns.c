@@ -58,25 +58,25 @@ static bool is_one_hot(const text_table *table, const column_list *bits)
     return true;
 }
 
-static void offer_columns(const schema_file *file, const schema_part *part, size_t first,
+static void offer_columns(const schema_file *file, const schema_input *input, size_t first,
                           size_t last, const char *meaning, perch_error *err)
 {
     char value[sizeof err->message];
-    snprintf(value, sizeof value, "%s:%zu%s%s", path_as_written(file->files, part->path), first + 1,
-             last > first ? "-" : "", last > first ? number_of_column(last).text : "");
+    snprintf(value, sizeof value, "%s:%zu%s%s", path_as_written(file->files, input->path),
+             first + 1, last > first ? "-" : "", last > first ? number_of_column(last).text : "");
     offer(err, file->type->place, SETTINGS({"--labels", "labels", value}), "for %s", meaning);
 }
 
-static void offer_each_as_a_label(const schema_file *file, const schema_part *part, size_t first,
+static void offer_each_as_a_label(const schema_file *file, const schema_input *input, size_t first,
                                   size_t last, perch_error *err)
 {
     char meaning[96];
     snprintf(meaning, sizeof meaning, "a label in each of columns %zu to %zu", first + 1, last + 1);
-    offer_columns(file, part, first, last, meaning, err);
+    offer_columns(file, input, first, last, meaning, err);
 }
 
 static perch_status ask_for_column(const schema_file *file, const text_table *table,
-                                   const schema_part *part, const label_search *found,
+                                   const schema_input *input, const label_search *found,
                                    perch_error *err)
 {
     const size_t last = found->all.columns[0];
@@ -86,10 +86,10 @@ static perch_status ask_for_column(const schema_file *file, const text_table *ta
         run++;
     error_set(err, PERCH_EFORMAT, "%s: nothing shows which column holds the labels", table->path);
     const bool offers_run =
-        run > 1 && run + !!schema_part_of(file->type, PART_FEATURES) <= found->all.count;
+        run > 1 && run + !!schema_input_of(file->type, INPUT_FEATURES) <= found->all.count;
     if (offers_run)
-        offer_each_as_a_label(file, part, last + 1 - run, last, err);
-    offer_columns(file, part, last, last, title_of(table, last).text, err);
+        offer_each_as_a_label(file, input, last + 1 - run, last, err);
+    offer_columns(file, input, last, last, title_of(table, last).text, err);
     const column_list *const lists[] = {&found->texts, &found->numbers, bits};
     size_t offers = 1 + offers_run;
     for (size_t k = 0; k < COUNT_OF(lists); k++)
@@ -97,7 +97,7 @@ static perch_status ask_for_column(const schema_file *file, const text_table *ta
             const size_t column = lists[k]->columns[i];
             if (column == last || (offers_run && column > last - run))
                 continue;
-            offer_columns(file, part, column, column, title_of(table, column).text, err);
+            offer_columns(file, input, column, column, title_of(table, column).text, err);
             offers++;
         }
     return PERCH_EFORMAT;
@@ -106,7 +106,7 @@ static perch_status ask_for_column(const schema_file *file, const text_table *ta
 static bool shares_file_with_features(const schema_file *file)
 {
     for (size_t i = 0; i < file->count; i++)
-        if (file->parts[i]->kind == PART_FEATURES && !file->parts[i]->columns)
+        if (file->inputs[i]->kind == INPUT_FEATURES && !file->inputs[i]->columns)
             return true;
     return false;
 }
@@ -130,7 +130,7 @@ static size_t sole_candidate(const label_search *found, bool beside_features)
 }
 
 perch_status labels_choose(const schema_file *file, const text_table *table,
-                           const schema_part *part, column_choice *choice, column_list *list,
+                           const schema_input *input, column_choice *choice, column_list *list,
                            perch_error *err)
 {
     const perch_observer *observer = observer_of(file);
@@ -147,7 +147,7 @@ perch_status labels_choose(const schema_file *file, const text_table *table,
     }
     const size_t column = sole_candidate(&found, beside_features);
     if (column == NO_COLUMN)
-        return ask_for_column(file, table, part, &found, err);
+        return ask_for_column(file, table, input, &found, err);
     take_column(choice, list, column);
     log_info(observer, "%s: the labels are taken from %s; FILE:COLUMN names another", table->path,
              title_of(table, column).text);
@@ -166,19 +166,19 @@ static bool class_of_row(const int64_t *row, size_t width, int64_t *out)
     return true;
 }
 
-perch_status labels_from_one_hot(const schema_file *file, const field_job *job, schema_part *part,
+perch_status labels_from_one_hot(const schema_file *file, const field_job *job, schema_input *input,
                                  perch_error *err)
 {
     enum { ROWS_AT_A_TIME = 256 };
-    draft *output = output_of(file);
-    const matrix rows = part->values;
+    dataset_builder *output = output_of(file);
+    const matrix rows = input->values;
     int64_t classes[ROWS_AT_A_TIME];
     int64_t *cells =
         arena_alloc(source_pool(file->files->source), job->width, ROWS_AT_A_TIME * sizeof *cells);
     if (!cells)
         return fail_memory(err, "labels");
     array_writer writer;
-    TRY(draft_scratch_array(output, part->path, PERCH_I64, 1, &writer, err));
+    TRY(builder_scratch_array(output, input->path, PERCH_I64, 1, &writer, err));
     for (int64_t first = 0; first < rows.layout.rows; first += ROWS_AT_A_TIME) {
         const int64_t count = MIN(ROWS_AT_A_TIME, rows.layout.rows - first);
         TRY(matrix_read_integers(&rows, first, count, cells, err));
@@ -187,13 +187,13 @@ perch_status labels_from_one_hot(const schema_file *file, const field_job *job, 
                 continue;
             error_set(err, PERCH_EFORMAT,
                       "%s: row %" PRId64 " of the data is not one-hot, as those above it are",
-                      part->path, first + i + 1);
-            offer_each_as_a_label(file, part, job->columns[0], job->columns[job->width - 1], err);
+                      input->path, first + i + 1);
+            offer_each_as_a_label(file, input, job->columns[0], job->columns[job->width - 1], err);
             return PERCH_EFORMAT;
         }
         TRY(writer_append(&writer, classes, count, err));
     }
-    draft_release(output, rows.fd);
-    part->values = writer_matrix(&writer);
+    builder_release(output, rows.fd);
+    input->values = writer_matrix(&writer);
     return PERCH_OK;
 }

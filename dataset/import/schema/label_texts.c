@@ -20,12 +20,12 @@ typedef struct text_list {
     char joined[256]; /* between commas */
 } text_list;
 
-typedef struct label_survey {
+typedef struct odd_labels {
     text_list none; /* that surely mean no label */
     text_list doubtful;
     text_list either;
     bool among_numbers;
-} label_survey;
+} odd_labels;
 
 field_job labels_job(schema_type *nodes, const text_table *table, column_list list)
 {
@@ -106,9 +106,9 @@ static bool is_among_numbers(const text_table *table, const field_job *job)
     return table->numeric[job->columns[0]] || (kinds[CELL_TEXT] == 1 && kinds[CELL_NUMBER] > 1);
 }
 
-static label_survey survey_texts(const text_table *table, const field_job *job)
+static odd_labels classify_texts(const text_table *table, const field_job *job)
 {
-    label_survey out = {.among_numbers = is_among_numbers(table, job)};
+    odd_labels out = {.among_numbers = is_among_numbers(table, job)};
     for (int64_t handle = -1; handle >= -job->sets[0]->listed_count; handle--) {
         const char *text = ids_text_of(job->sets[0], handle);
         const cell one = cell_of(text);
@@ -143,7 +143,7 @@ static perch_status count_cells(const field_job *job, const text_list *texts, in
 }
 
 static perch_status ask_for_texts(const schema_file *file, const text_table *table,
-                                  const field_job *job, const label_survey *found, perch_error *err)
+                                  const field_job *job, const odd_labels *found, perch_error *err)
 {
     const char *place = file->type->has_keys ? file->type->place : NULL;
     int64_t count;
@@ -162,10 +162,10 @@ static perch_status ask_for_texts(const schema_file *file, const text_table *tab
 perch_status labels_settle(const schema_file *file, text_table *table, field_job *job,
                            perch_error *err)
 {
-    draft *output = output_of(file);
+    dataset_builder *output = output_of(file);
     if (job->kind != FIELD_CLASSES || job->no_label)
         return PERCH_OK;
-    const label_survey found = survey_texts(table, job);
+    const odd_labels found = classify_texts(table, job);
     if (found.doubtful.count > 0)
         return ask_for_texts(file, table, job, &found, err);
     if (found.none.count == 0)
@@ -174,7 +174,7 @@ perch_status labels_settle(const schema_file *file, text_table *table, field_job
     TRY(count_cells(job, &found.none, &count, err));
     log_info(output->observer, "%s: %s labels are '%s', which is taken to mean none", table->path,
              count_text(count).text, found.none.joined);
-    draft_release(output, job->out.fd);
+    builder_release(output, job->out.fd);
     ids_free(job->sets[0]);
     *job->sets[0] = (id_set){.verbatim = true};
     *job = (field_job){FIELD_CLASSES,

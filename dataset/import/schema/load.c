@@ -15,79 +15,80 @@ static perch_status enter_array(const schema_file *file, id_set *const sets[2], 
 {
     array_writer handles;
     TRY(ids_enter_array(output_of(file), sets, ids, &handles, err));
-    return file_keys_create(file, &handles, &file->parts[0]->keys, err);
+    return file_keys_create(file, &handles, &file->inputs[0]->keys, err);
 }
 
 static perch_status read_npy_file(const schema_file *file, perch_error *err)
 {
-    schema_part *part = file->parts[0];
+    schema_input *input = file->inputs[0];
     schema_type *type = file->type;
-    if (file->count > 1 || part->columns || part->destination || part->kind == PART_SPLIT_NAMES)
+    if (file->count > 1 || input->columns || input->destination || input->kind == INPUT_SPLIT_NAMES)
         return fail(err, PERCH_EINVAL,
                     "%s is an array, which has no columns to choose from and no split's names",
-                    part->path);
-    part->is_in_seconds = type->unit == UNIT_SECONDS;
-    if (part->kind == PART_TIME && type->unit > UNIT_SECONDS)
-        return fail(err, PERCH_EINVAL, "%s is an array, whose time_unit can only be s", part->path);
-    if (!part->values.path)
-        TRY(read_npy(output_of(file), part->path, &part->values, err));
-    if (part->kind == PART_SPLIT_IDS && part->values.layout.dtype == PERCH_BOOL)
-        part->kind = PART_SPLIT_MASK;
-    const bool lists_nodes = part->kind == PART_SPLIT_IDS && !type->found->from;
-    part->is_read = !(lists_nodes && file->unless_keyed);
-    if (part->kind == PART_ENDS) {
-        TRY(edges_set(file->files->source, type->found, &part->values, err));
+                    input->path);
+    input->is_in_seconds = type->unit == UNIT_SECONDS;
+    if (input->kind == INPUT_TIME && type->unit > UNIT_SECONDS)
+        return fail(err, PERCH_EINVAL, "%s is an array, whose time_unit can only be s",
+                    input->path);
+    if (!input->values.path)
+        TRY(read_npy(output_of(file), input->path, &input->values, err));
+    if (input->kind == INPUT_SPLIT_IDS && input->values.layout.dtype == PERCH_BOOL)
+        input->kind = INPUT_SPLIT_MASK;
+    const bool lists_nodes = input->kind == INPUT_SPLIT_IDS && !type->found->from;
+    input->is_read = !(lists_nodes && file->unless_keyed);
+    if (input->kind == INPUT_ENDS) {
+        TRY(edges_set(file->files->source, type->found, &input->values, err));
         return enter_array(file, (id_set *[]){&type->ends[0]->ids, &type->ends[1]->ids},
                            &type->found->pairs, err);
     }
-    if (!lists_nodes || !part->is_read)
+    if (!lists_nodes || !input->is_read)
         return PERCH_OK;
-    if (part->values.layout.width != 1)
+    if (input->values.layout.width != 1)
         return fail(err, PERCH_EFORMAT, "%s has %" PRId64 " columns, but a split has one",
-                    part->path, part->values.layout.width);
-    return enter_array(file, (id_set *[]){&type->ids, NULL}, &part->values, err);
+                    input->path, input->values.layout.width);
+    return enter_array(file, (id_set *[]){&type->ids, NULL}, &input->values, err);
 }
 
-/* Gathers the parts of the type that share a file with `part`. */
-static perch_status find_sharers(schema *files, schema_type *type, const schema_part *part,
+/* Gathers the inputs of the type that share a file with `input`. */
+static perch_status find_sharers(schema *files, schema_type *type, const schema_input *input,
                                  schema_file *out, perch_error *err)
 {
     *out = (schema_file){
         files, type,
-        arena_alloc(source_pool(files->source), type->part_count, sizeof(schema_part *))};
-    if (!out->parts)
+        arena_alloc(source_pool(files->source), type->input_count, sizeof(schema_input *))};
+    if (!out->inputs)
         return fail_memory(err, "a file's parts");
-    for (size_t i = 0; i < type->part_count; i++)
-        if (same_text(type->parts[i]->file, part->file))
-            out->parts[out->count++] = type->parts[i];
+    for (size_t i = 0; i < type->input_count; i++)
+        if (same_text(type->inputs[i]->file, input->file))
+            out->inputs[out->count++] = type->inputs[i];
     return PERCH_OK;
 }
 
-static perch_status read_file(schema *files, schema_type *type, const schema_part *part,
+static perch_status read_file(schema *files, schema_type *type, const schema_input *input,
                               bool unless_keyed, perch_error *err)
 {
     schema_file file;
-    TRY(find_sharers(files, type, part, &file, err));
+    TRY(find_sharers(files, type, input, &file, err));
     file.unless_keyed = unless_keyed;
-    if (is_text_table(part->path))
+    if (is_text_table(input->path))
         return file_read_table(&file, err);
-    return has_extension(part->path, ".npy") ? read_npy_file(&file, err)
-                                             : file_read_json(&file, err);
+    return has_extension(input->path, ".npy") ? read_npy_file(&file, err)
+                                              : file_read_json(&file, err);
 }
 
 static perch_status read_files_of_rows(schema *files, schema_type *nodes, perch_error *err)
 {
     id_set *ids = &nodes->ids;
-    for (size_t i = 0; i < nodes->part_count; i++) {
-        const schema_part *part = nodes->parts[i];
-        if (!part->is_read)
-            TRY(read_file(files, nodes, part, true, err));
-        if (!part->is_read || ids->rows_origin || part->kind == PART_SPLIT_IDS)
+    for (size_t i = 0; i < nodes->input_count; i++) {
+        const schema_input *input = nodes->inputs[i];
+        if (!input->is_read)
+            TRY(read_file(files, nodes, input, true, err));
+        if (!input->is_read || ids->rows_origin || input->kind == INPUT_SPLIT_IDS)
             continue;
         nodes->is_counted_by_rows = true;
-        ids->rows = part->values.layout.rows;
+        ids->rows = input->values.layout.rows;
         ids->rows_origin = arena_printf(source_pool(files->source),
-                                        "according to %s, which has no id column", part->path);
+                                        "according to %s, which has no id column", input->path);
         if (!ids->rows_origin)
             return fail_memory(err, "a message");
     }
@@ -98,18 +99,18 @@ static perch_status read_files_of_rows(schema *files, schema_type *nodes, perch_
     return rows_prepare(files, nodes, err);
 }
 
-/* A file is left unread only to gain parts, which happens once. */
+/* A file is left unread only to gain inputs, which happens once. */
 static perch_status read_remaining_files(schema *files, schema_type *type, perch_error *err)
 {
-    for (size_t i = 0; i < type->part_count; i++) {
-        const schema_part *part = type->parts[i];
+    for (size_t i = 0; i < type->input_count; i++) {
+        const schema_input *input = type->inputs[i];
         const int64_t known = ids_count(&type->ids);
-        if (part->is_read)
+        if (input->is_read)
             continue;
-        while (!part->is_read)
-            TRY(read_file(files, type, part, false, err));
-        if (part->keys)
-            part->keys->new_ids = ids_count(&type->ids) - known;
+        while (!input->is_read)
+            TRY(read_file(files, type, input, false, err));
+        if (input->keys)
+            input->keys->new_ids = ids_count(&type->ids) - known;
     }
     return PERCH_OK;
 }
@@ -117,7 +118,7 @@ static perch_status read_remaining_files(schema *files, schema_type *type, perch
 /* All times change unit together, or they could not be compared. */
 static perch_status reread_times(schema *files, schema_type *type, perch_error *err)
 {
-    schema_part *times = schema_part_of(type, PART_TIME);
+    schema_input *times = schema_input_of(type, INPUT_TIME);
     schema_file file;
     if (!times)
         return PERCH_OK;
@@ -144,7 +145,7 @@ static perch_status apply_options(schema *files, perch_error *err)
         TRY(first_id_parse(options->first_id, &first, err));
     for (size_t i = 0; i < files->type_count; i++) {
         schema_type *type = files->types[i];
-        const schema_part *labels = schema_part_of(type, PART_LABELS);
+        const schema_input *labels = schema_input_of(type, INPUT_LABELS);
         const bool has_texts = labels && is_text_table(labels->path);
         if (type->no_label && !has_texts)
             return fail(err, PERCH_EINVAL,
@@ -168,7 +169,7 @@ static perch_status settle_date_order(schema *files, perch_error *err)
     TRY(choose_name(wanted, orders, "order of dates", &order, err));
     files->order = order == 0 ? ORDER_DAY_FIRST : ORDER_MONTH_FIRST;
     for (size_t i = 0; i < files->type_count; i++)
-        if (schema_part_of(files->types[i], PART_TIME))
+        if (schema_input_of(files->types[i], INPUT_TIME))
             return PERCH_OK;
     return fail(err, PERCH_EINVAL, "--dates does not apply: no column of times is named");
 }

@@ -9,20 +9,20 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static bool is_in_order(const schema_part *part)
+static bool is_in_order(const schema_input *input)
 {
-    return part->is_read && !part->keys && part->kind != PART_SPLIT_IDS;
+    return input->is_read && !input->keys && input->kind != INPUT_SPLIT_IDS;
 }
 
 /* An empty row is how a spreadsheet saves a node without values. It is no node only if something
  * else has counted them, and the counts are compared later. */
 static perch_status check_gaps(const schema_type *nodes, perch_error *err)
 {
-    const schema_part *gapped = NULL;
-    for (size_t i = 0; i < nodes->part_count && nodes->is_counted_by_rows; i++) {
-        if (is_in_order(nodes->parts[i]) && !nodes->parts[i]->gap_line)
+    const schema_input *gapped = NULL;
+    for (size_t i = 0; i < nodes->input_count && nodes->is_counted_by_rows; i++) {
+        if (is_in_order(nodes->inputs[i]) && !nodes->inputs[i]->gap_line)
             return PERCH_OK;
-        gapped = !gapped && is_in_order(nodes->parts[i]) ? nodes->parts[i] : gapped;
+        gapped = !gapped && is_in_order(nodes->inputs[i]) ? nodes->inputs[i] : gapped;
     }
     if (!gapped)
         return PERCH_OK;
@@ -46,7 +46,7 @@ static bool has_only_text_edges(const schema *files, const schema_type *nodes)
 {
     bool any = false;
     for (size_t i = 0; i < files->type_count; i++) {
-        if (is_an_end(files->types[i], nodes) && !is_text_table(files->types[i]->parts[0]->path))
+        if (is_an_end(files->types[i], nodes) && !is_text_table(files->types[i]->inputs[0]->path))
             return false;
         any |= is_an_end(files->types[i], nodes);
     }
@@ -88,13 +88,13 @@ static perch_status has_id_zero(const schema *files, const schema_type *nodes, b
                                 perch_error *err)
 {
     *found = false;
-    for (size_t i = 0; i < nodes->part_count; i++)
-        if (nodes->parts[i]->keys)
-            TRY(find_zero(nodes->parts[i]->keys, 0, found, err));
+    for (size_t i = 0; i < nodes->input_count; i++)
+        if (nodes->inputs[i]->keys)
+            TRY(find_zero(nodes->inputs[i]->keys, 0, found, err));
     for (size_t i = 0; i < files->type_count; i++)
         for (int end = 0; end < 2; end++)
             if (files->types[i]->ends[end] == nodes)
-                TRY(find_zero(files->types[i]->parts[0]->keys, end, found, err));
+                TRY(find_zero(files->types[i]->inputs[0]->keys, end, found, err));
     return PERCH_OK;
 }
 
@@ -131,14 +131,14 @@ perch_status rows_settle_first_id(schema *files, schema_type *nodes, perch_error
 }
 
 /* The first file, if each that counts the nodes may start with pandas's header. */
-static const schema_part *part_in_doubt(const schema_type *nodes)
+static const schema_input *input_in_doubt(const schema_type *nodes)
 {
-    const schema_part *first = NULL;
-    for (size_t i = 0; i < nodes->part_count && nodes->is_counted_by_rows; i++) {
-        const schema_part *part = nodes->parts[i];
-        if (is_in_order(part) && !part->may_have_header)
+    const schema_input *first = NULL;
+    for (size_t i = 0; i < nodes->input_count && nodes->is_counted_by_rows; i++) {
+        const schema_input *input = nodes->inputs[i];
+        if (is_in_order(input) && !input->may_have_header)
             return NULL;
-        first = !first && is_in_order(part) ? part : first;
+        first = !first && is_in_order(input) ? input : first;
     }
     return first;
 }
@@ -146,8 +146,8 @@ static const schema_part *part_in_doubt(const schema_type *nodes)
 /* A header that is taken for a node leaves a last node that no edge names. */
 perch_status rows_check_last(schema *files, schema_type *nodes, perch_error *err)
 {
-    const schema_part *part = part_in_doubt(nodes);
-    if (!part)
+    const schema_input *input = input_in_doubt(nodes);
+    if (!input)
         return PERCH_OK;
     int64_t largest = -1;
     for (size_t i = 0; i < files->type_count; i++)
@@ -160,7 +160,7 @@ perch_status rows_check_last(schema *files, schema_type *nodes, perch_error *err
     error_set(err, PERCH_EFORMAT,
               "%s has more rows than the edges have nodes, and its first may be the header that "
               "pandas gives columns without names",
-              part->path);
-    offer_header(err, part->place, "--node-header");
+              input->path);
+    offer_header(err, input->place, "--node-header");
     return PERCH_EFORMAT;
 }

@@ -49,41 +49,43 @@ schema_type *schema_nodes(const schema *files, const char *name)
     return NULL;
 }
 
-perch_status schema_add_part(schema *files, schema_type *type, schema_part part, perch_error *err)
+perch_status schema_add_input(schema *files, schema_type *type, schema_input input,
+                              perch_error *err)
 {
     arena *pool = source_pool(files->source);
-    TRY(path_resolve(pool, part.path, &part.file, err));
-    schema_part *added = arena_alloc(pool, 1, sizeof *added);
-    schema_part **parts = arena_grow(pool, type->parts, type->part_count, sizeof(schema_part *));
-    if (!added || !parts)
+    TRY(path_resolve(pool, input.path, &input.file, err));
+    schema_input *added = arena_alloc(pool, 1, sizeof *added);
+    schema_input **inputs =
+        arena_grow(pool, type->inputs, type->input_count, sizeof(schema_input *));
+    if (!added || !inputs)
         return fail_memory(err, "a file's description");
-    *added = part;
-    added->place = part.place ? part.place : type->place;
-    parts[type->part_count++] = added;
-    type->parts = parts;
+    *added = input;
+    added->place = input.place ? input.place : type->place;
+    inputs[type->input_count++] = added;
+    type->inputs = inputs;
     return PERCH_OK;
 }
 
-schema_part *schema_part_of(const schema_type *type, part_kind kind)
+schema_input *schema_input_of(const schema_type *type, input_kind kind)
 {
-    for (size_t i = 0; i < type->part_count; i++)
-        if (type->parts[i]->kind == kind)
-            return type->parts[i];
+    for (size_t i = 0; i < type->input_count; i++)
+        if (type->inputs[i]->kind == kind)
+            return type->inputs[i];
     return NULL;
 }
 
-perch_status part_locate(arena *pool, const char *folder, const char *text, schema_part *part,
-                         perch_error *err)
+perch_status input_locate(arena *pool, const char *folder, const char *text, schema_input *input,
+                          perch_error *err)
 {
     char *path = path_join(pool, folder, text);
     if (!path)
         return fail_memory(err, "a path");
-    part->path = path;
+    input->path = path;
     if (path_exists(path) || !strchr(text, ':'))
         return PERCH_OK;
     char *colon = strrchr(path, ':');
     *colon = '\0';
-    part->columns = colon + 1;
+    input->columns = colon + 1;
     return PERCH_OK;
 }
 

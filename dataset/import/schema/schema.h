@@ -5,27 +5,27 @@
 
 #include "dataset/import/convert/fields.h"
 
-typedef enum part_kind {
-    PART_ENDS, /* an edge type's sources and destinations */
-    PART_FEATURES,
-    PART_LABELS,
-    PART_TABLE,
-    PART_TIME,
-    PART_WEIGHT,
-    PART_EACH_COLUMN, /* a table for each of its columns */
-    PART_DIRECTIONS,  /* a column that says which edges are undirected */
-    PART_SPLIT_NAMES, /* a column that says train, valid or test */
-    PART_SPLIT_IDS,
-    PART_SPLIT_MASK,
-} part_kind;
+typedef enum input_kind {
+    INPUT_ENDS, /* an edge type's sources and destinations */
+    INPUT_FEATURES,
+    INPUT_LABELS,
+    INPUT_TABLE,
+    INPUT_TIME,
+    INPUT_WEIGHT,
+    INPUT_EACH_COLUMN, /* a table for each of its columns */
+    INPUT_DIRECTIONS,  /* a column that says which edges are undirected */
+    INPUT_SPLIT_NAMES, /* a column that says train, valid or test */
+    INPUT_SPLIT_IDS,
+    INPUT_SPLIT_MASK,
+} input_kind;
 
 /* What one file, or some of its columns, gives to a type. A NULL column is to be worked out. */
-typedef struct schema_part {
-    part_kind kind;
+typedef struct schema_input {
+    input_kind kind;
     const char *name; /* of the table or split that it becomes */
     const char *path;
-    const char *columns;     /* of PART_ENDS, the source */
-    const char *destination; /* of PART_ENDS */
+    const char *columns;     /* of INPUT_ENDS, the source */
+    const char *destination; /* of INPUT_ENDS */
     const char *id;          /* "none": the first column is not one */
     header_rule header;
     const char *place; /* where a schema would say more of the file; see offer */
@@ -36,12 +36,12 @@ typedef struct schema_part {
     bool may_have_header;  /* see text_table */
     int64_t gap_line;      /* of an empty row that may be a node, or 0 */
     bool is_in_seconds;    /* of times: they were dates, or had a unit */
-    int64_t two_way_count; /* of PART_DIRECTIONS */
+    int64_t two_way_count; /* of INPUT_DIRECTIONS */
     matrix values;
     size_t column; /* the first that it took */
     date_order order;
     struct file_keys *keys; /* NULL if its rows are in the order of the nodes or edges */
-} schema_part;
+} schema_input;
 
 /* The ids that a file has a row for, or an edge file's ends. */
 typedef struct file_keys {
@@ -59,8 +59,8 @@ typedef struct schema_type {
     found_type *found;
     const char *place; /* where a schema describes it, or would; see offer */
     bool has_keys;     /* it is in a YAML schema */
-    schema_part **parts;
-    size_t part_count;
+    schema_input **inputs;
+    size_t input_count;
     time_unit unit;
     struct schema_type *ends[2]; /* of an edge type */
 
@@ -80,7 +80,7 @@ typedef struct schema {
     schema_type **types;
     size_t type_count;
     const char *folder;    /* of a YAML schema */
-    const char *place;     /* of the types and parts that are added next */
+    const char *place;     /* of the types and inputs that are added next */
     bool assumes_one_type; /* nothing has said that both ends of the edges are one type */
     bool first_id_applies;
     date_order order;
@@ -104,17 +104,18 @@ perch_status schema_add_edges(schema *files, const char *from, const char *relat
                               schema_type **out, perch_error *err);
 schema_type *schema_nodes(const schema *files, const char *name);
 
-/* Checks that the part's file exists. */
-perch_status schema_add_part(schema *files, schema_type *type, schema_part part, perch_error *err);
+/* Checks that the input's file exists. */
+perch_status schema_add_input(schema *files, schema_type *type, schema_input input,
+                              perch_error *err);
 
-/* The type's first part of a kind, or NULL. */
-schema_part *schema_part_of(const schema_type *type, part_kind kind);
+/* The type's first input of a kind, or NULL. */
+schema_input *schema_input_of(const schema_type *type, input_kind kind);
 
-/* Sets a part's path and columns from "FILE" or "FILE:COLUMNS", taken from `folder`. */
-perch_status part_locate(arena *pool, const char *folder, const char *text, schema_part *part,
-                         perch_error *err);
+/* Sets an input's path and columns from "FILE" or "FILE:COLUMNS", taken from `folder`. */
+perch_status input_locate(arena *pool, const char *folder, const char *text, schema_input *input,
+                          perch_error *err);
 
-/* A part's path as a schema would have it. */
+/* An input's path as a schema would have it. */
 const char *path_as_written(const schema *files, const char *path);
 
 /* Reads every file, numbers the ids, and fills in the source's types. */

@@ -12,7 +12,7 @@ const char *const time_unit_names[] = {"s", "ms", "us", "ns", "yyyymmdd", "yyyy"
 
 typedef struct time_span {
     const schema_type *type;
-    const schema_part *part;
+    const schema_input *input;
     double least;
     double most;
 } time_span;
@@ -20,7 +20,7 @@ typedef struct time_span {
 static perch_status measure(time_span *span, bool in_nanoseconds, perch_error *err)
 {
     enum { ROWS_AT_A_TIME = 4096 };
-    const matrix *times = &span->part->values;
+    const matrix *times = &span->input->values;
     double chunk[ROWS_AT_A_TIME];
     span->least = INFINITY;
     span->most = -INFINITY;
@@ -42,7 +42,7 @@ static perch_status measure(time_span *span, bool in_nanoseconds, perch_error *e
  * their own, and times that are all 0 are a way of saying "from the beginning". */
 static bool is_far_below(const time_span *low, const time_span *high)
 {
-    const bool are_known[2] = {low->part->is_in_seconds, high->part->is_in_seconds};
+    const bool are_known[2] = {low->input->is_in_seconds, high->input->is_in_seconds};
     if ((are_known[0] && are_known[1]) || (low->least == 0 && low->most == 0) ||
         low->most >= high->least)
         return false;
@@ -71,7 +71,7 @@ static void offer_unit(const time_span *span, time_unit unit, perch_error *err)
                                            "dates such as 20240131",  "years"};
     offer(err, span->type->place,
           SETTINGS({.key = "time_unit", .value = time_unit_names[unit - UNIT_SECONDS]}),
-          "if those of %s are %s", span->part->path, meanings[unit - UNIT_SECONDS]);
+          "if those of %s are %s", span->input->path, meanings[unit - UNIT_SECONDS]);
 }
 
 static perch_status refuse_units(const time_span *low, const time_span *high, perch_error *err)
@@ -80,18 +80,18 @@ static perch_status refuse_units(const time_span *low, const time_span *high, pe
     error_set(err, PERCH_EFORMAT,
               "the times of %s (%s from %.15g to %.15g) and of %s (%s from %.15g to %.15g) are too "
               "far apart to be in one unit",
-              low->part->path, kinds[low->part->is_in_seconds], low->least, low->most,
-              high->part->path, kinds[high->part->is_in_seconds], high->least, high->most);
+              low->input->path, kinds[low->input->is_in_seconds], low->least, low->most,
+              high->input->path, kinds[high->input->is_in_seconds], high->least, high->most);
     const time_span *const spans[] = {low, high};
     for (int i = 0; i < 2; i++) {
         const time_unit unit = likely_unit(spans[i]);
-        if (spans[i]->part->is_in_seconds)
+        if (spans[i]->input->is_in_seconds)
             continue;
-        if (unit != UNIT_SECONDS && is_text_table(spans[i]->part->path))
+        if (unit != UNIT_SECONDS && is_text_table(spans[i]->input->path))
             offer_unit(spans[i], unit, err);
         if (unit == UNIT_SECONDS
-                ? likely_unit(spans[!i]) == UNIT_SECONDS || spans[!i]->part->is_in_seconds
-                : spans[!i]->part->is_in_seconds)
+                ? likely_unit(spans[!i]) == UNIT_SECONDS || spans[!i]->input->is_in_seconds
+                : spans[!i]->input->is_in_seconds)
             offer_unit(spans[i], UNIT_SECONDS, err);
     }
     return PERCH_EFORMAT;
@@ -104,9 +104,9 @@ perch_status check_time_units(const schema *files, perch_error *err)
         return fail_memory(err, "times");
     size_t count = 0;
     for (size_t i = 0; i < files->type_count; i++) {
-        spans[count] = (time_span){files->types[i], schema_part_of(files->types[i], PART_TIME)};
-        const schema_part *part = spans[count].part;
-        count += part && part->values.layout.width == 1 && part->values.layout.rows > 0;
+        spans[count] = (time_span){files->types[i], schema_input_of(files->types[i], INPUT_TIME)};
+        const schema_input *input = spans[count].input;
+        count += input && input->values.layout.width == 1 && input->values.layout.rows > 0;
     }
     for (size_t i = 0; i < count && count > 1; i++)
         TRY(measure(&spans[i], files->needs_nanoseconds, err));

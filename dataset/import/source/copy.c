@@ -36,7 +36,7 @@ static perch_status read_reals(const matrix *values, int64_t first, int64_t rows
     return PERCH_OK;
 }
 
-static perch_status copy_all(const draft *work, const matrix *values, rows_reader read,
+static perch_status copy_all(const dataset_builder *work, const matrix *values, rows_reader read,
                              array_writer *writer, perch_error *err)
 {
     buffer chunk CLEANUP(buffer_free) = {0};
@@ -54,7 +54,7 @@ static perch_status copy_all(const draft *work, const matrix *values, rows_reade
     return PERCH_OK;
 }
 
-perch_status copy_rows(const draft *work, const matrix *values, array_writer *writer,
+perch_status copy_rows(const dataset_builder *work, const matrix *values, array_writer *writer,
                        perch_error *err)
 {
     return copy_all(work, values, matrix_read, writer, err);
@@ -65,29 +65,30 @@ perch_status copy_integers(const matrix *values, array_writer *writer, perch_err
     return copy_all(NULL, values, read_integers, writer, err);
 }
 
-static perch_status widen_to(draft *work, matrix *values, perch_dtype dtype, perch_error *err)
+static perch_status widen_to(dataset_builder *work, matrix *values, perch_dtype dtype,
+                             perch_error *err)
 {
     array_writer writer;
-    TRY(draft_scratch_array(work, values->path, dtype, values->layout.width, &writer, err));
+    TRY(builder_scratch_array(work, values->path, dtype, values->layout.width, &writer, err));
     TRY(copy_all(work, values, dtype == PERCH_I64 ? read_integers : read_reals, &writer, err));
     *values = writer_matrix(&writer);
     return PERCH_OK;
 }
 
-perch_status widen_rows(draft *work, matrix *values, perch_error *err)
+perch_status widen_rows(dataset_builder *work, matrix *values, perch_error *err)
 {
     return widen_to(work, values, PERCH_I64, err);
 }
 
-perch_status widen_rows_to_reals(draft *work, matrix *values, perch_error *err)
+perch_status widen_rows_to_reals(dataset_builder *work, matrix *values, perch_error *err)
 {
     return widen_to(work, values, PERCH_F64, err);
 }
 
-perch_status blank_rows(draft *work, const matrix *like, int64_t count, int fill, array_writer *out,
-                        perch_error *err)
+perch_status blank_rows(dataset_builder *work, const matrix *like, int64_t count, int fill,
+                        array_writer *out, perch_error *err)
 {
-    TRY(draft_scratch_array(work, like->path, like->layout.dtype, like->layout.width, out, err));
+    TRY(builder_scratch_array(work, like->path, like->layout.dtype, like->layout.width, out, err));
     out->shape.ndim = MAX(like->layout.ndim, 1);
     const int64_t step = rows_at_a_time(writer_row_bytes(out));
     const size_t bytes = (size_t)MIN(step, count) * writer_row_bytes(out);
@@ -114,7 +115,7 @@ static perch_status place_chunk(const array_writer *writer, const char *rows, co
     return PERCH_OK;
 }
 
-perch_status place_rows(const draft *work, const matrix *values, const matrix *ids,
+perch_status place_rows(const dataset_builder *work, const matrix *values, const matrix *ids,
                         const array_writer *writer, perch_error *err)
 {
     buffer chunk CLEANUP(buffer_free) = {0};

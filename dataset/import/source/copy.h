@@ -2,28 +2,28 @@
 #ifndef PERCH_DATASET_IMPORT_SOURCE_COPY_H
 #define PERCH_DATASET_IMPORT_SOURCE_COPY_H
 
-#include "dataset/format/draft.h"
+#include "dataset/format/builder.h"
 
 /* Appends every row. The writer's rows are as long as those of `values`. */
-perch_status copy_rows(const draft *work, const matrix *values, array_writer *writer,
+perch_status copy_rows(const dataset_builder *work, const matrix *values, array_writer *writer,
                        perch_error *err);
 
 /* Appends every row to a writer of i64. */
 perch_status copy_integers(const matrix *values, array_writer *writer, perch_error *err);
 
 /* Replaces `values` with a scratch copy in i64, or in f64. */
-perch_status widen_rows(draft *work, matrix *values, perch_error *err);
-perch_status widen_rows_to_reals(draft *work, matrix *values, perch_error *err);
+perch_status widen_rows(dataset_builder *work, matrix *values, perch_error *err);
+perch_status widen_rows_to_reals(dataset_builder *work, matrix *values, perch_error *err);
 
 /* A fill of all ones is -1 in every signed integer, and NaN in every float. */
 enum { FILL_MISSING = 0xff };
 
 /* Starts a scratch array of `count` rows, shaped as those of `like`, whose every byte is `fill`. */
-perch_status blank_rows(draft *work, const matrix *like, int64_t count, int fill, array_writer *out,
-                        perch_error *err);
+perch_status blank_rows(dataset_builder *work, const matrix *like, int64_t count, int fill,
+                        array_writer *out, perch_error *err);
 
 /* Writes row i of `values` over row ids[i] of what `writer` has written. */
-perch_status place_rows(const draft *work, const matrix *values, const matrix *ids,
+perch_status place_rows(const dataset_builder *work, const matrix *values, const matrix *ids,
                         const array_writer *writer, perch_error *err);
 
 #endif

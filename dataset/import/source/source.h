@@ -4,7 +4,7 @@
 #ifndef PERCH_DATASET_IMPORT_SOURCE_SOURCE_H
 #define PERCH_DATASET_IMPORT_SOURCE_SOURCE_H
 
-#include "dataset/format/draft.h"
+#include "dataset/format/builder.h"
 
 #include <perch/tools.h>
 
@@ -73,15 +73,15 @@ typedef struct found_type {
 } found_type;
 
 /* What the `split` option asks for. */
-typedef struct split_wish {
-    enum { WISH_USUAL, WISH_NONE, WISH_SHARES, WISH_NAMED } kind;
+typedef struct split_option {
+    enum { ASKED_NOTHING, ASKED_NO_SPLIT, ASKED_SHARES, ASKED_BY_NAME } kind;
     double shares[USUAL_SPLITS];
-} split_wish;
+} split_option;
 
 typedef struct import_source {
-    draft output;
+    dataset_builder output;
     perch_import_options options;
-    split_wish wish;
+    split_option split;
     found_type **types; /* an edge type comes after its ends */
     size_t type_count;
     size_t part_count;    /* 0 unless the source is partitioned */
@@ -96,7 +96,7 @@ static inline arena *source_pool(const import_source *source)
 /* Whether the source's own splits are wanted. */
 static inline bool source_keeps_splits(const import_source *source)
 {
-    return source->wish.kind == WISH_USUAL || source->wish.kind == WISH_NAMED;
+    return source->split.kind == ASKED_NOTHING || source->split.kind == ASKED_BY_NAME;
 }
 
 perch_status source_join(const import_source *source, const char *folder, const char *name,

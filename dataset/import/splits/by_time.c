@@ -121,7 +121,7 @@ perch_status time_cuts_find(const import_source *source, time_cuts *out, perch_e
         total += times ? times->layout.rows : 0;
         work.cuts.as_reals |= times && dtype_is_real(times->layout.dtype);
     }
-    split_ranks(&source->wish, total, work.cuts.ranks);
+    split_ranks(&source->split, total, work.cuts.ranks);
     TRY(select_keys(source, &work, err));
     *out = work.cuts;
     return PERCH_OK;

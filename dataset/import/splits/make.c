@@ -30,13 +30,13 @@ static bool parse_shares(const char *text, double shares[USUAL_SPLITS])
     return true;
 }
 
-perch_status split_wish_parse(const char *text, split_wish *out, perch_error *err)
+perch_status split_option_parse(const char *text, split_option *out, perch_error *err)
 {
-    *out = (split_wish){WISH_USUAL, {0.8, 0.1, 0.1}};
+    *out = (split_option){ASKED_NOTHING, {0.8, 0.1, 0.1}};
     double shares[USUAL_SPLITS];
     if (!text)
         return PERCH_OK;
-    out->kind = same_text(text, "none") ? WISH_NONE : WISH_NAMED;
+    out->kind = same_text(text, "none") ? ASKED_NO_SPLIT : ASKED_BY_NAME;
     if (!parse_shares(text, shares))
         return PERCH_OK;
     const double sum = shares[0] + shares[1] + shares[2];
@@ -47,14 +47,14 @@ perch_status split_wish_parse(const char *text, split_wish *out, perch_error *er
             "the shares '%s' of train, valid and test must add up to 100 or to 1, with some "
             "for train",
             text);
-    *out = (split_wish){WISH_SHARES, {shares[0] / sum, shares[1] / sum, shares[2] / sum}};
+    *out = (split_option){ASKED_SHARES, {shares[0] / sum, shares[1] / sum, shares[2] / sum}};
     return PERCH_OK;
 }
 
-void split_ranks(const split_wish *wish, int64_t total, int64_t ranks[2])
+void split_ranks(const split_option *split, int64_t total, int64_t ranks[2])
 {
-    ranks[0] = MAX(llround(wish->shares[SPLIT_TRAIN] * (double)total), 1);
-    ranks[1] = MAX(llround((1 - wish->shares[SPLIT_TEST]) * (double)total), ranks[0]);
+    ranks[0] = MAX(llround(split->shares[SPLIT_TRAIN] * (double)total), 1);
+    ranks[1] = MAX(llround((1 - split->shares[SPLIT_TEST]) * (double)total), ranks[0]);
 }
 
 static split_method method_for(const split_plan *plan, const found_type *type)
@@ -81,7 +81,7 @@ perch_status splits_plan(const import_source *source, split_plan *out, perch_err
     if (has_splits && !source_keeps_splits(source))
         log_info(source->output.observer, "the source's own splits are left out, as --split asks");
     out->makes_splits =
-        source->wish.kind == WISH_SHARES || (source->wish.kind == WISH_USUAL && !has_splits);
+        source->split.kind == ASKED_SHARES || (source->split.kind == ASKED_NOTHING && !has_splits);
 
     bool uses[BY_PAIRS + 1] = {0};
     for (size_t i = 0; i < source->type_count; i++)
@@ -89,7 +89,7 @@ perch_status splits_plan(const import_source *source, split_plan *out, perch_err
     const bool draws = uses[BY_LABELS] || uses[BY_PAIRS];
     if (source->options.seed && !draws)
         return fail(err, PERCH_EINVAL, "--seed does not apply: no split is made at random");
-    if (source->wish.kind == WISH_SHARES && !draws && !uses[BY_TIME])
+    if (source->split.kind == ASKED_SHARES && !draws && !uses[BY_TIME])
         return fail(err, PERCH_EINVAL, "--split does not apply: there are no labels and no edges");
     return uses[BY_TIME] ? time_cuts_find(source, &out->cuts, err) : PERCH_OK;
 }
@@ -100,7 +100,7 @@ typedef struct splitter {
     uint64_t streams[2]; /* of the nodes, or of each end of the edges */
     int64_t ranks[2];
     int64_t labelled;
-    int64_t dealt;
+    int64_t assigned;
 } splitter;
 
 static uint8_t code_of(int64_t rank, const int64_t ranks[2])
@@ -154,7 +154,7 @@ static perch_status code_by_labels(void *context, int64_t first, int64_t count, 
     TRY(mark_labelled(work->type, first, count, codes, err));
     for (int64_t i = 0; i < count; i++)
         if (codes[i] != SPLIT_NONE)
-            codes[i] = code_of(shuffled_index(work->streams[0], work->dealt++, work->labelled),
+            codes[i] = code_of(shuffled_index(work->streams[0], work->assigned++, work->labelled),
                                work->ranks);
     return PERCH_OK;
 }
@@ -201,13 +201,13 @@ static perch_status announce(const import_source *source, const found_type *type
     log_info(source->output.observer,
              "%s a split of the %s of '%s' was made %s: %s train, %s valid, %s test (--split takes "
              "other shares, or none)",
-             source->wish.kind == WISH_USUAL ? "the source has no split, so" : "as asked,",
+             source->split.kind == ASKED_NOTHING ? "the source has no split, so" : "as asked,",
              type->from ? "edges" : "labelled nodes", type->name, how,
              count_text(made[SPLIT_TRAIN].view.shape[0]).text,
              count_text(made[SPLIT_VALID].view.shape[0]).text,
              count_text(made[SPLIT_TEST].view.shape[0]).text);
     for (int which = 0; which < USUAL_SPLITS; which++)
-        if (made[which].view.shape[0] == 0 && source->wish.shares[which] > 0)
+        if (made[which].view.shape[0] == 0 && source->split.shares[which] > 0)
             log_warning(source->output.observer, "the %s split of '%s' is empty: %s",
                         split_names[which], type->name,
                         method == BY_TIME ? "too few times are distinct"
@@ -234,7 +234,7 @@ perch_status splits_write(import_source *source, const split_plan *plan, const f
         return fail(err, PERCH_EFORMAT,
                     "%s: no node has a label, so none can be split; give --split none",
                     arrays_table(&type->arrays, "y")->path);
-    split_ranks(&source->wish, method == BY_LABELS ? work.labelled : PAIR_RANKS, work.ranks);
+    split_ranks(&source->split, method == BY_LABELS ? work.labelled : PAIR_RANKS, work.ranks);
     TRY(splits_write_coded(&source->output, type, coders[method], &work, err));
     return announce(source, type, method, err);
 }

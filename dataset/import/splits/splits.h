@@ -5,7 +5,7 @@
 #include "dataset/import/source/source.h"
 
 /* Reads "none", shares such as "80/10/10", or anything else as a name. `text` may be NULL. */
-perch_status split_wish_parse(const char *text, split_wish *out, perch_error *err);
+perch_status split_option_parse(const char *text, split_option *out, perch_error *err);
 
 /* Times are compared as keys, which sort as the times do. */
 typedef struct time_cuts {
@@ -22,7 +22,7 @@ typedef struct split_plan {
 
 perch_status splits_plan(const import_source *source, split_plan *out, perch_error *err);
 
-/* The type must be in the draft's dataset already. */
+/* The type must be in the builder's dataset already. */
 perch_status splits_write(import_source *source, const split_plan *plan, const found_type *type,
                           perch_error *err);
 
@@ -33,9 +33,9 @@ typedef perch_status (*split_coder)(void *context, int64_t first, int64_t count,
                                     perch_error *err);
 
 /* Writes train, valid and test. */
-perch_status splits_write_coded(draft *work, const found_type *type, split_coder code,
+perch_status splits_write_coded(dataset_builder *work, const found_type *type, split_coder code,
                                 void *context, perch_error *err);
-perch_status splits_write_given(draft *work, const found_type *type, perch_error *err);
+perch_status splits_write_given(dataset_builder *work, const found_type *type, perch_error *err);
 
 /* Finds the same two cuts for every timed edge type, so that no type's test precedes another's
  * training. */
@@ -44,6 +44,6 @@ perch_status time_cuts_apply(const time_cuts *cuts, const matrix *times, int64_t
                              int64_t count, uint8_t *codes, perch_error *err);
 
 /* How many of `total` items come before valid, and before test. */
-void split_ranks(const split_wish *wish, int64_t total, int64_t ranks[2]);
+void split_ranks(const split_option *split, int64_t total, int64_t ranks[2]);
 
 #endif

@@ -13,25 +13,25 @@ typedef struct split_file {
     stored_array array;
 } split_file;
 
-static perch_status start_split(draft *work, const found_type *type, const char *name,
+static perch_status start_split(dataset_builder *work, const found_type *type, const char *name,
                                 split_file *out, perch_error *err)
 {
-    TRY(draft_start_array(work, type->name, "splits", name, &out->writer, &out->array, err));
+    TRY(builder_start_array(work, type->name, "splits", name, &out->writer, &out->array, err));
     out->writer.shape =
         (perch_array){.dtype = type->from ? dtype_of_ids(type->count) : PERCH_I64, .ndim = 1};
     return PERCH_OK;
 }
 
-static perch_status finish_split(draft *work, const found_type *type, split_file *split,
+static perch_status finish_split(dataset_builder *work, const found_type *type, split_file *split,
                                  perch_error *err)
 {
     array_owner owner;
     TRY(dataset_owner(work->dataset, type->name, &owner, err));
-    TRY(draft_finish_array(work, &split->writer, &split->array, err));
+    TRY(builder_finish_array(work, &split->writer, &split->array, err));
     return dataset_add_array(work->dataset, owner.splits, &split->array, err);
 }
 
-perch_status splits_write_coded(draft *work, const found_type *type, split_coder code,
+perch_status splits_write_coded(dataset_builder *work, const found_type *type, split_coder code,
                                 void *context, perch_error *err)
 {
     split_file splits[USUAL_SPLITS];
@@ -110,7 +110,7 @@ static perch_status recognise_mask(const found_type *type, found_array *split, p
     return PERCH_OK;
 }
 
-static perch_status write_listed(draft *work, const found_type *type, found_array *split,
+static perch_status write_listed(dataset_builder *work, const found_type *type, found_array *split,
                                  buffer *in_usual, perch_error *err)
 {
     split_file file;
@@ -148,7 +148,7 @@ static perch_status read_codes(void *values, int64_t first, int64_t count, uint8
     return matrix_read(values, first, count, codes, err);
 }
 
-perch_status splits_write_given(draft *work, const found_type *type, perch_error *err)
+perch_status splits_write_given(dataset_builder *work, const found_type *type, perch_error *err)
 {
     buffer in_usual CLEANUP(buffer_free) = {0}; /* the members of train, valid and test so far */
     for (size_t i = 0; i < type->arrays.count; i++) {

@@ -106,23 +106,23 @@ static name_role role_of(const cell *word)
                : ROLE_NONE;
 }
 
-name_parts parts_of_name(const char *name)
+parsed_name parse_name(const char *name)
 {
     const char *const *fillers = WORDS("id", "ids", "idx", "index", "node", "nodeid", "nid", "n",
                                        "vertex", "key", "name", "no", "number", "code");
-    name_parts parts = {""};
+    parsed_name parsed = {""};
     for (size_t length; *name; name += MAX(length, 1)) {
         length = word_length(name);
         const cell word = {name, (uint32_t)length};
-        const size_t used = strlen(parts.stem);
+        const size_t used = strlen(parsed.stem);
         if (role_of(&word) != ROLE_NONE)
-            parts.role = parts.role ? parts.role : role_of(&word);
+            parsed.role = parsed.role ? parsed.role : role_of(&word);
         else if (!cell_is_any(&word, fillers) && is_letter(*name))
-            snprintf(parts.stem + used, sizeof parts.stem - used, "%s", bare(&word).text);
+            snprintf(parsed.stem + used, sizeof parsed.stem - used, "%s", bare(&word).text);
     }
-    if (strlen(parts.stem) > strlen("grid") && ends_with(parts.stem, "id"))
-        parts.stem[strlen(parts.stem) - 2] = '\0';
-    return parts;
+    if (strlen(parsed.stem) > strlen("grid") && ends_with(parsed.stem, "id"))
+        parsed.stem[strlen(parsed.stem) - 2] = '\0';
+    return parsed;
 }
 
 /* Leaves "trust" of both "truster" and "trustee". Returns false for a word with no such ending. */
@@ -185,8 +185,8 @@ static bool is_kind_of(const char *stem, const char *general)
 
 bool names_are_a_pair(const char *one, const char *other)
 {
-    name_parts first = parts_of_name(one);
-    name_parts second = parts_of_name(other);
+    parsed_name first = parse_name(one);
+    parsed_name second = parse_name(other);
     if (!same_text(first.stem, second.stem))
         return cut_ending(first.stem) && cut_ending(second.stem) &&
                same_text(first.stem, second.stem);
@@ -195,20 +195,21 @@ bool names_are_a_pair(const char *one, const char *other)
     return are_opposite || (first.role == second.role && first.role >= ROLE_NUMBERED);
 }
 
-kinship kinship_of_names(const char *one, const char *other)
+type_hint type_hint_of_names(const char *one, const char *other)
 {
-    const name_parts parts[2] = {parts_of_name(one), parts_of_name(other)};
+    const parsed_name parsed[2] = {parse_name(one), parse_name(other)};
     const cell names[2] = {cell_of(one), cell_of(other)};
     if (names[0].is_plain || names[1].is_plain)
-        return KINSHIP_UNKNOWN;
+        return TYPES_UNKNOWN;
     for (int i = 0; i < 2; i++)
-        if (parts[i].role == ROLE_RELATIVE && !*parts[i].stem)
+        if (parsed[i].role == ROLE_RELATIVE && !*parsed[i].stem)
             return ONE_TYPE;
-    if (names_are_a_pair(one, other) || (*parts[0].stem && same_text(parts[0].stem, parts[1].stem)))
+    if (names_are_a_pair(one, other) ||
+        (*parsed[0].stem && same_text(parsed[0].stem, parsed[1].stem)))
         return ONE_TYPE;
-    if (strlen(parts[0].stem) < 2 || strlen(parts[1].stem) < 2)
-        return KINSHIP_UNKNOWN;
-    const char *const stems[2] = {parts[0].stem, parts[1].stem};
+    if (strlen(parsed[0].stem) < 2 || strlen(parsed[1].stem) < 2)
+        return TYPES_UNKNOWN;
+    const char *const stems[2] = {parsed[0].stem, parsed[1].stem};
     return are_counterparts(stems[0], stems[1]) || is_kind_of(stems[0], stems[1]) ||
                    is_kind_of(stems[1], stems[0])
                ? ONE_TYPE

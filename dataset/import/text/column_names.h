@@ -22,19 +22,19 @@ typedef enum name_role {
 } name_role;
 
 /* "fromUserId" has the stem "user" and ROLE_FROM. */
-typedef struct name_parts {
+typedef struct parsed_name {
     char stem[48];
     name_role role;
-} name_parts;
+} parsed_name;
 
-name_parts parts_of_name(const char *name);
+parsed_name parse_name(const char *name);
 
 /* As "from_user" and "to_user" are, or "town_a" and "town_b". */
 bool names_are_a_pair(const char *one, const char *other);
 
-typedef enum kinship { KINSHIP_UNKNOWN, ONE_TYPE, TWO_TYPES } kinship;
+typedef enum type_hint { TYPES_UNKNOWN, ONE_TYPE, TWO_TYPES } type_hint;
 
 /* What the names of two columns of ids suggest. */
-kinship kinship_of_names(const char *one, const char *other);
+type_hint type_hint_of_names(const char *one, const char *other);
 
 #endif

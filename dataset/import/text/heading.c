@@ -39,32 +39,32 @@ static bool is_asked_for(const cell *one, const char *asked)
 }
 
 /* What a row holds. Numbers and texts are counted in the numeric columns only. */
-typedef struct row_census {
+typedef struct row_counts {
     size_t filled;
     size_t numbers;
     size_t texts;
     size_t usual_names;
     size_t asked_names;
-} row_census;
+} row_counts;
 
-static row_census census_of(const table_sample *sample, const sample_row *row, const char *asked)
+static row_counts counts_of(const table_sample *sample, const sample_row *row, const char *asked)
 {
-    row_census census = {0};
+    row_counts counts = {0};
     for (size_t i = 0; i < MIN(row->count, sample->width); i++) {
         const cell *one = &row->cells[i];
         const cell_kind kind = kind_of(one);
-        census.filled += one->length > 0;
-        census.numbers += sample->numeric[i] && kind == CELL_NUMBER;
-        census.texts += sample->numeric[i] && kind == CELL_TEXT;
-        census.usual_names += kind == CELL_TEXT && is_usual_name(one);
-        census.asked_names += is_asked_for(one, asked);
+        counts.filled += one->length > 0;
+        counts.numbers += sample->numeric[i] && kind == CELL_NUMBER;
+        counts.texts += sample->numeric[i] && kind == CELL_TEXT;
+        counts.usual_names += kind == CELL_TEXT && is_usual_name(one);
+        counts.asked_names += is_asked_for(one, asked);
     }
-    return census;
+    return counts;
 }
 
-static bool fills_the_table(const table_sample *sample, const sample_row *row, row_census census)
+static bool fills_the_table(const table_sample *sample, const sample_row *row, row_counts counts)
 {
-    return row->count >= sample->width && census.filled >= MIN(2, sample->width);
+    return row->count >= sample->width && counts.filled >= MIN(2, sample->width);
 }
 
 static bool counts_from(const table_sample *sample, const sample_row *row, size_t first)
@@ -93,17 +93,17 @@ static bool names_are_positions(const table_sample *sample, const sample_row *ro
             below.exponent < 0);
 }
 
-static bool could_be_header(const table_sample *sample, const sample_row *row, row_census census)
+static bool could_be_header(const table_sample *sample, const sample_row *row, row_counts counts)
 {
-    const bool is_named = census.usual_names + census.asked_names > 0;
+    const bool is_named = counts.usual_names + counts.asked_names > 0;
     if (row->count + 1 == sample->width) /* as R leaves its row names without a heading */
-        return census.numbers == 0 && row->count > 1 &&
-               (row->cells[0].quoted || census.usual_names + census.asked_names > 1);
+        return counts.numbers == 0 && row->count > 1 &&
+               (row->cells[0].quoted || counts.usual_names + counts.asked_names > 1);
     const size_t names = sample->width - (row->cells[0].length == 0);
     return names_are_positions(sample, row) ||
-           (row->count >= sample->width && census.texts > 0 &&
-            (census.filled == names || census.usual_names > 1) &&
-            (census.numbers == 0 || is_named));
+           (row->count >= sample->width && counts.texts > 0 &&
+            (counts.filled == names || counts.usual_names > 1) &&
+            (counts.numbers == 0 || is_named));
 }
 
 /* Data repeats its ids, and a header's names appear once. A few names are enough to tell by. */
@@ -130,18 +130,18 @@ static table_heading find_above_numbers(const table_sample *sample, const char *
     size_t titles = 0;
     for (size_t i = 0; i < MIN(sample->count, MOST_TITLE_ROWS); i++) {
         const sample_row *row = &sample->rows[i];
-        const row_census census = census_of(sample, row, asked);
-        if (could_be_header(sample, row, census)) {
-            if (census.usual_names + census.asked_names > 0)
+        const row_counts counts = counts_of(sample, row, asked);
+        if (could_be_header(sample, row, counts)) {
+            if (counts.usual_names + counts.asked_names > 0)
                 return under(sample, row);
             if (row->cells[0].length > 0 && recurs_below(sample, row))
                 break;
             header = header ? header : row;
-        } else if (census.texts == 0 &&
-                   (census.numbers > 0 || fills_the_table(sample, row, census))) {
+        } else if (counts.texts == 0 &&
+                   (counts.numbers > 0 || fills_the_table(sample, row, counts))) {
             break;
         }
-        titles += titles == i && census.numbers == 0;
+        titles += titles == i && counts.numbers == 0;
     }
     if (!header)
         return (table_heading){titles};
@@ -174,7 +174,7 @@ static bool has_digits_below(const table_sample *sample, const sample_row *top, 
 static size_t first_full_row(const table_sample *sample)
 {
     for (size_t i = 0; i < MIN(sample->count, MOST_TITLE_ROWS); i++)
-        if (fills_the_table(sample, &sample->rows[i], census_of(sample, &sample->rows[i], NULL)) ||
+        if (fills_the_table(sample, &sample->rows[i], counts_of(sample, &sample->rows[i], NULL)) ||
             (i + 1 < sample->count && names_are_positions(sample, &sample->rows[i])))
             return i;
     return 0;
@@ -204,8 +204,8 @@ static const sample_row *plain_header(const table_sample *sample, const char *as
     enum { MOST_WIDE_TITLES = 3 };
     const size_t end = MIN(first_full_row(sample) + MOST_WIDE_TITLES + 1, sample->count);
     for (const sample_row *row = sample->rows; row < sample->rows + end; row++) {
-        const row_census census = census_of(sample, row, asked);
-        if (row->count >= sample->width && MAX(census.usual_names, census.asked_names) > 1)
+        const row_counts counts = counts_of(sample, row, asked);
+        if (row->count >= sample->width && MAX(counts.usual_names, counts.asked_names) > 1)
             return row;
         if (recurs_below(sample, row))
             break;
@@ -220,11 +220,11 @@ static table_heading find_above_text(const table_sample *sample, const char *ask
         return under(sample, plain);
     const size_t first = first_full_row(sample);
     const sample_row *top = &sample->rows[first];
-    const row_census census = census_of(sample, top, asked);
+    const row_counts counts = counts_of(sample, top, asked);
     const bool is_alone = first + 1 == sample->count;
     if (top->count < sample->width)
         return (table_heading){first};
-    if (census.asked_names > 0 || names_are_positions(sample, top))
+    if (counts.asked_names > 0 || names_are_positions(sample, top))
         return under(sample, top);
     if (recurs_below(sample, top))
         return (table_heading){first};
@@ -233,7 +233,7 @@ static table_heading find_above_text(const table_sample *sample, const char *ask
     const bool stands_out = is_numbered || (!is_alone && has_digits_below(sample, top, false));
     if (like_the_rest && !stands_out)
         return (table_heading){first};
-    if (census.usual_names > 0)
+    if (counts.usual_names > 0)
         return under(sample, top);
     if (stands_out && !like_the_rest)
         return (table_heading){first + 1, top, .by_look = true};

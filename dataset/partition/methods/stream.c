@@ -6,7 +6,7 @@
  * tolerance on either side of even the price turns, and more steeply after each pass that ends
  * uneven. Unlike a hard limit, that moves first the nodes that lose least by it, and has an answer
  * for a node that fits nowhere. */
-#include "dataset/partition/methods/partition.h"
+#include "dataset/partition/methods/methods.h"
 
 #include "base/checked.h"
 #include "base/mix.h"
@@ -26,7 +26,7 @@ enum { MOST_PASSES = 20 };
 #define SEED_BONUS 0.25    /* in neighbours, for one part chosen at random in the first pass */
 
 typedef struct streamer {
-    const partition_order *order;
+    const partition_request *request;
     uint8_t *owners;
     bool all_placed;
     double per_even[LOADS]; /* 1 / a part's even load, or 0 if it is not balanced */
@@ -43,19 +43,19 @@ typedef struct streamer {
     int64_t cut; /* only when weighing */
 } streamer;
 
-static void start(streamer *self, const partition_order *order, uint8_t *owners)
+static void start(streamer *self, const partition_request *request, uint8_t *owners)
 {
-    const walked_graph *graph = order->graph;
-    *self = (streamer){.order = order, .steepness = FIRST_STEEPNESS};
+    const walked_graph *graph = request->graph;
+    *self = (streamer){.request = request, .steepness = FIRST_STEEPNESS};
     self->owners = owners;
     size_t kinds = 0;
     for (int load = 0; load < LOADS; load++)
-        if (order->balances[load]) {
-            self->per_even[load] = (double)order->parts / (double)graph->totals[load];
+        if (request->balances[load]) {
+            self->per_even[load] = (double)request->parts / (double)graph->totals[load];
             kinds++;
         }
     const double edges = (double)MAX(graph->neighbours / 2, graph->totals[LOAD_NODES]);
-    self->price_unit = FENNEL_GAMMA * edges / (double)(order->parts * kinds);
+    self->price_unit = FENNEL_GAMMA * edges / (double)(request->parts * kinds);
 }
 
 static void add_load(streamer *self, size_t part, const int64_t loads[LOADS], int sign)
@@ -82,7 +82,7 @@ static void charge_for_room(const streamer *self, int load, double taken, double
 {
     /* Until every node is placed, no part is too empty. */
     const double least = self->all_placed ? 1 - TOLERANCE : 0;
-    for (size_t part = 0; part < self->order->parts; part++) {
+    for (size_t part = 0; part < self->request->parts; part++) {
         const double midway = self->fill[load][part] + taken / 2;
         const double beyond = midway - MIN(MAX(midway, least), 1 + TOLERANCE);
         const double price = self->root_fill[load][part] + self->steepness * beyond;
@@ -94,14 +94,14 @@ static void charge_for_room(const streamer *self, int load, double taken, double
 static size_t best_part(const streamer *self, const int64_t loads[LOADS], size_t favourite)
 {
     double scores[MOST_PARTS];
-    for (size_t part = 0; part < self->order->parts; part++)
+    for (size_t part = 0; part < self->request->parts; part++)
         scores[part] =
             (double)self->near[part] + (part == favourite && !self->all_placed ? SEED_BONUS : 0);
     for (int load = 0; load < LOADS; load++)
-        if (loads[load] && self->order->balances[load])
+        if (loads[load] && self->request->balances[load])
             charge_for_room(self, load, (double)loads[load] * self->per_even[load], scores);
     size_t best = favourite;
-    for (size_t part = 0; part < self->order->parts; part++)
+    for (size_t part = 0; part < self->request->parts; part++)
         if (scores[part] > scores[best])
             best = part;
     return best;
@@ -110,10 +110,10 @@ static size_t best_part(const streamer *self, const int64_t loads[LOADS], size_t
 static void place_node(void *context, int64_t node, const int64_t loads[LOADS])
 {
     streamer *self = context;
-    const partition_order *order = self->order;
+    const partition_request *request = self->request;
     const size_t before = self->all_placed
                               ? self->owners[node]
-                              : mix_below(mix(order->seed, (uint64_t)node), order->parts);
+                              : mix_below(mix(request->seed, (uint64_t)node), request->parts);
     if (self->all_placed)
         add_load(self, before, loads, -1);
     const size_t after = best_part(self, loads, before);
@@ -121,13 +121,13 @@ static void place_node(void *context, int64_t node, const int64_t loads[LOADS])
     self->owners[node] = (uint8_t)after;
     self->moves += after != before;
     self->gain += self->near[after] - self->near[before];
-    memset(self->near, 0, order->parts * sizeof *self->near);
+    memset(self->near, 0, request->parts * sizeof *self->near);
 }
 
 static bool is_balanced(const streamer *self)
 {
     for (int load = 0; load < LOADS; load++)
-        for (size_t part = 0; self->order->balances[load] && part < self->order->parts; part++)
+        for (size_t part = 0; self->request->balances[load] && part < self->request->parts; part++)
             if (fabs(self->fill[load][part] - 1) > MAX(WORST_BALANCE, self->per_even[load]))
                 return false;
     return true;
@@ -135,7 +135,7 @@ static bool is_balanced(const streamer *self)
 
 static perch_status run_pass(streamer *self, int pass, perch_error *err)
 {
-    const walked_graph *graph = self->order->graph;
+    const walked_graph *graph = self->request->graph;
     const graph_visitor visitor = {self, count_neighbours, place_node};
     char task[32];
     snprintf(task, sizeof task, "placing nodes, pass %d", pass);
@@ -147,7 +147,7 @@ static perch_status run_pass(streamer *self, int pass, perch_error *err)
 
 static perch_status restream(streamer *self, perch_error *err)
 {
-    const double least_gain = LEAST_GAIN * (double)self->order->graph->neighbours / 2;
+    const double least_gain = LEAST_GAIN * (double)self->request->graph->neighbours / 2;
     for (int pass = 2; pass <= MOST_PASSES; pass++) {
         TRY(run_pass(self, pass, err));
         if (!is_balanced(self) && self->steepness < LAST_STEEPNESS)
@@ -158,10 +158,11 @@ static perch_status restream(streamer *self, perch_error *err)
     return PERCH_OK;
 }
 
-perch_status partition_by_streaming(const partition_order *order, uint8_t *owners, perch_error *err)
+perch_status partition_by_streaming(const partition_request *request, uint8_t *owners,
+                                    perch_error *err)
 {
     streamer self;
-    start(&self, order, owners);
+    start(&self, request, owners);
     TRY(run_pass(&self, 1, err));
     return restream(&self, err);
 }
@@ -170,30 +171,30 @@ static void weigh_node(void *context, int64_t node, const int64_t loads[LOADS])
 {
     streamer *self = context;
     add_load(self, self->owners[node], loads, 1);
-    for (size_t part = 0; part < self->order->parts; part++) {
+    for (size_t part = 0; part < self->request->parts; part++) {
         self->cut += part == self->owners[node] ? 0 : self->near[part];
         self->near[part] = 0;
     }
 }
 
-static perch_status weigh(streamer *self, const partition_order *order, uint8_t *owners,
+static perch_status weigh(streamer *self, const partition_request *request, uint8_t *owners,
                           perch_error *err)
 {
-    start(self, order, owners);
+    start(self, request, owners);
     self->all_placed = true;
     const graph_visitor visitor = {self, count_neighbours, weigh_node};
-    return order->graph->walk(order->graph->context, &visitor, "weighing parts", err);
+    return request->graph->walk(request->graph->context, &visitor, "weighing parts", err);
 }
 
-perch_status partition_mend(const partition_order *order, uint8_t *owners, partition_merit *merit,
-                            perch_error *err)
+perch_status partition_rebalance(const partition_request *request, uint8_t *owners,
+                                 partition_quality *quality, perch_error *err)
 {
     streamer self;
-    TRY(weigh(&self, order, owners, err));
+    TRY(weigh(&self, request, owners, err));
     if (!is_balanced(&self)) {
         TRY(restream(&self, err));
-        TRY(weigh(&self, order, owners, err));
+        TRY(weigh(&self, request, owners, err));
     }
-    *merit = (partition_merit){is_balanced(&self), self.cut};
+    *quality = (partition_quality){is_balanced(&self), self.cut};
     return PERCH_OK;
 }

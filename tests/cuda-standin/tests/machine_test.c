@@ -1,5 +1,5 @@
 /* The modelled machine, as the environment describes it and as CUDA and NVML each report it. */
-#include "placement/machine/nvml_api.h"
+#include "placement/machine/readers/nvml_api.h"
 #include "tests/cuda-standin/tests/alone.h"
 
 #include <stdio.h>

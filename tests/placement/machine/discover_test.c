@@ -1,10 +1,10 @@
 /* This host, and its free memory as made-up kernel files tell it. */
 #include "tests/support/check.h"
 
+#include "base/cgroup.h"
 #include "base/checked.h"
 #include "base/file.h"
-#include "placement/machine/cgroup.h"
-#include "placement/machine/free_memory.h"
+#include "base/free_memory.h"
 #include "placement/machine/machine.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef PERCH_TESTS_MOCK_NVML_H
 #define PERCH_TESTS_MOCK_NVML_H
 
-#include "placement/machine/nvml_api.h"
+#include "placement/machine/readers/nvml_api.h"
 
 #include <stdbool.h>
 

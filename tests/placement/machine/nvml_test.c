@@ -1,26 +1,26 @@
 /* This program is linked to the mock, so perch's dlopen finds that even beside a real driver. */
 #include "tests/placement/machine/helpers.h"
 
-#include "placement/machine/readers.h"
+#include "placement/machine/readers/readers.h"
 #include "tests/placement/machine/mock_nvml.h"
 
 /* A host whose PCI bus shows one NVIDIA GPU, on node 1, corrected by the mock. */
 static machine *with_nvml(mock_state driver)
 {
     mock_nvml = driver;
-    draft *sketch;
-    draft_node *node;
-    draft_gpu *gpu;
-    assert_ok(draft_create(&sketch, ERR));
-    assert_ok(draft_add_node(sketch, 0, &node, ERR));
-    assert_ok(draft_add_node(sketch, 1, &node, ERR));
-    assert_ok(draft_add_gpu(sketch, slot_on_node(1), &gpu, ERR));
+    machine_spec *spec;
+    spec_node *node;
+    spec_gpu *gpu;
+    assert_ok(spec_create(&spec, ERR));
+    assert_ok(spec_add_node(spec, 0, &node, ERR));
+    assert_ok(spec_add_node(spec, 1, &node, ERR));
+    assert_ok(spec_add_gpu(spec, slot_on_node(1), &gpu, ERR));
     gpu->pci = "abcd:1a:00.0";
     gpu->nvidia = true;
     machine *host = NULL;
-    assert_ok(read_nvml(sketch, ERR));
-    assert_ok(draft_finish(sketch, &host, ERR));
-    draft_free(sketch);
+    assert_ok(read_nvml(spec, ERR));
+    assert_ok(machine_build(spec, &host, ERR));
+    spec_free(spec);
     assert_int_equal(mock_nvml.users, 0);
     return host;
 }

@@ -91,7 +91,7 @@ typedef struct array_head {
     uint32_t ndim;
     uint8_t code;
     uint8_t bits;
-    uint16_t lanes;
+    uint16_t readers;
 } array_head;
 
 static bool dtype_of(const array_head *head, perch_dtype *out)
@@ -105,7 +105,7 @@ static bool dtype_of(const array_head *head, perch_dtype *out)
     for (size_t i = 0; i < COUNT_OF(codes); i++) {
         *out = (perch_dtype)i;
         if (codes[i] == head->code && 8 * dtype_size(*out) == head->bits)
-            return head->lanes == 1;
+            return head->readers == 1;
     }
     return false;
 }
@@ -138,7 +138,7 @@ static perch_status take_array(cursor *in, matrix *out, perch_error *err)
         return fail(err, PERCH_EUNSUPPORTED,
                     "%s: the array at byte %" PRIu64 " has a dtype that perch lacks: DLPack's code "
                     "%d, of %d bits in %d lanes",
-                    in->file->path, in->at - sizeof head, head.code, head.bits, head.lanes);
+                    in->file->path, in->at - sizeof head, head.code, head.bits, head.readers);
     TRY(take_shape(in, head.ndim, &out->layout, err));
     const uint64_t bytes = size_mul((uint64_t)out->layout.rows, matrix_row_bytes(out));
     TRY(expect(in, bytes, "an array's length, as its shape gives it", err));

@@ -18,7 +18,7 @@ typedef struct local_node {
 
 typedef struct part_reading {
     const perch_observer *observer;
-    const dgl_book *book;
+    const dgl_metadata *metadata;
     size_t part;
     const char *path;
     const dgl_graph *graph;
@@ -41,11 +41,11 @@ static perch_status find_data(const part_reading *work, bool of_edges, const cha
 }
 
 /* The last range that starts at or before `id`, which is therefore not an empty one. */
-static local_node place_node(const dgl_book *book, int64_t id)
+static local_node place_node(const dgl_metadata *metadata, int64_t id)
 {
-    const dgl_numbering *ids = &book->nodes;
+    const dgl_numbering *ids = &metadata->nodes;
     size_t low = 0;
-    for (size_t high = book->part_count * ids->type_count; high - low > 1;) {
+    for (size_t high = metadata->part_count * ids->type_count; high - low > 1;) {
         const size_t middle = (low + high) / 2;
         *(ids->ranges[middle].start <= id ? &low : &high) = middle;
     }
@@ -55,7 +55,7 @@ static local_node place_node(const dgl_book *book, int64_t id)
 
 static perch_status check_own_nodes(const part_reading *work, perch_error *err)
 {
-    const dgl_numbering *ids = &work->book->nodes;
+    const dgl_numbering *ids = &work->metadata->nodes;
     const local_node *nodes = work->nodes;
     int64_t found = 0;
     int64_t stated = 0;
@@ -67,7 +67,7 @@ static perch_status check_own_nodes(const part_reading *work, perch_error *err)
         return PERCH_OK;
     return fail(err, PERCH_EFORMAT,
                 "%s has %" PRId64 " of the nodes that %s gives part %zu, and not %" PRId64,
-                work->path, found, work->book->path, work->part, stated);
+                work->path, found, work->metadata->path, work->part, stated);
 }
 
 static perch_status place_nodes(part_reading *work, buffer *room, perch_error *err)
@@ -82,11 +82,11 @@ static perch_status place_nodes(part_reading *work, buffer *room, perch_error *e
         const int64_t count = MIN(AT_A_TIME, total - first);
         TRY(matrix_read_integers(global, first, count, ids, err));
         for (int64_t i = 0; i < count; i++) {
-            if (ids[i] < 0 || ids[i] >= work->book->nodes.total)
+            if (ids[i] < 0 || ids[i] >= work->metadata->nodes.total)
                 return fail(err, PERCH_EFORMAT,
                             "%s has the node %" PRId64 ", but %s counts %" PRId64, work->path,
-                            ids[i], work->book->path, work->book->nodes.total);
-            work->nodes[first + i] = place_node(work->book, ids[i]);
+                            ids[i], work->metadata->path, work->metadata->nodes.total);
+            work->nodes[first + i] = place_node(work->metadata, ids[i]);
         }
     }
     return check_own_nodes(work, err);
@@ -96,7 +96,7 @@ static perch_status place_nodes(part_reading *work, buffer *room, perch_error *e
  * there on: none when the part has no more. */
 static int64_t next_edge(part_reading *work, int64_t *left)
 {
-    const dgl_numbering *ids = &work->book->edges;
+    const dgl_numbering *ids = &work->metadata->edges;
     for (*left = 0; work->type < ids->type_count; work->type++) {
         const dgl_range *range = &dgl_part_ranges(ids, work->part)[work->type];
         const int64_t done = work->pairs[work->type].shape.shape[0] - range->first;
@@ -110,19 +110,19 @@ static int64_t next_edge(part_reading *work, int64_t *left)
 static perch_status translate_edge(const part_reading *work, int64_t id, const int64_t local[2],
                                    int64_t out[2], perch_error *err)
 {
-    const dgl_book *book = work->book;
-    const found_type *edges = book->edges.types[work->type];
+    const dgl_metadata *metadata = work->metadata;
+    const found_type *edges = metadata->edges.types[work->type];
     for (int end = 0; end < 2; end++) {
         if (local[end] < 0 || local[end] >= work->graph->node_count)
             return fail(err, PERCH_EFORMAT,
                         "%s: damaged: the edge %" PRId64 " ends at a node that the part lacks",
                         work->path, id);
         const local_node *node = &work->nodes[local[end]];
-        if (book->nodes.types[node->type] != (end ? edges->to : edges->from))
+        if (metadata->nodes.types[node->type] != (end ? edges->to : edges->from))
             return fail(err, PERCH_EFORMAT,
                         "%s: the edge %" PRId64 " is of the type %s, but its %s is of the type %s",
-                        work->path, id, book->edges.names[work->type],
-                        end ? "destination" : "source", book->nodes.names[node->type]);
+                        work->path, id, metadata->edges.names[work->type],
+                        end ? "destination" : "source", metadata->nodes.names[node->type]);
         if (end && node->part != work->part)
             return fail(err, PERCH_EFORMAT,
                         "%s: the edge %" PRId64 " is in part %zu, but its destination is in part "
@@ -155,7 +155,7 @@ static perch_status append_chunk(part_reading *work, const edge_chunk *chunk, in
                 return fail(err, PERCH_EFORMAT,
                             "%s owns the edge %" PRId64
                             ", which is not the next that %s gives part %zu",
-                            work->path, chunk->ids[i], work->book->path, work->part);
+                            work->path, chunk->ids[i], work->metadata->path, work->part);
             TRY(translate_edge(work, id++, (int64_t[]){chunk->ends[0][i], chunk->ends[1][i]},
                                pairs[found++], err));
         }
@@ -165,10 +165,12 @@ static perch_status append_chunk(part_reading *work, const edge_chunk *chunk, in
     return PERCH_OK;
 }
 
-perch_status dgl_append_edges(const draft *output, const dgl_book *book, size_t part,
-                              const dgl_graph *graph, array_writer *pairs, perch_error *err)
+perch_status dgl_append_edges(const dataset_builder *output, const dgl_metadata *metadata,
+                              size_t part, const dgl_graph *graph, array_writer *pairs,
+                              perch_error *err)
 {
-    part_reading work = {output->observer, book, part, book->parts[part].graph, graph, pairs};
+    part_reading work = {
+        output->observer, metadata, part, metadata->parts[part].graph, graph, pairs};
     buffer nodes CLEANUP(buffer_free) = {0};
     buffer expanded CLEANUP(buffer_free) = {0};
     const int64_t total = graph->minor.layout.rows;
@@ -193,6 +195,6 @@ perch_status dgl_append_edges(const draft *output, const dgl_book *book, size_t 
     const int64_t lacking = next_edge(&work, &left);
     if (left > 0)
         return fail(err, PERCH_EFORMAT, "%s lacks the edge %" PRId64 ", which %s gives part %zu",
-                    work.path, lacking, book->path, part);
+                    work.path, lacking, metadata->path, part);
     return PERCH_OK;
 }

@@ -22,8 +22,9 @@ static perch_status type_of(const dgl_numbering *ids, const found_array *array, 
 }
 
 /* Finds the feature that `array` continues, or starts one. */
-static perch_status feature_for(draft *work, dgl_features *features, const found_array *array,
-                                size_t type, dgl_feature **out, perch_error *err)
+static perch_status feature_for(dataset_builder *work, dgl_features *features,
+                                const found_array *array, size_t type, dgl_feature **out,
+                                perch_error *err)
 {
     for (size_t i = 0; i < features->count; i++) {
         *out = &features->items[i];
@@ -40,13 +41,13 @@ static perch_status feature_for(draft *work, dgl_features *features, const found
     features->items = items;
     *out = &items[features->count++];
     **out = (dgl_feature){array->name, type};
-    TRY(draft_scratch_array(work, array->values.path, layout->dtype, layout->width, &(*out)->rows,
-                            err));
+    TRY(builder_scratch_array(work, array->values.path, layout->dtype, layout->width, &(*out)->rows,
+                              err));
     (*out)->rows.shape.ndim = layout->ndim == 2 ? 2 : 1;
     return PERCH_OK;
 }
 
-static perch_status append_array(draft *work, dgl_features *features, size_t part,
+static perch_status append_array(dataset_builder *work, dgl_features *features, size_t part,
                                  const found_array *array, perch_error *err)
 {
     const matrix *values = &array->values;
@@ -72,7 +73,7 @@ static perch_status append_array(draft *work, dgl_features *features, size_t par
     return copy_rows(work, values, &feature->rows, err);
 }
 
-perch_status dgl_append_features(draft *work, dgl_features *features, size_t part,
+perch_status dgl_append_features(dataset_builder *work, dgl_features *features, size_t part,
                                  const array_set *arrays, const char *path, perch_error *err)
 {
     for (size_t i = 0; i < arrays->count; i++)
@@ -115,7 +116,7 @@ static perch_status name_feature(const import_source *source, const dgl_features
     *out = (found_array){own_name(features, feature), writer_matrix(&feature->rows)};
     found_array usual = *out;
     if (ends_with(out->name, "_mask"))
-        TRY(settle_use(source_pool(source), &usual, err));
+        TRY(classify_array(source_pool(source), &usual, err));
     else if (!features->ids->of_edges)
         usual.name = usual_name(out->name);
     if (same_text(usual.name, out->name))

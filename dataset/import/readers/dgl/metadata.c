@@ -157,10 +157,10 @@ static perch_status find_file(const import_source *source, const char *folder,
 }
 
 static perch_status find_part(const import_source *source, const doc_node *root, size_t part,
-                              dgl_book *book, perch_error *err)
+                              dgl_metadata *metadata, perch_error *err)
 {
     const char *key = arena_printf(source_pool(source), "part-%zu", part);
-    const char *folder = path_folder(source_pool(source), book->path);
+    const char *folder = path_folder(source_pool(source), metadata->path);
     const doc_node *entry;
     if (!key || !folder)
         return fail_memory(err, "a path");
@@ -171,13 +171,14 @@ static perch_status find_part(const import_source *source, const doc_node *root,
                     "%s: the graph of %s is saved only for GraphBolt, as a Python pickle, which "
                     "perch cannot read; partition again with use_graphbolt=False",
                     entry->place, key);
-    dgl_part_files *files = &book->parts[part];
+    dgl_part_files *files = &metadata->parts[part];
     TRY(find_file(source, folder, entry, "part_graph", &files->graph, err));
     TRY(find_file(source, folder, entry, "node_feats", &files->node_features, err));
     return find_file(source, folder, entry, "edge_feats", &files->edge_features, err);
 }
 
-perch_status dgl_book_read(import_source *source, const char *path, dgl_book *out, perch_error *err)
+perch_status dgl_metadata_read(import_source *source, const char *path, dgl_metadata *out,
+                               perch_error *err)
 {
     arena *pool = source_pool(source);
     doc_node root;
@@ -188,10 +189,10 @@ perch_status dgl_book_read(import_source *source, const char *path, dgl_book *ou
                     "%s has no node_map, so it is not the JSON file of a DGL partition folder",
                     path);
     TRY(doc_integer_at(&root, "num_parts", 1, MOST_PARTS, &part_count, err));
-    *out = (dgl_book){.path = path,
-                      .part_count = (size_t)part_count,
-                      .parts = arena_alloc(pool, (size_t)part_count, sizeof *out->parts),
-                      .edges.of_edges = true};
+    *out = (dgl_metadata){.path = path,
+                          .part_count = (size_t)part_count,
+                          .parts = arena_alloc(pool, (size_t)part_count, sizeof *out->parts),
+                          .edges.of_edges = true};
     const char *origin = arena_printf(pool, "according to %s", path);
     if (!out->parts || !origin)
         return fail_memory(err, "the parts");

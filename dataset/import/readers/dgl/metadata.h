@@ -28,17 +28,17 @@ typedef struct dgl_part_files {
     const char *edge_features;
 } dgl_part_files;
 
-typedef struct dgl_book {
+typedef struct dgl_metadata {
     const char *path;
     size_t part_count;
     dgl_part_files *parts;
     dgl_numbering nodes;
     dgl_numbering edges;
-} dgl_book;
+} dgl_metadata;
 
 /* Also adds the types to `source`, with their counts. */
-perch_status dgl_book_read(import_source *source, const char *path, dgl_book *out,
-                           perch_error *err);
+perch_status dgl_metadata_read(import_source *source, const char *path, dgl_metadata *out,
+                               perch_error *err);
 
 /* A range per type. */
 static inline const dgl_range *dgl_part_ranges(const dgl_numbering *ids, size_t part)

@@ -12,8 +12,9 @@ perch_status dgl_graph_ends(const dgl_graph *graph, const perch_observer *observ
                             matrix ends[2], perch_error *err);
 
 /* Appends a part's own edges to `pairs`, which has a writer of i64 per edge type. */
-perch_status dgl_append_edges(const draft *output, const dgl_book *book, size_t part,
-                              const dgl_graph *graph, array_writer *pairs, perch_error *err);
+perch_status dgl_append_edges(const dataset_builder *output, const dgl_metadata *metadata,
+                              size_t part, const dgl_graph *graph, array_writer *pairs,
+                              perch_error *err);
 
 /* One of DGL's features, as far as the parts so far go. */
 typedef struct dgl_feature {
@@ -29,7 +30,7 @@ typedef struct dgl_features {
 } dgl_features;
 
 /* Appends the arrays of a part's file of features, which is at `path`. */
-perch_status dgl_append_features(draft *work, dgl_features *features, size_t part,
+perch_status dgl_append_features(dataset_builder *work, dgl_features *features, size_t part,
                                  const array_set *arrays, const char *path, perch_error *err);
 
 /* Gives each to its type, as a table or a split. */

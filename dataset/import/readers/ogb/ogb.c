@@ -146,7 +146,7 @@ static perch_status read_ogb(import_source *source, const char *path, perch_erro
     if (!arrays_table(&arrays, "edge_index"))
         return fail(err, PERCH_EFORMAT, "%s has neither edge.csv.gz nor a data.npz with edge_index",
                     raw);
-    TRY(survey_arrays(source, &arrays, err));
+    TRY(add_plain_graph(source, &arrays, err));
     found_type *edges = source_edges(source, PLAIN_NODE_TYPE, PLAIN_EDGE_TYPE, PLAIN_NODE_TYPE);
     bool is_published;
     TRY(ogb_settle_direction(source, path, edges, &is_published, err));

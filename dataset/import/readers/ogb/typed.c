@@ -41,7 +41,7 @@ static perch_status add_typed(import_source *source, const char *key, found_arra
 {
     found_type *type;
     TRY_AT(type_called(source, key, &type, err), err, "%s", array.values.path);
-    TRY(settle_use(source_pool(source), &array, err));
+    TRY(classify_array(source_pool(source), &array, err));
     if (type->from && same_text(array.name, "edge_index"))
         return edges_set(source, type, &array.values, err);
     if (type->from && same_text(array.name, "num_edges"))

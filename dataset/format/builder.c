@@ -1,0 +1,170 @@
+#include "dataset/format/builder.h"
+
+#include "base/checked.h"
+#include "base/file.h"
+#include "base/number.h"
+#include "base/observer.h"
+#include "dataset/format/integrity.h"
+#include "dataset/format/manifest.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+perch_status builder_keep_fd(dataset_builder *work, int fd, perch_error *err)
+{
+    int *fds = arena_grow(&work->dataset->pool, work->fds, work->fd_count, sizeof *fds);
+    if (!fds) {
+        close(fd);
+        return fail_memory(err, "an open file");
+    }
+    fds[work->fd_count++] = fd;
+    work->fds = fds;
+    return PERCH_OK;
+}
+
+void builder_release(dataset_builder *work, int fd)
+{
+    for (size_t i = 0; i < work->fd_count; i++)
+        if (work->fds[i] == fd) {
+            close(fd);
+            work->fds[i] = -1;
+        }
+}
+
+perch_status builder_begin(dataset_builder *out, const char *destination,
+                           const perch_observer *observer, perch_error *err)
+{
+    *out = (dataset_builder){.observer = observer};
+    TRY(perch_dataset_create(&out->dataset, err));
+    return staging_begin(&out->place, destination, err);
+}
+
+perch_status builder_check_room(const dataset_builder *work, uint64_t bytes, const char *what,
+                                perch_error *err)
+{
+    struct statvfs disk;
+    if (statvfs(work->place.folder, &disk) != 0)
+        return fail_errno(err, "%s", work->place.folder);
+    const uint64_t room = size_mul(disk.f_bfree, disk.f_frsize);
+    if (bytes <= room || disk.f_blocks == 0) /* some file systems give no sizes */
+        return PERCH_OK;
+    return fail(err, PERCH_EIO, "%s would take %s, but the disk of %s has only %s free", what,
+                bytes_text(bytes).text, work->place.destination, bytes_text(room).text);
+}
+
+perch_status builder_scratch(dataset_builder *work, int *fd, perch_error *err)
+{
+    char *path = path_join(&work->dataset->pool, work->place.folder, ".scratch-XXXXXX");
+    if (!path)
+        return fail_memory(err, "a path");
+    *fd = mkostemp(path, O_CLOEXEC);
+    if (*fd < 0)
+        return fail_errno(err, "cannot create a file in %s", work->place.folder);
+    unlink(path);
+    return builder_keep_fd(work, *fd, err);
+}
+
+perch_status builder_scratch_array(dataset_builder *work, const char *path, perch_dtype dtype,
+                                   int64_t width, array_writer *out, perch_error *err)
+{
+    *out = (array_writer){
+        .path = path, .shape = {.dtype = dtype, .ndim = width == 1 ? 1 : 2, .shape = {0, width}}};
+    return builder_scratch(work, &out->fd, err);
+}
+
+perch_status builder_start_array(dataset_builder *work, const char *type, const char *subfolder,
+                                 const char *name, array_writer *writer, stored_array *array,
+                                 perch_error *err)
+{
+    TRY(dataset_check_name(name, err));
+    arena *pool = &work->dataset->pool;
+    const char *file = arena_printf(pool, "%s/%s/%s.npy", type, subfolder, name);
+    const char *path = file ? path_join(pool, work->place.folder, file) : NULL;
+    const char *folder = path ? path_folder(pool, path) : NULL;
+    if (!folder)
+        return fail_memory(err, "a path");
+    TRY(folder_make(folder, err));
+    *writer = (array_writer){
+        .fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666), .path = path, .will_be_synced = true};
+    *array = (stored_array){.name = name, .file = file};
+    if (writer->fd < 0)
+        return fail_errno(err, "cannot create %s", path);
+    return builder_keep_fd(work, writer->fd, err);
+}
+
+perch_status builder_finish_array(dataset_builder *work, const array_writer *writer,
+                                  stored_array *array, perch_error *err)
+{
+    array->view = writer->shape;
+    TRY(writer_finish(writer, err));
+    const hashed_file file = {writer->fd, NPY_HEADER_BYTES + array_bytes(&array->view),
+                              writer->path};
+    TRY(hash_file(&file, work->observer, &array->checksum, err));
+    if (fsync(writer->fd) != 0)
+        return fail_errno(err, "cannot write %s", writer->path);
+    builder_release(work, writer->fd);
+    return PERCH_OK;
+}
+
+static perch_status sink_scratch(void *work, int *fd, perch_error *err)
+{
+    return builder_scratch(work, fd, err);
+}
+
+static void sink_release(void *work, int fd)
+{
+    builder_release(work, fd);
+}
+
+static perch_status sink_start(void *work, const char *type, const char *name, array_writer *writer,
+                               stored_array *array, perch_error *err)
+{
+    return builder_start_array(work, type, "lists", name, writer, array, err);
+}
+
+static perch_status sink_finish(void *work, array_writer *writer, stored_array *array,
+                                perch_error *err)
+{
+    return builder_finish_array(work, writer, array, err);
+}
+
+array_sink builder_sink(dataset_builder *work)
+{
+    return (array_sink){work, sink_scratch, sink_release, sink_start, sink_finish};
+}
+
+/* A description can pass a limit on manifests, and must not become a dataset that never opens. */
+static perch_status read_back(const dataset_builder *work, const char *manifest, perch_error *err)
+{
+    perch_dataset *copy;
+    TRY(perch_dataset_create(&copy, err));
+    copy->path = work->place.folder;
+    const perch_status status = manifest_read(manifest, copy, err);
+    if (status == PERCH_OK)
+        dataset_mark_checked(copy);
+    perch_dataset_close(copy);
+    error_prefix(err, status, "cannot describe %s", work->place.destination);
+    return status;
+}
+
+perch_status builder_commit(dataset_builder *work, perch_error *err)
+{
+    const char *manifest = path_join(&work->dataset->pool, work->place.folder, MANIFEST_NAME);
+    if (!manifest)
+        return fail_memory(err, "a path");
+    TRY(check_cancelled(work->observer, err));
+    TRY(file_replace(manifest, manifest_write, work->dataset, err));
+    TRY(read_back(work, manifest, err));
+    return staging_publish(&work->place, err);
+}
+
+void builder_end(dataset_builder *work)
+{
+    for (size_t i = 0; i < work->fd_count; i++)
+        if (work->fds[i] >= 0)
+            close(work->fds[i]);
+    staging_end(&work->place);
+    perch_dataset_close(work->dataset);
+}

@@ -1,0 +1,164 @@
+#include "dataset/partition/scatter.h"
+
+#include "base/observer.h"
+#include "dataset/format/walk.h"
+
+static perch_status start_in(array_place place, const char *top, const stored_array *like,
+                             array_writer *writer, stored_array *out, perch_error *err)
+{
+    arena *pool = &place.work->dataset->pool;
+    const char *folder = top ? arena_printf(pool, "%s/%s", top, place.type) : NULL;
+    if (!folder)
+        return fail_memory(err, "a path");
+    TRY(builder_start_array(place.work, folder, place.subfolder, like->name, writer, out, err));
+    writer->shape = (perch_array){
+        .dtype = like->view.dtype, .ndim = like->view.ndim, .shape = {0, like->view.shape[1]}};
+    out->path = writer->path;
+    out->in_nanoseconds = like->in_nanoseconds;
+    return PERCH_OK;
+}
+
+perch_status start_common(array_place place, const stored_array *like, array_writer *writer,
+                          stored_array *out, perch_error *err)
+{
+    return start_in(place, COMMON_FOLDER, like, writer, out, err);
+}
+
+perch_status start_piece(array_place place, size_t part, const stored_array *like,
+                         array_writer *writer, stored_array *divided, perch_error *err)
+{
+    const char *top = arena_printf(&place.work->dataset->pool, PART_FOLDER, part);
+    return start_in(place, top, like, writer, &divided->pieces[part], err);
+}
+
+perch_status start_divided(dataset_builder *work, const stored_array *like, stored_array *out,
+                           perch_error *err)
+{
+    perch_dataset *dataset = work->dataset;
+    *out = (stored_array){
+        .name = like->name, .view = like->view, .in_nanoseconds = like->in_nanoseconds};
+    out->view.data = NULL;
+    out->pieces = arena_alloc(&dataset->pool, dataset->part_count, sizeof *out->pieces);
+    return out->pieces ? PERCH_OK : fail_memory(err, "an array's description");
+}
+
+perch_status copy_whole(array_place place, const stored_array *array, stored_array *out,
+                        perch_error *err)
+{
+    array_writer writer;
+    TRY(start_common(place, array, &writer, out, err));
+    row_reader reader CLEANUP(rows_close) = rows_of(array);
+    while (rows_remain(&reader)) {
+        const void *rows;
+        int64_t count;
+        TRY(rows_take(&reader, INT64_MAX, &rows, &count, err));
+        TRY(writer_append(&writer, rows, count, err));
+        TRY(check_cancelled(place.work->observer, err));
+    }
+    return builder_finish_array(place.work, &writer, out, err);
+}
+
+/* Takes an array's rows in order, and gathers each part's into writes of a useful size. */
+typedef struct scatterer {
+    dataset_builder *work;
+    row_reader rows;
+    buffer buffers;
+    int64_t buffer_rows; /* may be 0, where rows are so large that they need no gathering */
+    int64_t buffered[MOST_PARTS];
+    array_writer writers[MOST_PARTS];
+} scatterer;
+
+static perch_status scatterer_start(scatterer *self, array_place place, const stored_array *like,
+                                    stored_array *out, perch_error *err)
+{
+    const size_t parts = place.work->dataset->part_count;
+    const int64_t room = (int64_t)(SCATTER_BYTES / parts / self->rows.row_bytes);
+    self->work = place.work;
+    self->buffer_rows = MIN(room, like->view.shape[0]);
+    TRY(buffer_reserve(&self->buffers, parts * (size_t)self->buffer_rows * self->rows.row_bytes,
+                       "write buffers", err));
+    TRY(start_divided(place.work, like, out, err));
+    for (size_t part = 0; part < parts; part++)
+        TRY(start_piece(place, part, like, &self->writers[part], out, err));
+    return PERCH_OK;
+}
+
+static char *buffered_row(const scatterer *self, size_t part, int64_t row)
+{
+    return (char *)self->buffers.data +
+           (part * (size_t)self->buffer_rows + (size_t)row) * self->rows.row_bytes;
+}
+
+static perch_status flush_part(scatterer *self, size_t part, perch_error *err)
+{
+    TRY(writer_append(&self->writers[part], buffered_row(self, part, 0), self->buffered[part],
+                      err));
+    self->buffered[part] = 0;
+    return report_progress(self->work->observer, "writing parts", self->rows.read,
+                           self->rows.array->view.shape[0], err);
+}
+
+static perch_status scatter_next(scatterer *self, int64_t wanted, size_t part, perch_error *err)
+{
+    for (int64_t count; wanted > 0; wanted -= count) {
+        const void *rows;
+        TRY(rows_take(&self->rows, wanted, &rows, &count, err));
+        if (self->buffered[part] + count > self->buffer_rows)
+            TRY(flush_part(self, part, err));
+        if (count > self->buffer_rows) {
+            TRY(writer_append(&self->writers[part], rows, count, err));
+            continue;
+        }
+        memcpy(buffered_row(self, part, self->buffered[part]), rows,
+               (size_t)count * self->rows.row_bytes);
+        self->buffered[part] += count;
+    }
+    return PERCH_OK;
+}
+
+static perch_status finish_pieces(scatterer *self, stored_array *out, perch_error *err)
+{
+    for (size_t part = 0; part < self->work->dataset->part_count; part++) {
+        TRY(flush_part(self, part, err));
+        TRY(builder_finish_array(self->work, &self->writers[part], &out->pieces[part], err));
+    }
+    return PERCH_OK;
+}
+
+static void scatterer_end(scatterer *self)
+{
+    rows_close(&self->rows);
+    buffer_free(&self->buffers);
+}
+
+perch_status scatter_rows(array_place place, const stored_array *array, const stored_array *owners,
+                          stored_array *out, perch_error *err)
+{
+    scatterer self CLEANUP(scatterer_end) = {.rows = rows_of(array)};
+    row_reader reader CLEANUP(rows_close) = rows_of(owners);
+    TRY(scatterer_start(&self, place, array, out, err));
+    while (rows_remain(&reader)) {
+        const void *parts;
+        int64_t count;
+        TRY(rows_take(&reader, INT64_MAX, &parts, &count, err));
+        for (int64_t i = 0; i < count; i++)
+            TRY(scatter_next(&self, 1, ((const uint8_t *)parts)[i], err));
+    }
+    return finish_pieces(&self, out, err);
+}
+
+perch_status scatter_lists(array_place place, const stored_array *array, const edge_type *edges,
+                           const uint8_t *owners, stored_array *out, perch_error *err)
+{
+    stored_array like = *array;
+    if (like.view.dtype == PERCH_I32) /* as wrapped sources may be; none is negative */
+        like.view.dtype = PERCH_U32;
+    scatterer self CLEANUP(scatterer_end) = {.rows = rows_of(array)};
+    span_reader spans CLEANUP(spans_close) = spans_of(edges);
+    TRY(scatterer_start(&self, place, &like, out, err));
+    for (int64_t node = 0; node < edges->offsets.view.shape[0] - 1; node++) {
+        TRY(spans_next(&spans, err));
+        TRY(scatter_next(&self, spans.end - spans.begin, owners[node], err));
+    }
+    return finish_pieces(&self, out, err);
+}
