@@ -223,9 +223,10 @@ TEST(a_tick_ends_by_the_clock_that_stamps_files)
 {
     const uint64_t length = of_coarse_clock(clock_getres);
     for (int i = 0; i < 20; i++) {
-        const file_stamp stamp = {.changed = (of_coarse_clock(clock_gettime) - length * 3 / 4) | 1};
-        stamp_await(stamp_settles_at(&stamp));
-        assert_true(of_coarse_clock(clock_gettime) >= stamp.changed + length);
+        const file_state written = {.changed =
+                                        (of_coarse_clock(clock_gettime) - length * 3 / 4) | 1};
+        await_settling(file_state_settles_at(&written));
+        assert_true(of_coarse_clock(clock_gettime) >= written.changed + length);
     }
 }
 

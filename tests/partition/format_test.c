@@ -134,8 +134,9 @@ static void damage(perch_dataset *dataset, stored_array *array, int64_t at, uint
     const int fd = open(array->path, O_RDWR);
     assert_ok(file_write_at(fd, &value, 1, NPY_HEADER_BYTES + at, array->path, ERR));
     if (hidden)
-        const hashed_file file = {fd, NPY_HEADER_BYTES + array_bytes(&array->view), array->path};
-    assert_ok(hash_file(&file, NULL, &array->checksum, ERR));
+        assert_ok(
+            hash_file(&(hashed_file){fd, NPY_HEADER_BYTES + array_bytes(&array->view), array->path},
+                      NULL, &array->checksum, ERR));
     close(fd);
     assert_ok(file_replace(text_of("%s/perch.yaml", dataset->path), manifest_write, dataset, ERR));
     perch_dataset_close(dataset);
