@@ -4,14 +4,14 @@
 from __future__ import annotations
 
 import argparse
-import json
 import statistics
-import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-CONFIGS = Path(__file__).resolve().parents[1] / "configs"
+from common import ROOT, SHARED_DATA, Figures, print_heading, print_row, run_json
+
+CONFIGS = ROOT / "configs"
 FIGURES = {"test_accuracy": "accuracy", "test_auc": "AUC", "test_mrr": "MRR"}
 IMPORTS = {
     "cora": ("cora", "--undirected"),
@@ -43,12 +43,11 @@ RUNS = (
 )
 
 
-def report_of(perch: Path, *arguments: object) -> dict:
-    line = [str(word) for word in (perch, *arguments, "--json", "--quiet")]
-    return json.loads(subprocess.run(line, stdout=subprocess.PIPE, check=True).stdout)
+def report_of(perch: Path, *arguments: object) -> Figures:
+    return run_json(perch, *arguments, "--json", "--quiet")
 
 
-def row_of(perch: Path, datasets: Path, run: Run) -> str:
+def row_of(perch: Path, datasets: Path, run: Run) -> tuple[object, ...]:
     dataset = datasets / run.graph
     job = [CONFIGS / run.job, f"--set=dataset={dataset}"] if run.job else [dataset]
     job += [f"--set={run.setting}"] if run.setting else []
@@ -59,22 +58,22 @@ def row_of(perch: Path, datasets: Path, run: Run) -> str:
         if values:
             figures.append(f"{name} {statistics.mean(values):.3f} ± {statistics.stdev(values):.3f}")
     named = f"`{run.job or run.setting}`" if run.job or run.setting else "the defaults"
-    return f"| {run.graph} | {named} | {run.seeds} | {', '.join(figures)} |"
+    return run.graph, named, run.seeds, ", ".join(figures)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--perch", type=Path, required=True)
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="has graphs/")
+    parser.add_argument("--data", type=Path, default=SHARED_DATA, help="has graphs/")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         datasets = Path(scratch)
         for name, (file, *options) in IMPORTS.items():
             source = args.data / "graphs" / file
             report_of(args.perch, "import", source, *options, "-o", datasets / name)
-        print("| Graph | Job | Seeds | On the test split |\n|---|---|---|---|")
+        print_heading("Graph", "Job", "Seeds", "On the test split")
         for run in RUNS:
-            print(row_of(args.perch, datasets, run), flush=True)
+            print_row(*row_of(args.perch, datasets, run))
 
 
 if __name__ == "__main__":

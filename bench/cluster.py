@@ -10,7 +10,6 @@ from __future__ import annotations
 
 import argparse
 import itertools
-import os
 import sys
 import tempfile
 from collections.abc import Callable
@@ -19,9 +18,23 @@ from pathlib import Path
 from statistics import mean, median
 
 import numpy as np
-from compare import Bench, Figures, milliseconds
+from common import (
+    PEERS_FOLDER,
+    Figures,
+    count_reads,
+    each_round,
+    goal_text,
+    mebibytes,
+    milliseconds,
+    print_heading,
+    print_row,
+    progress,
+    range_text,
+    set_flags,
+)
+from compare import Bench, add_common_arguments
 
-DIST_PYG = Path(__file__).parent / "peers" / "dist_pyg.py"
+DIST_PYG = PEERS_FOLDER / "dist_pyg.py"
 MPIRUN = """
     mpirun --allow-run-as-root --oversubscribe --bind-to none --mca mpi_yield_when_idle 1
     --mca btl_tcp_if_include lo --mca oob_tcp_if_include lo
@@ -45,19 +58,14 @@ class Row:
     ours: str
     theirs: str = ""
     ratio: str = ""
-    spread: str = ""
+    over_rounds: str = ""
     target: str = ""
 
 
 def ratio_row(name: str, ours: str, theirs: str, ratios: list[float], target: float | None) -> Row:
     """`ratios` has one for each round, and higher is better."""
     goal = goal_text(f"{target:g}x", median(ratios) >= target) if target else ""
-    spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
-    return Row(name, ours, theirs, f"{median(ratios):.2f}x", spread, goal)
-
-
-def goal_text(goal: str, met: bool) -> str:
-    return goal if met else f"{goal}, missed"
+    return Row(name, ours, theirs, f"{median(ratios):.2f}x", range_text(ratios), goal)
 
 
 class Cluster(Bench):
@@ -77,17 +85,16 @@ class Cluster(Bench):
         return folder
 
     def tool(self, *words: object, settings: tuple[str, ...] = ()) -> Figures:
-        return self.run(self.program, *words, "--json", *(f"--set={each}" for each in settings))
+        return self.run(self.program, *words, "--json", *set_flags(settings))
 
     def load(self, dataset: Path, ranks: int, *settings: str) -> Figures:
         """Adds `seconds`, the time for each rank to get a batch, which is what the peer gives."""
-        flags = [f"--set={setting}" for setting in settings]
-        command = [self.program, "bench", dataset, "--json", "--stage=load", *flags]
+        command = [self.program, "bench", dataset, "--json", "--stage=load", *set_flags(settings)]
         figures = self.run(*MPIRUN, "-n", ranks, *command)
         return figures | {"seconds": figures["seconds_per_batch"] * ranks}
 
     def pyg_load(self, graph: str, ranks: int) -> Figures:
-        python = self.args.envs / "pyg" / "bin" / "python"
+        python = self.python_of("pyg")
         arrays, parts = self.args.work / f"{graph}-npy", self.args.work / f"{graph}-pyg-{ranks}"
         return self.run(python, "-B", DIST_PYG, arrays, parts, f"--ranks={ranks}")
 
@@ -116,8 +123,7 @@ def loading(cluster: Cluster) -> list[Row]:
         }
 
     ours, theirs = [run_perch()], []
-    for number in range(cluster.args.rounds):
-        print(f"  round {number + 1} of {cluster.args.rounds}", file=sys.stderr, flush=True)
+    for _ in each_round(cluster.args.rounds):
         theirs.append(cluster.pyg_load("arxiv", LOAD_RANKS))
         ours.append(run_perch())
 
@@ -141,7 +147,7 @@ def loading(cluster: Cluster) -> list[Row]:
 
 def rows_over_tcp(cluster: Cluster) -> list[Row]:
     """Each run of the program alternates between the two, and gives its medians."""
-    program = cluster.args.build / "bench" / "bin" / "row_rate"
+    program = cluster.program_path("row_rate")
     runs = [cluster.run(program) for _ in range(cluster.args.rounds)]
     ours, theirs = (
         f"{median(run[way]['bytes_per_second'] for run in runs) / 1e9:.2f} GB/s"
@@ -156,12 +162,12 @@ def epoch_reads(cluster: Cluster, parts: Path, rank: int, nodes: int) -> tuple[n
     """How many of a rank's batches in the first epoch read each row, and how many it has."""
     counts = np.zeros(nodes, np.int64)
     settings = ("cluster.roots=local", "policy=file", "loader={tables: [], edge_ids: false}")
-    with tempfile.TemporaryDirectory(dir=cluster.scratch) as folder:
+
+    def sample_into(folder: str) -> Figures:
         flags = (f"--rank={rank}/{PARTS}", "-o", folder)
-        digests = cluster.tool("sample", parts, *flags, settings=settings)["digests"]
-        for batch in Path(folder).iterdir():
-            counts[np.load(batch)["n_id"]] += 1
-    return counts, len(digests)
+        return cluster.tool("sample", parts, *flags, settings=settings)
+
+    return counts, count_reads(sample_into, counts, cluster.scratch)
 
 
 def remote_cache(cluster: Cluster) -> list[Row]:
@@ -205,8 +211,8 @@ def stores(cluster: Cluster) -> list[Row]:
     return [
         Row(
             f"the largest rank's stores, `products` in {PARTS} without a cache",
-            f"{ours / 2**20:,.0f} MiB",
-            f"{theirs / 2**20:,.0f} MiB (one process)",
+            mebibytes(ours),
+            f"{mebibytes(theirs)} (one process)",
             f"{ours / theirs:.1%}",
             target=goal_text(f"under {STORES_TARGET:.0%}", ours / theirs < STORES_TARGET),
         )
@@ -214,7 +220,7 @@ def stores(cluster: Cluster) -> list[Row]:
 
 
 def idling(cluster: Cluster) -> list[Row]:
-    program = cluster.args.build / "bench" / "bin" / "idle_rank"
+    program = cluster.program_path("idle_rank")
     shares = cluster.run(*MPIRUN, "-n", 2, program, cluster.parts("arxiv", 2))
     return [
         Row(
@@ -237,22 +243,18 @@ MEASUREMENTS: dict[str, Callable[[Cluster], list[Row]]] = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    add_common_arguments(parser, rounds=3)
     add = parser.add_argument
-    add("--build", type=Path, required=True, help="perch's build folder")
-    add("--envs", type=Path, required=True, help="made by peers/setup.sh")
     add("--work", type=Path, required=True, help="has each GRAPH-npy, and it imported as GRAPH")
-    add("--log", type=argparse.FileType("w"), default=os.devnull)
-    add("--rounds", type=int, default=3)
     add("--only", nargs="+", choices=MEASUREMENTS, default=list(MEASUREMENTS))
     args = parser.parse_args()
-    print("| Measurement | perch | Compared with | Ratio | Over the rounds | Target |")
-    print("|---|---|---|---|---|---|")
+    print_heading("Measurement", "perch", "Compared with", "Ratio", "Over the rounds", "Target")
     with tempfile.TemporaryDirectory(prefix="cluster-", dir=args.work) as scratch:
         cluster = Cluster(args, Path(scratch))
         for name in args.only:
-            print(name, file=sys.stderr, flush=True)
+            progress(name)
             for row in MEASUREMENTS[name](cluster):
-                print(f"| {' | '.join(astuple(row))} |", flush=True)
+                print_row(*astuple(row))
 
 
 if __name__ == "__main__":

@@ -8,20 +8,29 @@ is taken within its round, and the table gives the medians over the rounds.
 from __future__ import annotations
 
 import argparse
-import json
 import os
-import subprocess
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean, median
-from typing import Any
 
-Figures = dict[str, Any]
-PEER_RUNNER = Path(__file__).parent / "peers" / "run_peer.py"
-PEER_NAMES = {"dgl": "DGL", "graphbolt": "GraphBolt", "pyg": "PyG"}
-GIB = 2**30
+from common import (
+    GIB,
+    PEER_NAMES,
+    PEERS_FOLDER,
+    Figures,
+    each_round,
+    goal_text,
+    milliseconds,
+    print_heading,
+    print_row,
+    progress,
+    range_text,
+    run_json,
+    set_flags,
+)
+
+PEER_RUNNER = PEERS_FOLDER / "run_peer.py"
 
 
 @dataclass(frozen=True)
@@ -43,10 +52,6 @@ class Row:
         return 1 / ratio if self.higher_is_better else ratio
 
 
-def milliseconds(seconds: float) -> str:
-    return f"{seconds * 1e3:,.1f} ms"
-
-
 SAMPLE_ALL = Row("sample, `expand: all`", 8, milliseconds)
 SAMPLE_NEW = Row("sample, `expand: new`", 12, milliseconds)
 GATHER = Row("gather", 0.65, lambda rate: f"{rate / 1e9:.1f} GB/s", higher_is_better=True)
@@ -63,22 +68,26 @@ class Bench:
         self.environment = {k: v for k, v in os.environ.items() if not k.startswith("OPENBLAS_")}
 
     def run(self, *command: object) -> Figures:
-        words = [str(word) for word in command]
-        done = subprocess.run(words, env=self.environment, capture_output=True, text=True)
-        if done.returncode != 0:
-            sys.exit(f"{' '.join(words)} failed:\n{done.stderr}")
-        print(done.stdout.strip(), file=self.args.log, flush=True)
-        return json.loads(done.stdout)
+        return run_json(*command, environment=self.environment, log=self.args.log)
+
+    def python_of(self, peer: str) -> Path:
+        return (
+            self.args.envs / ("dgl" if peer in ("dgl", "graphbolt") else "pyg") / "bin" / "python"
+        )
+
+    def program_path(self, name: str) -> Path:
+        """One of the programs that are built from this folder."""
+        return self.args.build / "bench" / "bin" / name
 
     def perch(self, stage: str, *settings: str, batches: int | None = None) -> Figures:
-        flags = [f"--set={s}" for s in (f"threads={self.args.threads}", *settings)]
+        flags = set_flags((f"threads={self.args.threads}", *settings))
         flags += [f"--batches={batches}"] if batches else []
         perch = self.args.build / "bin" / "perch"
         return self.run(perch, "bench", self.args.dataset, "--json", "--stage", stage, *flags)
 
     def peer(self, name: str, task: str, *flags: str) -> Figures:
-        print(f"  {PEER_NAMES[name]} {task}", file=sys.stderr, flush=True)
-        python = self.args.envs / ("pyg" if name == "pyg" else "dgl") / "bin" / "python"
+        progress(f"  {PEER_NAMES[name]} {task}")
+        python = self.python_of(name)
         threads = f"--threads={self.args.threads}"
         return self.run(python, "-B", PEER_RUNNER, name, task, self.args.graph, threads, *flags)
 
@@ -93,8 +102,7 @@ class Bench:
         return Result(seconds, best["seconds"], PEER_NAMES[best["peer"]]), ours, theirs
 
     def copy_rate(self) -> float:
-        program = self.args.build / "bench" / "bin" / "copy_rate"
-        return self.run(program, self.args.threads)["bytes_per_second"]
+        return self.run(self.program_path("copy_rate"), self.args.threads)["bytes_per_second"]
 
     def gather(self) -> Result:
         before = self.copy_rate()
@@ -124,19 +132,16 @@ class Bench:
 
 
 def print_table(rounds: list[dict[Row, Result]]) -> None:
-    print("| Stage | perch | Best peer | Ratio | Over the rounds | Target |")
-    print("|---|---|---|---|---|---|")
+    print_heading("Stage", "perch", "Best peer", "Ratio", "Over the rounds", "Target")
     for row in rounds[0]:
         results = [each[row] for each in rounds]
         ratios = [row.ratio(result) for result in results]
         peers = ", ".join(sorted({result.peer for result in results}))
         ours = row.show(median(result.ours for result in results))
         theirs = row.show(median(result.theirs for result in results))
-        missed = "" if median(ratios) >= row.target else ", missed"
-        print(
-            f"| {row.name} | {ours} | {theirs} ({peers}) | {median(ratios):.2f}x "
-            f"| {min(ratios):.2f} to {max(ratios):.2f} | {row.target:g}x{missed} |"
-        )
+        goal = goal_text(f"{row.target:g}x", median(ratios) >= row.target)
+        ratio = f"{median(ratios):.2f}x"
+        print_row(row.name, ours, f"{theirs} ({peers})", ratio, range_text(ratios), goal)
 
 
 def add_common_arguments(parser: argparse.ArgumentParser, rounds: int) -> None:
@@ -153,11 +158,7 @@ def main() -> None:
     parser.add_argument("--graph", type=Path, required=True, help="made by peers/make_graph.py")
     parser.add_argument("--dataset", type=Path, required=True, help="that graph, imported")
     args = parser.parse_args()
-    rounds = []
-    for number in range(args.rounds):
-        print(f"round {number + 1} of {args.rounds}", file=sys.stderr)
-        rounds.append(Bench(args).round())
-    print_table(rounds)
+    print_table([Bench(args).round() for _ in each_round(args.rounds)])
 
 
 if __name__ == "__main__":

@@ -4,13 +4,22 @@
 from __future__ import annotations
 
 import argparse
-import sys
 from pathlib import Path
 from statistics import mean, median
 
-from compare import Bench, Figures, Result, Row, add_common_arguments, milliseconds, print_table
+from common import (
+    PEERS_FOLDER,
+    Figures,
+    goal_text,
+    milliseconds,
+    print_heading,
+    print_row,
+    progress,
+    range_text,
+)
+from compare import Bench, Result, Row, add_common_arguments, print_table
 
-WORKER = Path(__file__).parent / "peers" / "python_tasks.py"
+WORKER = PEERS_FOLDER / "python_tasks.py"
 LOAD = Row("`NeighborLoader`", 4, milliseconds)
 TARGET = 5
 REQUESTS = {
@@ -22,7 +31,7 @@ REQUESTS = {
 
 class PythonBench(Bench):
     def task(self, name: str, graph: object) -> Figures:
-        python = self.args.envs / "pyg" / "bin" / "python"
+        python = self.python_of("pyg")
         self.environment["PYTHONPATH"] = str(self.args.build / "python")
         flags = f"--threads={self.args.threads}", f"--rounds={self.args.rounds}"
         return self.run(python, "-B", WORKER, name, graph, *flags)
@@ -47,11 +56,9 @@ def print_latencies(name: str, figures: Figures) -> None:
 
     for request, (ours, theirs) in REQUESTS.items():
         ratios = [each[theirs]["p99"] / each[ours]["p99"] for each in figures["rounds"]]
-        verdict = f"{TARGET}x" + ("" if median(ratios) > TARGET else ", missed")
-        print(
-            f"| {name} | {request} | {shown(ours)} | {shown(theirs)} | {median(ratios):.2f}x "
-            f"| {min(ratios):.2f} to {max(ratios):.2f} | {verdict * (theirs == 'pyg_loader')} |"
-        )
+        goal = goal_text(f"{TARGET}x", median(ratios) > TARGET) if theirs == "pyg_loader" else ""
+        ratio = f"{median(ratios):.2f}x"
+        print_row(name, request, shown(ours), shown(theirs), ratio, range_text(ratios), goal)
 
 
 def main() -> None:
@@ -64,12 +71,11 @@ def main() -> None:
     if args.only != "latency":
         print_table([{LOAD: bench.loading()} for _ in range(args.rounds)])
     if args.only != "load":
-        print(
-            "\n| Nodes | Request | perch: p50, p99 | PyG | p99 ratio | Over the rounds | Target |"
-        )
-        print("|---|---|---|---|---|---|---|")
+        print()
+        sides = "perch: p50, p99", "PyG"
+        print_heading("Nodes", "Request", *sides, "p99 ratio", "Over the rounds", "Target")
         for graph in args.small_graph, args.graph, "uniform":
-            print(f"  requests on {graph}", file=sys.stderr, flush=True)
+            progress(f"  requests on {graph}")
             figures = bench.task("latency", graph)
             print_latencies(f"{figures['nodes']:,}", figures)
 

@@ -16,11 +16,23 @@ from dataclasses import astuple, dataclass
 from pathlib import Path
 from statistics import mean, median
 
-from cluster import MPIRUN, Cluster, Row, goal_text, ratio_row
-from compare import Figures, add_common_arguments, milliseconds
+from cluster import MPIRUN, Cluster, Row, ratio_row
+from common import (
+    PEER_NAMES,
+    PEERS_FOLDER,
+    Figures,
+    goal_text,
+    mebibytes,
+    milliseconds,
+    print_heading,
+    print_row,
+    progress,
+    set_flags,
+)
+from compare import add_common_arguments
 
-PEER_RUNNER = Path(__file__).parent / "peers" / "run_full.py"
-PEER_NAMES = {"dgl": "DGL", "pyg": "PyG", "torch": "PyTorch"}
+PEER_RUNNER = PEERS_FOLDER / "run_full.py"
+PEERS = "dgl", "pyg", "torch"
 
 REPEATS = 3
 WIDTH = 128
@@ -54,10 +66,6 @@ class Round:
         return mean(figures[key] for figures in self.ours)
 
 
-def mebibytes(size: float) -> str:
-    return f"{size / 2**20:,.0f} MiB"
-
-
 def job_of(model: Model, mode: str, epochs: int, batch_norm: bool) -> tuple[str, ...]:
     train = model.shape | {"mode": mode, "epochs": epochs, "dropout": 0, "weight_decay": 0}
     train["batch_norm"] = str(batch_norm).lower()
@@ -70,8 +78,8 @@ class FullGraph(Cluster):
         return "device=cpu", f"threads={self.args.threads}"
 
     def peer(self, name: str, task: str, *flags: str) -> Figures:
-        print(f"  {PEER_NAMES[name]} {task} {' '.join(flags)}", file=sys.stderr, flush=True)
-        python = self.args.envs / ("dgl" if name == "dgl" else "pyg") / "bin" / "python"
+        progress(f"  {PEER_NAMES[name]} {task} {' '.join(flags)}")
+        python = self.python_of(name)
         arrays = self.args.work / ("products-npy" if task == "aggregate" else "arxiv-npy")
         flags += f"--threads={self.args.threads}", f"--repeats={REPEATS}"
         figures = self.run(python, "-B", PEER_RUNNER, name, task, arrays, *flags)
@@ -90,7 +98,7 @@ class FullGraph(Cluster):
 
     def footprint(self, model: Model, mode: str, ranks: int) -> tuple[list[Figures], Figures]:
         """Each rank's report, and the plan's forecast. Over TCP, ranks share no memory."""
-        print(f"  {model.name}, {mode} on {ranks}", file=sys.stderr, flush=True)
+        progress(f"  {model.name}, {mode} on {ranks}")
         dataset = self.parts("arxiv", ranks) if mode == "sar" else self.args.work / "arxiv"
         job = job_of(model, mode, MEMORY_EPOCHS, batch_norm=True) + self.on_cpu
         launcher = []
@@ -98,8 +106,7 @@ class FullGraph(Cluster):
             launcher, job = [*MPIRUN, "-n", ranks], (*job, "cluster.route=tcp")
         plan = self.tool("plan", dataset, f"--ranks={ranks}", settings=job)
         forecasts = {(each["mode"], each["ranks"]): each for each in plan["training"]["modes"]}
-        flags = [f"--set={setting}" for setting in job]
-        report = self.run(*launcher, self.program, "train", dataset, "--json", *flags)
+        report = self.run(*launcher, self.program, "train", dataset, "--json", *set_flags(job))
         return report["ranks"], forecasts[mode, ranks]
 
 
@@ -118,9 +125,9 @@ def speed_row(name: str, rounds: list[Round], target: float | None) -> Row:
 
 
 def print_table(columns: tuple[str, ...], rows: list[tuple[str, ...]]) -> None:
-    print(f"| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
+    print_heading(*columns)
     for row in rows:
-        print(f"| {' | '.join(row)} |")
+        print_row(*row)
     print(flush=True)
 
 
@@ -133,7 +140,7 @@ def aggregation(bench: FullGraph) -> None:
     ordered, unordered = [], []
     for _ in range(bench.args.rounds):
         before = bench.aggregate(), bench.aggregate("--keep-order")
-        theirs = [bench.peer(name, "aggregate", f"--width={WIDTH}") for name in PEER_NAMES]
+        theirs = [bench.peer(name, "aggregate", f"--width={WIDTH}") for name in PEERS]
         ordered.append(Round([before[0], bench.aggregate()], theirs))
         unordered.append(Round([before[1], bench.aggregate("--keep-order")], theirs))
 
@@ -157,7 +164,7 @@ def epoch_rows(bench: FullGraph, model: Model) -> list[Row]:
     tuned, stock = [], []
     for _ in range(bench.args.rounds):
         before = bench.epoch(model)
-        theirs = [bench.peer(name, "epoch", *flags) for name in PEER_NAMES]
+        theirs = [bench.peer(name, "epoch", *flags) for name in PEERS]
         losses = [figures["last_loss"] for figures in theirs]
         if not all(abs(loss - losses[0]) <= LOSS_TOLERANCE for loss in losses):
             sys.exit(f"the tuned peers' losses for {model.name} differ: {losses}")
@@ -249,7 +256,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="full-", dir=args.work) as scratch:
         bench = FullGraph(args, Path(scratch))
         for name in args.only:
-            print(name, file=sys.stderr, flush=True)
+            progress(name)
             MEASUREMENTS[name](bench)
 
 

@@ -4,12 +4,11 @@
 from __future__ import annotations
 
 import argparse
-import json
-import subprocess
 import sys
 from pathlib import Path
 from statistics import median
-from typing import Any
+
+from common import Figures, print_heading, print_row, run_json, set_flags
 
 # The policy that puts everything in each kind of memory, and the share that shows it did.
 PLACES = {"gpu": ("device_replicate", "gpu"), "pinned": ("host", "host")}
@@ -17,19 +16,11 @@ GATHER_TARGETS = {"gpu": 0.7, "pinned": 0.8}
 H100_EDGE_TARGETS = {"gpu": 1e9, "pinned": 150e6}
 
 
-def run(*command: object) -> dict[str, Any]:
-    words = [str(word) for word in command]
-    done = subprocess.run(words, capture_output=True, text=True)
-    if done.returncode != 0:
-        sys.exit(f"{' '.join(words)} failed:\n{done.stderr}")
-    return json.loads(done.stdout)
-
-
-def bench(args: argparse.Namespace, stage: str, place: str, *settings: str) -> dict[str, Any]:
+def bench(args: argparse.Namespace, stage: str, place: str, *settings: str) -> Figures:
     overrides = ["device=cuda:0", f"policy={PLACES[place][0]}", *args.set, *settings]
-    return run(
+    return run_json(
         args.build / "bin" / "perch", "bench", args.dataset, "--json", "--stage", stage,
-        "--batches", args.batches, *(f"--set={setting}" for setting in overrides),
+        "--batches", args.batches, *set_flags(overrides),
     )  # fmt: skip
 
 
@@ -46,7 +37,7 @@ def gather_row(args: argparse.Namespace, place: str) -> list[str]:
             sys.exit(f"{args.dataset} does not fit in {place} memory")
         size = int(report["bytes_per_batch"])
         rates.append(size / report["seconds_per_batch"])
-        copies.append(run(args.build / "bench" / "bin" / "gpu_copy_rate", size)[place])
+        copies.append(run_json(args.build / "bench" / "bin" / "gpu_copy_rate", size)[place])
     ratio = median(rate / copy for rate, copy in zip(rates, copies, strict=True))
     return [
         f"gather from {place} memory",
@@ -76,11 +67,11 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     args = parser.parse_args()
-    model = run(args.build / "bin" / "perch", "topo", "--json")["gpus"][0]["model"]
-    print(f"| {model} | Measured | Target | |\n|---|---|---|---|")
+    model = run_json(args.build / "bin" / "perch", "topo", "--json")["gpus"][0]["model"]
+    print_heading(model, "Measured", "Target", "")
     for place in PLACES:
         for row in (gather_row(args, place), sample_row(args, place, model)):
-            print("|", " | ".join(row), "|", flush=True)
+            print_row(*row)
 
 
 if __name__ == "__main__":

@@ -19,6 +19,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from common import range_text
+
 NODES_PER_EDGE = 1 / 15
 EDGES_AT_A_TIME = 1_000_000
 FIRST_TIME = 1_300_000_000
@@ -94,8 +96,8 @@ def time_perch(perch, path, options, edges):
     return seconds
 
 
-def spread(seconds):
-    return f"{statistics.median(seconds):6.2f} ({min(seconds):.2f} to {max(seconds):.2f})"
+def summary(seconds):
+    return f"{statistics.median(seconds):6.2f} ({range_text(seconds)})"
 
 
 def main():
@@ -124,7 +126,8 @@ def main():
         if ours:
             ratio = statistics.median(theirs) / statistics.median(ours)
             print(
-                f"{case:9} perch {spread(ours)}  pandas {spread(theirs)}  {ratio:.2f}x", flush=True
+                f"{case:9} perch {summary(ours)}  pandas {summary(theirs)}  {ratio:.2f}x",
+                flush=True,
             )
 
 

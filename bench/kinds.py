@@ -15,7 +15,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean, median
 
-from compare import PEER_NAMES, Bench, add_common_arguments, milliseconds
+from common import (
+    PEER_NAMES,
+    each_round,
+    goal_text,
+    milliseconds,
+    print_heading,
+    print_row,
+    progress,
+    range_text,
+)
+from compare import Bench, add_common_arguments
 
 TARGET = 5
 PERCH_BATCHES = 100
@@ -96,7 +106,7 @@ class Result:
 
 
 def measure(row: Row, args: argparse.Namespace) -> Result:
-    print(f"{row.kind}, {row.rules}", file=sys.stderr, flush=True)
+    progress(f"{row.kind}, {row.rules}")
     paths = {"graph": args.data / "arrays" / row.graph, "dataset": args.data / row.graph}
     bench = Bench(argparse.Namespace(**vars(args), **paths))
     loader = row.loader | {"fanout": row.fanout}
@@ -116,7 +126,7 @@ def median_timing(timings: list[Timing]) -> Timing:
     return Timing(median(t.seconds for t in timings), median(t.edges for t in timings))
 
 
-def print_row(row: Row, results: list[Result]) -> bool:
+def print_results(row: Row, results: list[Result]) -> bool:
     """Return whether both sides sampled alike."""
     ours = median_timing([result.ours for result in results])
     theirs = {p: median_timing([result.theirs[p] for result in results]) for p in row.peer_batches}
@@ -125,11 +135,16 @@ def print_row(row: Row, results: list[Result]) -> bool:
     edges = ", ".join(f"{theirs[peer].edges:,.0f}" for peer in peers)
     ratios = [result.ratio for result in results]
     alike = all(abs(ours.edges / t.edges - 1) <= row.edge_tolerance for t in theirs.values())
-    verdict = ", NOT COMPARABLE" if not alike else ", missed" if median(ratios) < TARGET else ""
-    print(
-        f"| {row.kind}, {row.rules} | {milliseconds(ours.seconds)} | {times} | {ours.edges:,.0f} "
-        f"| {edges} | {median(ratios):.2f}x | {min(ratios):.2f} to {max(ratios):.2f} "
-        f"| {TARGET}x{verdict} |"
+    goal = goal_text(f"{TARGET}x", median(ratios) >= TARGET)
+    print_row(
+        f"{row.kind}, {row.rules}",
+        milliseconds(ours.seconds),
+        times,
+        f"{ours.edges:,.0f}",
+        edges,
+        f"{median(ratios):.2f}x",
+        range_text(ratios),
+        goal if alike else f"{TARGET}x, NOT COMPARABLE",
     )
     return alike
 
@@ -147,16 +162,10 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=kinds, default=kinds)
     args = parser.parse_args()
     rows = [row for row in ROWS if row.kind in args.only]
-    rounds = []
-    for number in range(args.rounds):
-        print(f"round {number + 1} of {args.rounds}", file=sys.stderr)
-        rounds.append([measure(row, args) for row in rows])
-    print(
-        "| Sampling | perch | Peers, fastest first | perch's edges | Peers' edges | Ratio "
-        "| Over the rounds | Target |"
-    )
-    print("|---" * 8 + "|")
-    alike = [print_row(row, list(results)) for row, results in zip(rows, zip(*rounds))]
+    rounds = [[measure(row, args) for row in rows] for _ in each_round(args.rounds)]
+    sides = "perch", "Peers, fastest first", "perch's edges", "Peers' edges"
+    print_heading("Sampling", *sides, "Ratio", "Over the rounds", "Target")
+    alike = [print_results(row, list(results)) for row, results in zip(rows, zip(*rounds))]
     if not all(alike):
         sys.exit("some rows' batches differ too much in size for their times to be compared")
 

@@ -10,7 +10,6 @@ Needs NumPy, and Debian's `metis` and `time`.
 from __future__ import annotations
 
 import argparse
-import json
 import shutil
 import subprocess
 import tempfile
@@ -21,10 +20,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-Ints = NDArray[np.int64]
+from common import mebibytes, print_heading, print_row, run_json
 
-PERCH = Path(__file__).resolve().parents[1] / "build" / "bin" / "perch"
-MIB = 1 << 20
+Ints = NDArray[np.int64]
 
 PERCH_FLAGS = {
     "stream": ("--method=stream",),
@@ -52,7 +50,7 @@ class Graph:
 
     def __init__(self, folder: Path, perch: Path) -> None:
         self.folder = folder
-        info = json.loads(subprocess.check_output([perch, "info", folder, "--json"]))
+        info = run_json(perch, "info", folder, "--json")
         self.bytes = info["bytes"]
         self.nodes = info["nodes"]
         self.types = [entry["type"] for entry in info["node_types"]]
@@ -151,16 +149,15 @@ def print_rows(graph: Graph, parts: int, options: argparse.Namespace, scratch: P
         else:
             result = run_gpmetis(graph, method, parts, scratch)
         results[method] = result
-        cells = (
-            f"`{graph.folder.name}`, {graph.bytes / MIB:,.0f} MiB, in {parts}",
+        print_row(
+            f"`{graph.folder.name}`, {mebibytes(graph.bytes)}, in {parts}",
             method,
             f"{result.cut:.4f}",
             ", ".join(f"{name} {share:.1%}" for name, share in result.uneven.items()),
             f"{result.seconds:.1f} s",
-            f"{result.peak_bytes / MIB:,.0f} MiB",
+            mebibytes(result.peak_bytes),
             verdict(graph, parts, method, results),
         )
-        print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def main() -> None:
@@ -168,11 +165,10 @@ def main() -> None:
     parser.add_argument("datasets", nargs="+", type=Path, help="folders that `perch import` made")
     parser.add_argument("--parts", nargs="+", type=int, default=[4])
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
-    parser.add_argument("--perch", type=Path, default=PERCH)
+    parser.add_argument("--perch", type=Path, required=True)
     parser.add_argument("--scratch", type=Path, help="a folder with room for a copy of a dataset")
     options = parser.parse_args()
-    print("| Dataset | Method | Cut | Furthest from even | Time | Peak memory | Target |")
-    print("|---|---|---|---|---|---|---|")
+    print_heading("Dataset", "Method", "Cut", "Furthest from even", "Time", "Peak memory", "Target")
     for folder in options.datasets:
         graph = Graph(folder, options.perch)
         with tempfile.TemporaryDirectory(prefix="partition-", dir=options.scratch) as scratch:

@@ -12,18 +12,17 @@ import csv
 import json
 import os
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
-from typing import Any
 
 import numpy as np
 
-Report = dict[str, Any]
-MACHINES = Path(__file__).parents[1] / "configs" / "machines"
+from common import ROOT, SHARED_DATA, Figures, count_reads, progress, run_json, set_flags
+
+MACHINES = ROOT / "configs" / "machines"
 TIGHT = ["budget.host=230MiB", "loader={batch_size: 64, fanout: [10, 5]}"]
 ROUNDS = 5
 
@@ -34,12 +33,9 @@ class Bench:
         self.products = args.work / "products"
         self.environment = dict(os.environ, PERCH_CACHE=str(args.work / "cache"))
 
-    def perch(self, *words: object, settings: list[str] | tuple[str, ...] = ()) -> Report:
-        command = [str(w) for w in (self.args.perch, *words, *(f"--set={s}" for s in settings))]
-        done = subprocess.run([*command, "--json"], env=self.environment, capture_output=True)
-        if done.returncode != 0:
-            sys.exit(f"{' '.join(command)} failed:\n{done.stderr.decode()}")
-        return json.loads(done.stdout)
+    def perch(self, *words: object, settings: list[str] | tuple[str, ...] = ()) -> Figures:
+        command = self.args.perch, *words, *set_flags(settings), "--json"
+        return run_json(*command, environment=self.environment)
 
     def imported(self, name: str, arrays: dict[str, np.ndarray | Path], *flags: str) -> Path:
         dataset = self.args.work / name
@@ -73,11 +69,11 @@ class Bench:
         """How many batches of the first epoch read each row, and how many batches it has."""
         counts = np.zeros(self.perch("info", dataset)["nodes"], np.int64)
         settings = [f"loader={{batch_size: {batch_size}, tables: [], edge_ids: false}}"]
-        with tempfile.TemporaryDirectory(dir=self.args.work) as folder:
-            digests = self.perch("sample", dataset, "-o", folder, settings=settings)["digests"]
-            for batch in Path(folder).iterdir():
-                counts[np.load(batch)["n_id"]] += 1
-        return counts, len(digests)
+
+        def sample_into(folder: str) -> Figures:
+            return self.perch("sample", dataset, "-o", folder, settings=settings)
+
+        return counts, count_reads(sample_into, counts, self.args.work)
 
     def hit_rate(self, dataset: Path, batches: int, *settings: str) -> float:
         machine = MACHINES / "workstation.yaml"
@@ -92,7 +88,7 @@ class Bench:
         if self.args.data.is_dir():
             graphs.append((self.facebook(), 64))
         else:
-            print(f"facebook skipped: there is no {self.args.data}", file=sys.stderr)
+            progress(f"facebook skipped: there is no {self.args.data}")
         for dataset, batch_size in graphs:
             counts, batches = self.epoch_counts(dataset, batch_size)
             for percent in (5, 20):
@@ -197,10 +193,9 @@ class Bench:
             *("--numjobs=2", "--norandommap", "--randrepeat=0", "--runtime=3", "--time_based"),
             *("--group_reporting", "--output-format=json"),
         ]
-        done = subprocess.run(command, capture_output=True, check=True)
-        return json.loads(done.stdout)["jobs"][0]["read"]["iops"]
+        return run_json(*command)["jobs"][0]["read"]["iops"]
 
-    def cold_rows(self) -> float:
+    def disk_rows(self) -> float:
         figures = self.perch(
             *("bench", self.products, "--stage=gather", "--batches=300"),
             settings=[*TIGHT, "threads=2", "loader.tables=[x]"],
@@ -208,13 +203,13 @@ class Bench:
         return figures["nodes_per_batch"] * figures["share"]["file"] / figures["seconds_per_batch"]
 
     def files(self) -> Iterator[str]:
-        yield "| Cold rows a second | fio's reads a second | Ratio |"
-        pairs = [(self.cold_rows(), self.fio_reads()) for _ in range(3)]
+        yield "| Rows from disk a second | fio's reads a second | Ratio |"
+        pairs = [(self.disk_rows(), self.fio_reads()) for _ in range(3)]
         ours, theirs = (median(side) for side in zip(*pairs))
         yield f"| {ours:,.0f} | {theirs:,.0f} | {median(a / b for a, b in pairs):.2f} |"
 
 
-def share_error(a: Report, b: Report) -> str:
+def share_error(a: Figures, b: Figures) -> str:
     return f"{100 * max(abs(a['share'][key] - b['share'][key]) for key in a['share']):.1f} points"
 
 
@@ -223,7 +218,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--perch", type=Path, required=True)
     parser.add_argument("--work", type=Path, required=True, help="holds products and products-npy")
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="has facebook")
+    parser.add_argument("--data", type=Path, default=SHARED_DATA, help="has facebook")
     parser.add_argument("--only", choices=tables, action="append")
     args = parser.parse_args()
     for table in args.only or tables:

@@ -1,4 +1,4 @@
-"""A contributor's machine may lack what a test needs. CI must have it all, so there a skip fails."""
+"""A contributor's machine may lack what a test needs. CI may not, so there a skip fails."""
 
 import os
 
