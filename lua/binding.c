@@ -1,5 +1,5 @@
 /* What the bindings share: reading arguments so that no mistake in one goes unnoticed. */
-#include "lua/session.h"
+#include "lua/sandbox.h"
 
 #include "base/names.h"
 

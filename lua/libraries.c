@@ -1,6 +1,6 @@
 /* The standard library of a policy: nothing that reaches outside, and nothing that can run on where
  * the time limit, which is checked between Lua's instructions, would not see it. */
-#include "lua/session.h"
+#include "lua/sandbox.h"
 
 #include "base/checked.h"
 #include "base/observer.h"
@@ -24,7 +24,7 @@ static int log_line(lua_State *L)
     /* Counted, so that a loop cannot flood the log for the whole of its time. */
     query_begin(L);
     const char *text = lua_tostring(L, -1);
-    log_info(session_of(L)->request->observer, "%s: %s", push_place(L), text);
+    log_info(sandbox_of(L)->request->observer, "%s: %s", push_place(L), text);
     return 0;
 }
 
@@ -147,7 +147,7 @@ void sandbox_open_libraries(lua_State *L)
     }
     lua_getglobal(L, LUA_MATHLIBNAME);
     lua_getfield(L, -1, "randomseed");
-    lua_pushinteger(L, (lua_Integer)session_of(L)->request->seed);
+    lua_pushinteger(L, (lua_Integer)sandbox_of(L)->request->seed);
     lua_call(L, 1, 0);
     lua_settop(L, 0);
 }

@@ -1,5 +1,5 @@
 /* The limits on a policy's memory and time, and the raising of errors at its lines. */
-#include "lua/session.h"
+#include "lua/sandbox.h"
 
 #include "base/observer.h"
 
@@ -20,30 +20,30 @@ static double cpu_seconds(void)
 
 static void *allocate(void *context, void *block, size_t old_size, size_t new_size)
 {
-    session *run = context;
-    const size_t others = run->bytes_in_use - (block ? old_size : 0);
+    sandbox *box = context;
+    const size_t others = box->bytes_in_use - (block ? old_size : 0);
     if (new_size == 0) {
         free(block);
-        run->bytes_in_use = others;
+        box->bytes_in_use = others;
         return NULL;
     }
     void *resized = new_size <= POLICY_MEMORY_LIMIT - others ? realloc(block, new_size) : NULL;
     if (resized)
-        run->bytes_in_use = others + new_size;
+        box->bytes_in_use = others + new_size;
     return resized;
 }
 
 const char *push_place(lua_State *L)
 {
-    const session *run = session_of(L);
-    int line = run->last_line;
+    const sandbox *box = sandbox_of(L);
+    int line = box->last_line;
     lua_Debug frame;
     for (int level = 0; lua_getstack(L, level, &frame); level++)
         if (lua_getinfo(L, "l", &frame) && frame.currentline > 0) {
             line = frame.currentline;
             break;
         }
-    return lua_pushfstring(L, "%s:%d", run->request->text.file, line);
+    return lua_pushfstring(L, "%s:%d", box->request->text.file, line);
 }
 
 static void watch(lua_State *L, lua_Debug *frame);
@@ -51,9 +51,9 @@ static void watch(lua_State *L, lua_Debug *frame);
 /* From here on every instruction raises the error again, so pcall cannot outlast it. */
 static void raise_fatal(lua_State *L, const perch_error *cause)
 {
-    session *run = session_of(L);
-    if (run->fatal.status == PERCH_OK)
-        error_set(&run->fatal, cause->status, "%s: %s", push_place(L), cause->message);
+    sandbox *box = sandbox_of(L);
+    if (box->fatal.status == PERCH_OK)
+        error_set(&box->fatal, cause->status, "%s: %s", push_place(L), cause->message);
     lua_sethook(L, watch, LUA_MASKCOUNT, 1);
     lua_pushnil(L);
     lua_error(L);
@@ -62,17 +62,17 @@ static void raise_fatal(lua_State *L, const perch_error *cause)
 /* Lua reports running out of memory without a place, so the line is noted as it changes. */
 static void watch(lua_State *L, lua_Debug *frame)
 {
-    session *run = session_of(L);
-    if (run->fatal.status != PERCH_OK)
-        raise_fatal(L, &run->fatal);
+    sandbox *box = sandbox_of(L);
+    if (box->fatal.status != PERCH_OK)
+        raise_fatal(L, &box->fatal);
     if (frame->event == LUA_HOOKLINE) {
-        run->last_line = frame->currentline;
+        box->last_line = frame->currentline;
         return;
     }
     perch_error cause;
-    if (check_cancelled(run->request->observer, &cause) != PERCH_OK)
+    if (check_cancelled(box->request->observer, &cause) != PERCH_OK)
         raise_fatal(L, &cause);
-    if (cpu_seconds() > run->deadline) {
+    if (cpu_seconds() > box->deadline) {
         error_set(&cause, PERCH_EPOLICY,
                   "the policy ran past its time limit of %d seconds; is there an endless loop?",
                   (int)POLICY_SECONDS_LIMIT);
@@ -80,14 +80,14 @@ static void watch(lua_State *L, lua_Debug *frame)
     }
 }
 
-lua_State *sandbox_create(session *run)
+lua_State *sandbox_create(sandbox *box)
 {
-    lua_State *L = lua_newstate(allocate, run);
+    lua_State *L = lua_newstate(allocate, box);
     if (!L)
         return NULL;
-    *(session **)lua_getextraspace(L) = run;
-    run->deadline = cpu_seconds() + POLICY_SECONDS_LIMIT;
-    run->last_line = 1;
+    *(sandbox **)lua_getextraspace(L) = box;
+    box->deadline = cpu_seconds() + POLICY_SECONDS_LIMIT;
+    box->last_line = 1;
     lua_sethook(L, watch, LUA_MASKCOUNT | LUA_MASKLINE, INSTRUCTIONS_PER_CHECK);
     return L;
 }
@@ -117,10 +117,10 @@ bool is_over_budget(lua_State *L, int index)
 
 double query_begin(lua_State *L)
 {
-    session *run = session_of(L);
+    sandbox *box = sandbox_of(L);
     const int limit =
-        POLICY_QUERY_LIMIT + POLICY_QUERIES_PER_GPU * (int)run->shared->place->gpu_count;
-    if (++run->queries > limit) {
+        POLICY_QUERY_LIMIT + POLICY_QUERIES_PER_GPU * (int)box->shared->place->gpu_count;
+    if (++box->queries > limit) {
         perch_error cause;
         error_set(
             &cause, PERCH_EPOLICY,
@@ -134,6 +134,6 @@ double query_begin(lua_State *L)
 
 void query_end(lua_State *L, double began, perch_status status, const perch_error *err)
 {
-    session_of(L)->deadline += cpu_seconds() - began;
+    sandbox_of(L)->deadline += cpu_seconds() - began;
     raise_if_failed(L, status, err);
 }

@@ -1,6 +1,6 @@
 /* The `machine` argument. Its memories are ordinary tables, which the registry maps back to their
  * places in the site, so a policy cannot forge one or change its capacity. */
-#include "lua/session.h"
+#include "lua/sandbox.h"
 
 #define MEMORY_INDICES "perch.memory_indices"
 
@@ -88,7 +88,7 @@ static void set_cliques(lua_State *L, const site *place)
 
 void push_machine(lua_State *L)
 {
-    const site *place = session_of(L)->shared->place;
+    const site *place = sandbox_of(L)->shared->place;
     lua_newtable(L);
     lua_setfield(L, LUA_REGISTRYINDEX, MEMORY_INDICES);
     lua_newtable(L);

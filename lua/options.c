@@ -1,5 +1,5 @@
 /* The `options` argument. It notes which options are read, so that none is silently ignored. */
-#include "lua/session.h"
+#include "lua/sandbox.h"
 
 #include "base/names.h"
 #include "base/observer.h"
@@ -79,7 +79,7 @@ void push_options(lua_State *L)
     lua_setfield(L, LUA_REGISTRYINDEX, NAMES_READ);
     lua_newtable(L);
     lua_newtable(L);
-    push_value(L, &session_of(L)->request->options);
+    push_value(L, &sandbox_of(L)->request->options);
     lua_pushvalue(L, -1);
     lua_pushcclosure(L, read_option, 1);
     lua_setfield(L, -3, "__index");
@@ -107,23 +107,23 @@ static void refuse_option(lua_State *L, const doc_node *option)
     lua_getfield(L, LUA_REGISTRYINDEX, NAMES_READ);
     for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1))
         hint_offer(&hint, lua_tostring(L, -2));
-    session *run = session_of(L);
-    error_set(&run->fatal, PERCH_EINVAL, "%s: the policy '%s' has no option '%s'; %s",
-              option->place, run->request->text.name, option->key, hint_text(&hint));
+    sandbox *box = sandbox_of(L);
+    error_set(&box->fatal, PERCH_EINVAL, "%s: the policy '%s' has no option '%s'; %s",
+              option->place, box->request->text.name, option->key, hint_text(&hint));
     lua_error(L);
 }
 
 /* A mistake in one of these should not wait for a machine on which it matters. */
 static void check_usual_option(lua_State *L, const doc_node *option)
 {
-    session *run = session_of(L);
-    const workload *work = run->shared->work;
+    sandbox *box = sandbox_of(L);
+    const workload *work = box->shared->work;
     perch_status status = PERCH_OK;
     if (option->text && same_text(option->key, "cache"))
-        status = parse_amount(option->text, &(amount){0}, &run->fatal);
+        status = parse_amount(option->text, &(amount){0}, &box->fatal);
     if (option->text && same_text(option->key, "hotness") && work->source_count > 0)
-        status = work->hotness(work->hotness_context, option->text, 0, NULL, &run->fatal);
-    error_prefix(&run->fatal, status, "%s", option->place);
+        status = work->hotness(work->hotness_context, option->text, 0, NULL, &box->fatal);
+    error_prefix(&box->fatal, status, "%s", option->place);
     if (status != PERCH_OK)
         lua_error(L);
 }
@@ -131,7 +131,7 @@ static void check_usual_option(lua_State *L, const doc_node *option)
 /* An option that the script mentions may matter on another machine, so that is only a warning. */
 void check_options_were_read(lua_State *L)
 {
-    const policy_request *request = session_of(L)->request;
+    const policy_request *request = sandbox_of(L)->request;
     for (size_t i = 0; i < request->options.count; i++) {
         const doc_node *option = &request->options.items[i];
         lua_getfield(L, LUA_REGISTRYINDEX, NAMES_READ);

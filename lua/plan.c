@@ -1,5 +1,5 @@
 /* The `plan` argument. */
-#include "lua/session.h"
+#include "lua/sandbox.h"
 
 #include "base/names.h"
 #include "placement/capacity.h"
@@ -40,7 +40,7 @@ static const size_t *check_memories(lua_State *L, int index, size_t *count)
             luaL_error(L, "item %d of the list is not one of the machine's memories", (int)i + 1);
     }
     perch_error err;
-    raise_if_failed(L, check_memory_list(session_of(L)->shared->place, memories, *count, &err),
+    raise_if_failed(L, check_memory_list(sandbox_of(L)->shared->place, memories, *count, &err),
                     &err);
     return memories;
 }
@@ -79,7 +79,7 @@ static int shard(lua_State *L)
 /* A share is one of all the tables' bytes. */
 static uint64_t check_cache(lua_State *L)
 {
-    const workload *work = session_of(L)->shared->work;
+    const workload *work = sandbox_of(L)->shared->work;
     uint64_t table_bytes = 0;
     for (size_t i = 0; i < work->source_count; i++)
         table_bytes += work->sources[i].table ? source_bytes(&work->sources[i]) : 0;
@@ -114,7 +114,7 @@ static void read_sample_on(lua_State *L, pipeline *stages)
         [SAMPLE_ON_CPU] = "cpu", [SAMPLE_ON_EACH_GPU] = "gpu", NULL};
     if (!to_memory(L, -1, &stages->sampler))
         stages->sample_on = (sampling_place)check_choice(L, places, "place to sample");
-    else if (stages->sampler < session_of(L)->shared->place->gpu_count)
+    else if (stages->sampler < sandbox_of(L)->shared->place->gpu_count)
         stages->sample_on = SAMPLE_ON_ONE_GPU;
     else
         luaL_error(L, "sample_on must be \"cpu\", \"gpu\" or one of machine.gpus");

@@ -1,5 +1,5 @@
 /* Row sets in Lua, and the `data` argument. */
-#include "lua/session.h"
+#include "lua/sandbox.h"
 
 #include "base/names.h"
 
@@ -8,7 +8,7 @@
 row_set *push_rows(lua_State *L)
 {
     row_set *rows =
-        lua_newuserdatauv(L, row_set_size(session_of(L)->shared->work->source_count), 0);
+        lua_newuserdatauv(L, row_set_size(sandbox_of(L)->shared->work->source_count), 0);
     rows->count = 0;
     luaL_setmetatable(L, ROWS_TYPE);
     return rows;
@@ -31,11 +31,14 @@ typedef struct filter {
     bool tables;
     const char *type;
     const char *table;
+    bool omits_owned;
+    bool omits_remote;
 } filter;
 
 static bool passes(const row_source *source, filter keep)
 {
     return (source->table ? keep.tables : keep.lists) &&
+           !(source->is_remote ? keep.omits_remote : keep.omits_owned) &&
            (!keep.type || same_text(keep.type, source->type)) &&
            (!keep.table || (source->table && same_text(keep.table, source->table)));
 }
@@ -52,7 +55,7 @@ static int push_narrowed(lua_State *L, const row_set *rows, filter keep)
 
 static void check_table_name(lua_State *L, const char *name)
 {
-    const workload *work = session_of(L)->shared->work;
+    const workload *work = sandbox_of(L)->shared->work;
     name_hint hint = hint_for(name);
     for (size_t i = 0; i < work->source_count; i++) {
         const char *table = work->sources[i].table;
@@ -78,25 +81,16 @@ static int only_lists(lua_State *L)
     return push_narrowed(L, check_rows(L, 1), (filter){.lists = true});
 }
 
-static int push_half(lua_State *L, bool is_remote)
-{
-    const row_set *rows = check_rows(L, 1);
-    row_set *half = push_rows(L);
-    rows_copy(rows, half);
-    for (size_t i = 0; i < half->count; i++)
-        if (ranking_source(half->parts[i].order)->is_remote != is_remote)
-            half->parts[i].end = half->parts[i].begin;
-    return 1;
-}
-
 static int owned(lua_State *L)
 {
-    return push_half(L, false);
+    return push_narrowed(L, check_rows(L, 1),
+                         (filter){.lists = true, .tables = true, .omits_remote = true});
 }
 
 static int remote(lua_State *L)
 {
-    return push_half(L, true);
+    return push_narrowed(L, check_rows(L, 1),
+                         (filter){.lists = true, .tables = true, .omits_owned = true});
 }
 
 /* Hotness is that of the whole host's batches, so naming some of them selects the same ranking. */
@@ -136,7 +130,7 @@ static int ranked(lua_State *L)
     perch_error err;
     const double began = query_begin(L);
     query_end(L, began,
-              rows_ranked(&session_of(L)->shared->known, rows, name, ascending, out, &err), &err);
+              rows_ranked(&sandbox_of(L)->shared->known, rows, name, ascending, out, &err), &err);
     return 1;
 }
 
@@ -218,7 +212,7 @@ static void set_groups(lua_State *L, const char *key, const row_set *all, groupi
 
 void push_data(lua_State *L)
 {
-    planner *shared = session_of(L)->shared;
+    planner *shared = sandbox_of(L)->shared;
     lua_newtable(L);
     row_set *all = push_rows(L);
     perch_error err;

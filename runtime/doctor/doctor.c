@@ -1,5 +1,6 @@
+/* perch_doctor: every check in turn, and their report. */
 #include "base/plain_locale.h"
-#include "runtime/doctor/checkup.h"
+#include "runtime/doctor/findings.h"
 
 #include <perch/tools.h>
 
@@ -7,16 +8,16 @@ perch_status perch_doctor(char **json, perch_error *err)
 {
     USE_PLAIN_LOCALE();
     REQUIRE(json, err);
-    checkup visit = {"", json_array(), json_array()};
-    check_gpus(&visit);
-    check_rdma(&visit);
-    check_tcp(&visit);
-    check_ucx(&visit);
-    check_mpi_adapter(&visit);
-    check_huge_pages(&visit);
-    check_cpus(&visit);
+    diagnosis doctor = {"", json_array(), json_array()};
+    check_gpus(&doctor);
+    check_rdma(&doctor);
+    check_tcp(&doctor);
+    check_ucx(&doctor);
+    check_mpi_adapter(&doctor);
+    check_huge_pages(&doctor);
+    check_cpus(&doctor);
     json_t *report = json_object();
-    json_put(&report, "findings", visit.findings);
-    json_put(&report, "ports", visit.ports);
+    json_put(&report, "findings", doctor.findings);
+    json_put(&report, "ports", doctor.ports);
     return json_finish(report, json, err);
 }

@@ -1,5 +1,5 @@
 /* Whether rows can be read by RDMA: the ports, their addresses, and the limit on locked memory. */
-#include "runtime/doctor/checkup.h"
+#include "runtime/doctor/findings.h"
 
 #include "base/checked.h"
 #include "base/number.h"
@@ -41,86 +41,86 @@ static json_t *describe_port(const rdma_port *port, const gid_entry *chosen)
     return facts;
 }
 
-static void judge_active_port(checkup *visit, const rdma_port *port, const gid_entry *gid)
+static void check_active_port(diagnosis *doctor, const rdma_port *port, const gid_entry *gid)
 {
     if (!port->is_ethernet) {
-        add_finding(visit, CHECK, VERDICT_OK, NULL,
+        add_finding(doctor, CHECK, FINDING_OK, NULL,
                     "%s is active on InfiniBand, with LID %u and MTU %u", port->name, port->lid,
                     port->mtu);
         return;
     }
     if (gid_is_routable(gid))
-        add_finding(visit, CHECK, VERDICT_OK, NULL, "%s is active on Ethernet; perch chooses %s",
+        add_finding(doctor, CHECK, FINDING_OK, NULL, "%s is active on Ethernet; perch chooses %s",
                     port->name, gid_text(gid).text);
     else
         add_finding(
-            visit, CHECK, VERDICT_WARNING,
+            doctor, CHECK, FINDING_WARNING,
             "give the interface that `rdma link` shows for it an IPv4 address, and enable "
             "RoCE v2",
             "%s is active on Ethernet, but its best address is %s, which no router forwards",
             port->name, gid_text(gid).text);
     if (port->mtu < 4096)
-        add_finding(visit, CHECK, VERDICT_NOTE,
+        add_finding(doctor, CHECK, FINDING_NOTE,
                     "if the switches allow it, run `ip link set NAME mtu 4200` on every host",
                     "%s has an MTU of %u, where RDMA can use 4096", port->name, port->mtu);
 }
 
-void judge_ports(checkup *visit, const port_list *list)
+void check_ports(diagnosis *doctor, const port_list *list)
 {
     const rdma_port *first;
-    visit->has_rdma = ports_choose(list, NULL, (nic_choice){0}, &first, NULL) == PERCH_OK;
+    doctor->has_rdma = ports_choose(list, NULL, (nic_choice){0}, &first, NULL) == PERCH_OK;
     for (size_t i = 0; i < list->count; i++) {
         const rdma_port *port = &list->ports[i];
         gid_entry gid;
         const bool is_usable = port->state == PORT_ACTIVE &&
                                gid_choose(port->gids, port->gid_count, -1, &gid, NULL) == PERCH_OK;
-        json_push(&visit->ports, describe_port(port, is_usable ? &gid : NULL));
+        json_push(&doctor->ports, describe_port(port, is_usable ? &gid : NULL));
         if (is_usable)
-            judge_active_port(visit, port, &gid);
+            check_active_port(doctor, port, &gid);
         else /* a card's second port is often left without a cable */
-            add_finding(visit, CHECK, visit->has_rdma ? VERDICT_NOTE : VERDICT_WARNING,
+            add_finding(doctor, CHECK, doctor->has_rdma ? FINDING_NOTE : FINDING_WARNING,
                         remedies[port->state], "%s %s", port->name, port_state_text(port->state));
     }
     if (list->count)
         return;
-    if (count_paths(visit, "/sys/class/infiniband/*"))
-        add_finding(visit, CHECK, VERDICT_WARNING, PROVIDER_ADVICE,
+    if (count_paths(doctor, "/sys/class/infiniband/*"))
+        add_finding(doctor, CHECK, FINDING_WARNING, PROVIDER_ADVICE,
                     "the kernel has an RDMA device, but libibverbs finds none");
     else
-        add_finding(visit, CHECK, VERDICT_NOTE, NULL,
+        add_finding(doctor, CHECK, FINDING_NOTE, NULL,
                     "there is no RDMA device, so rows from other hosts come over TCP");
 }
 
-void judge_locked_memory(checkup *visit, uint64_t limit)
+void check_locked_memory(diagnosis *doctor, uint64_t limit)
 {
     const uint64_t memory =
-        strtoull(kernel_says(visit, "MemTotal:", "/proc/meminfo").text, NULL, 10) * KIB;
+        strtoull(read_kernel_line(doctor, "MemTotal:", "/proc/meminfo").text, NULL, 10) * KIB;
     if (limit == UINT64_MAX)
-        add_finding(visit, LOCKED_CHECK, VERDICT_OK, NULL, "there is no limit for this process");
+        add_finding(doctor, LOCKED_CHECK, FINDING_OK, NULL, "there is no limit for this process");
     else if (memory && limit >= memory)
-        add_finding(visit, LOCKED_CHECK, VERDICT_OK, NULL, "the limit, %s, covers all memory",
+        add_finding(doctor, LOCKED_CHECK, FINDING_OK, NULL, "the limit, %s, covers all memory",
                     bytes_text(limit).text);
-    else if (visit->has_rdma)
-        add_finding(visit, LOCKED_CHECK, VERDICT_WARNING, LOCKED_MEMORY_ADVICE,
+    else if (doctor->has_rdma)
+        add_finding(doctor, LOCKED_CHECK, FINDING_WARNING, LOCKED_MEMORY_ADVICE,
                     "the limit is %s, and RDMA must lock every table that other hosts read",
                     bytes_text(limit).text);
     else
-        add_finding(visit, LOCKED_CHECK, VERDICT_NOTE, NULL,
+        add_finding(doctor, LOCKED_CHECK, FINDING_NOTE, NULL,
                     "the limit is %s, which would matter only to RDMA", bytes_text(limit).text);
 }
 
-void check_rdma(checkup *visit)
+void check_rdma(diagnosis *doctor)
 {
     arena pool = {0};
     port_list list;
     perch_error why;
     if (ports_survey(&pool, &list, &why) == PERCH_OK)
-        judge_ports(visit, &list);
+        check_ports(doctor, &list);
     else
-        add_finding(visit, CHECK,
-                    count_paths(visit, "/sys/class/infiniband/*") ? VERDICT_WARNING : VERDICT_NOTE,
+        add_finding(doctor, CHECK,
+                    count_paths(doctor, "/sys/class/infiniband/*") ? FINDING_WARNING : FINDING_NOTE,
                     "to use an RDMA device, install libibverbs1 and ibverbs-providers, 35 or later",
                     "%s", why.message);
     arena_free(&pool);
-    judge_locked_memory(visit, locked_memory_limit());
+    check_locked_memory(doctor, locked_memory_limit());
 }

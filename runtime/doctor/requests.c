@@ -1,12 +1,12 @@
 /* What could carry requests between hosts. Nothing listens. */
-#include "runtime/doctor/checkup.h"
+#include "runtime/doctor/findings.h"
 
 #include "transport/requests/ucx_library.h"
 #include "transport/tcp/interfaces.h"
 
 #include <stdlib.h>
 
-static void list_names(checkup *visit, interface_list found, arena *pool)
+static void list_names(diagnosis *doctor, interface_list found, arena *pool)
 {
     /* Addresses are left out, so that hosts which are set up alike have the same finding. */
     const char *names = "";
@@ -14,23 +14,23 @@ static void list_names(checkup *visit, interface_list found, arena *pool)
         if (!*names || !names_interface((tcp_setting){names}, found.items[i].name))
             names = arena_printf(pool, "%s%s%s", names, i ? ", " : "", found.items[i].name);
     if (found.count)
-        add_finding(visit, "tcp", VERDICT_OK, NULL, "other hosts can be served on %s",
+        add_finding(doctor, "tcp", FINDING_OK, NULL, "other hosts can be served on %s",
                     names ? names : found.items->name);
     else
-        add_finding(visit, "tcp", VERDICT_NOTE,
+        add_finding(doctor, "tcp", FINDING_NOTE,
                     "to run on several hosts, bring one up, or name one with cluster.interface",
                     "no interface is up, but for loopback and containers' bridges");
 }
 
-void check_tcp(checkup *visit)
+void check_tcp(diagnosis *doctor)
 {
     arena pool = {0};
     interface_list found;
     perch_error why;
     if (interfaces_list((tcp_setting){0}, &pool, &found, &why) == PERCH_OK)
-        list_names(visit, found, &pool);
+        list_names(doctor, found, &pool);
     else
-        add_finding(visit, "tcp", VERDICT_WARNING, NULL, "%s", why.message);
+        add_finding(doctor, "tcp", FINDING_WARNING, NULL, "%s", why.message);
     arena_free(&pool);
 }
 
@@ -46,24 +46,24 @@ static perch_status check_variables(perch_error *err)
     return status;
 }
 
-void check_ucx(checkup *visit)
+void check_ucx(diagnosis *doctor)
 {
     perch_error why;
     if (check_variables(&why) != PERCH_OK) {
-        add_finding(visit, "ucx", VERDICT_WARNING,
+        add_finding(doctor, "ucx", FINDING_WARNING,
                     "correct or unset it, or set cluster.interface and cluster.ports", "%s",
                     why.message);
         return;
     }
-    ucx_station station = {0};
-    const perch_status status = ucx_start(&station, false, &why);
-    ucx_stop(&station);
+    ucx_instance instance = {0};
+    const perch_status status = ucx_start(&instance, false, &why);
+    ucx_stop(&instance);
     const char *transports = getenv("UCX_TLS");
     if (status == PERCH_OK)
-        add_finding(visit, "ucx", VERDICT_OK, NULL, "UCX starts; UCX_TLS is %s",
+        add_finding(doctor, "ucx", FINDING_OK, NULL, "UCX starts; UCX_TLS is %s",
                     transports ? transports : "unset");
     else
-        add_finding(visit, "ucx", VERDICT_NOTE,
+        add_finding(doctor, "ucx", FINDING_NOTE,
                     status == PERCH_EUNSUPPORTED ? "to use it, install libucx0" : NULL,
                     "%s; only `cluster.requests: ucx` needs it", why.message);
 }

@@ -4,7 +4,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "runtime/session/session.h"
-#include "transport/requests/wire.h"
+#include "transport/requests/frame.h"
 
 #include <stdlib.h>
 

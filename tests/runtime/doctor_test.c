@@ -4,42 +4,42 @@
 #include "tests/support/findings.h"
 
 #include "base/file.h"
-#include "runtime/doctor/checkup.h"
+#include "runtime/doctor/findings.h"
 
 #define HUGE_PAGES "sys/kernel/mm/transparent_hugepage/"
 
-static checkup visit;
+static diagnosis doctor;
 
 static int make_host(void **state)
 {
     (void)state;
     static int hosts;
-    visit = (checkup){text_of("host%d", hosts++), json_array(), json_array()};
+    doctor = (diagnosis){text_of("host%d", hosts++), json_array(), json_array()};
     return 0;
 }
 
 static int forget_host(void **state)
 {
     (void)state;
-    json_decref(visit.findings);
-    json_decref(visit.ports);
+    json_decref(doctor.findings);
+    json_decref(doctor.ports);
     return 0;
 }
 
 static void give_host(const char *path, const char *line)
 {
-    write_text(text_of("%s/%s", visit.root, path), text_of("%s\n", line));
+    write_text(text_of("%s/%s", doctor.root, path), text_of("%s\n", line));
 }
 
 static const char *found(const char *check)
 {
-    return findings_of(visit.findings, check);
+    return findings_of(doctor.findings, check);
 }
 
-static const char *found_by(void (*examine)(checkup *), const char *check)
+static const char *found_by(void (*examine)(diagnosis *), const char *check)
 {
-    json_array_clear(visit.findings);
-    examine(&visit);
+    json_array_clear(doctor.findings);
+    examine(&doctor);
     return found(check);
 }
 
@@ -92,8 +92,8 @@ TEST(a_binding_is_told_from_a_cpuset_and_one_core_from_several)
 
 static const char *found_on_ports(rdma_port *ports, size_t count)
 {
-    json_array_clear(visit.findings);
-    judge_ports(&visit, &(port_list){ports, count});
+    json_array_clear(doctor.findings);
+    check_ports(&doctor, &(port_list){ports, count});
     return found("rdma");
 }
 
@@ -111,8 +111,8 @@ TEST(ports_are_judged_by_their_state_and_their_best_address)
                     "ok: b:1 is active on Ethernet; perch chooses GID 3 (RoCE v2, 192.0.2.7)",
                     "note: b:1 has an MTU of 1024", "warning: c:1", "no router",
                     "ok: d:1 is active on InfiniBand, with LID 12");
-    assert_true(json_is_null(json_at(visit.ports, "0.gid")));
-    assert_int_equal(number_in(visit.ports, "1.gid"), 3);
+    assert_true(json_is_null(json_at(doctor.ports, "0.gid")));
+    assert_int_equal(number_in(doctor.ports, "1.gid"), 3);
     assert_contains(found_on_ports(ports, 1), "warning: a:1", "opensm");
     assert_contains(found_on_ports(ports, 0), "note: there is no RDMA device");
     give_host("sys/class/infiniband/mlx5_0/node_type", "1: CA");
@@ -122,11 +122,11 @@ TEST(ports_are_judged_by_their_state_and_their_best_address)
 TEST(a_limit_on_locked_memory_is_a_warning_only_beside_rdma)
 {
     give_host("proc/meminfo", "MemTotal:       1048576 kB");
-    judge_locked_memory(&visit, 64 * KIB);
-    visit.has_rdma = true;
-    judge_locked_memory(&visit, 8 * MIB);
-    judge_locked_memory(&visit, GIB);
-    judge_locked_memory(&visit, UINT64_MAX);
+    check_locked_memory(&doctor, 64 * KIB);
+    doctor.has_rdma = true;
+    check_locked_memory(&doctor, 8 * MIB);
+    check_locked_memory(&doctor, GIB);
+    check_locked_memory(&doctor, UINT64_MAX);
     assert_contains(found("locked_memory"), "note: the limit is 64.0 KiB",
                     "warning: the limit is 8.00 MiB", "ulimit -l unlimited", "ok: the limit, 1.00",
                     "ok: there is no limit");

@@ -2,7 +2,7 @@
 #include "tests/transport/exchange_rig.h"
 
 #include "base/mix.h"
-#include "transport/requests/core.h"
+#include "transport/requests/state.h"
 #include "transport/requests/ucx_library.h"
 
 #include <poll.h>
@@ -12,36 +12,36 @@
 
 /* Rank 1 sends them to rank 0, which meanwhile awaits the reply to its first call. */
 enum { TARGET = 0, SENDER = 1, FIRST_CALL = 1, REPLY_BYTES = 64, MOST_BAD = 64 };
-enum { OVERSIZED = UCX_PIECE_BYTES + 1 }; /* for a piece of any carrier */
+enum { OVERSIZED = UCX_FRAGMENT_BYTES + 1 }; /* for a fragment of any channel */
 
-typedef struct message {
+typedef struct raw_message {
     frame head;
     size_t head_bytes;
     size_t body_bytes;
     bool is_well_formed; /* and wrong only for the state that the target is in */
-} message;
+} raw_message;
 
-static message message_of(const roster *all, frame_kind kind, uint64_t value, size_t bytes)
+static raw_message message_of(const roster *all, frame_kind kind, uint64_t value, size_t bytes)
 {
     frame head = frame_of(all, kind);
     head.call = FIRST_CALL;
     head.value = value;
     head.total = head.bytes = bytes;
-    return (message){head, sizeof head, bytes};
+    return (raw_message){head, sizeof head, bytes};
 }
 
 /* Adds a copy of `model` with the change, which is to `it`. */
 #define ADD(model, ...) (it = &bad[count++], *it = (model), (void)(__VA_ARGS__))
 
-static size_t list_bad_messages(const roster *all, message *bad)
+static size_t list_bad_messages(const roster *all, raw_message *bad)
 {
-    const message request = message_of(all, FRAME_REQUEST, 0, sizeof(order));
-    const message reply = message_of(all, FRAME_REPLY, 0, REPLY_BYTES);
-    const message refusal = message_of(all, FRAME_REFUSAL, PERCH_EIO, 10);
-    const message failure = message_of(all, FRAME_FAILURE, SENDER, 10);
-    const message models[] = {request, reply, refusal, failure};
+    const raw_message request = message_of(all, FRAME_REQUEST, 0, sizeof(order));
+    const raw_message reply = message_of(all, FRAME_REPLY, 0, REPLY_BYTES);
+    const raw_message refusal = message_of(all, FRAME_REFUSAL, PERCH_EIO, 10);
+    const raw_message failure = message_of(all, FRAME_FAILURE, SENDER, 10);
+    const raw_message models[] = {request, reply, refusal, failure};
     size_t count = 0;
-    message *it;
+    raw_message *it;
     for (size_t i = 0; i < COUNT_OF(models); i++) {
         ADD(models[i], it->head.token[i * 5] ^= 1);
         ADD(models[i], it->head.sender = TARGET);
@@ -70,7 +70,7 @@ static size_t list_bad_messages(const roster *all, message *bad)
     ADD(reply, it->head.offset = 8, it->head.bytes = it->body_bytes = REPLY_BYTES - 8);
     ADD(message_of(all, FRAME_REPLY, 0, REPLY_BYTES + 1), 0);
     ADD(refusal, it->head.call++);
-    /* Longer than a piece of the carrier. */
+    /* Longer than a fragment of the channel. */
     ADD(message_of(all, FRAME_REQUEST, 0, OVERSIZED), 0);
     for (size_t i = first_well_formed; i < count; i++)
         bad[i].is_well_formed = true;
@@ -90,7 +90,7 @@ static int find_own_socket(void)
 }
 
 /* Each comes with descriptors, which the target must not keep. */
-static void send_on_socket(const message *bad, size_t count)
+static void send_on_socket(const raw_message *bad, size_t count)
 {
     const int fd = find_own_socket();
     const struct cmsghdr sized = {CMSG_LEN(3 * sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
@@ -111,12 +111,12 @@ static void send_on_socket(const message *bad, size_t count)
 /* A few bytes at a time, so that frames and texts arrive in parts. */
 static void dribble(const rig *self, const void *data, size_t bytes)
 {
-    const int fd = self->line->carriers[NETWORK]->connections[TARGET].socket;
+    const int fd = self->line->channels[NETWORK]->connections[TARGET].socket;
     for (size_t sent = 0; sent < bytes; sent += 37, nap(1e-4))
         assert_true(send(fd, (const char *)data + sent, MIN(37, bytes - sent), MSG_NOSIGNAL) > 0);
 }
 
-static void send_on_stream(const rig *self, const message *bad, size_t count)
+static void send_on_stream(const rig *self, const raw_message *bad, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         if (bad[i].is_well_formed && bad[i].body_bytes < OVERSIZED) {
@@ -135,7 +135,7 @@ static void complete(ucp_worker_h worker, void *request)
     ucx.ucp_request_free(request);
 }
 
-static void send_active(ucp_worker_h worker, ucp_ep_h to, const message *it, uint32_t protocol)
+static void send_active(ucp_worker_h worker, ucp_ep_h to, const raw_message *it, uint32_t protocol)
 {
     const ucp_request_param_t how = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS, .flags = protocol};
     void *request = ucx.ucp_am_send_nbx(to, UCX_MESSAGE_ID, &it->head, it->head_bytes, zeros,
@@ -146,9 +146,9 @@ static void send_active(ucp_worker_h worker, ucp_ep_h to, const message *it, uin
 
 /* From a worker that the target has never heard of. The last is a good request but for being a
  * rendezvous, which ends only once the target has turned it down, and so has seen all the rest. */
-static void send_over_ucx(const roster *all, parcel address, const message *bad, size_t count)
+static void send_over_ucx(const roster *all, parcel address, const raw_message *bad, size_t count)
 {
-    ucx_station stranger = {0};
+    ucx_instance stranger = {0};
     assert_ok(ucx_start(&stranger, true, ERR));
     const ucp_ep_params_t wanted = {
         .field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE,
@@ -159,18 +159,18 @@ static void send_over_ucx(const roster *all, parcel address, const message *bad,
     assert_int_equal(ucx.ucp_ep_create(stranger.worker, &wanted, &to), UCS_OK);
     for (size_t i = 0; i < count; i++)
         send_active(stranger.worker, to, &bad[i], UCP_AM_SEND_FLAG_EAGER);
-    const message request = message_of(all, FRAME_REQUEST, 0, sizeof(order));
+    const raw_message request = message_of(all, FRAME_REQUEST, 0, sizeof(order));
     send_active(stranger.worker, to, &request, UCP_AM_SEND_FLAG_RNDV);
     ucx_stop(&stranger);
 }
 
 static void pester(rig *self, parcel address)
 {
-    message bad[MOST_BAD];
+    raw_message bad[MOST_BAD];
     const size_t count = list_bad_messages(&self->all, bad);
     if (self->uses_ucx)
         send_over_ucx(&self->all, address, bad, count);
-    else if (self->line->carriers[NETWORK])
+    else if (self->line->channels[NETWORK])
         send_on_stream(self, bad, count);
     else
         send_on_socket(bad, count);
@@ -184,7 +184,7 @@ static void weather_bad_messages(const perch_group *group, void *context)
     const parcel *addresses;
     self.is_held = self.rank == SENDER;
     assert_ok(team_gather_parcels(
-        &self.ranks, self.uses_ucx ? self.line->carriers[NETWORK]->address : (parcel){0},
+        &self.ranks, self.uses_ucx ? self.line->channels[NETWORK]->address : (parcel){0},
         &self.pool, &addresses, ERR));
     if (self.rank == TARGET) {
         const size_t descriptors = count_entries("/proc/self/fd");
@@ -215,7 +215,7 @@ static void end_the_stream(const perch_group *group, void *context)
         "a reason that is long enough to arrive in two or three parts, yet is read whole";
     rig self;
     rig_open(&self, group, OWN_HOSTS, AMPLE_SECONDS);
-    message last = message_of(&self.all, FRAME_FAILURE, SENDER, strlen(reason));
+    raw_message last = message_of(&self.all, FRAME_FAILURE, SENDER, strlen(reason));
     last.head.token[0] ^= *is_garbled;
     if (self.rank == SENDER)
         dribble(&self, &last.head, sizeof last.head);
@@ -256,7 +256,7 @@ static const roster sender = {SENDER, 2, .token = "the run's token"};
 
 TEST(parsing_turns_down_all_that_is_malformed)
 {
-    message bad[MOST_BAD];
+    raw_message bad[MOST_BAD];
     const size_t count = list_bad_messages(&sender, bad);
     frame parsed;
     for (size_t i = 0; i < count; i++)

@@ -2,7 +2,7 @@
 #include "tests/transport/exchange_rig.h"
 
 #include "base/clock.h"
-#include "transport/requests/core.h"
+#include "transport/requests/state.h"
 
 #include <netinet/in.h>
 #include <sched.h>

@@ -61,7 +61,7 @@ double busy_share(double seconds);
 
 size_t count_entries(const char *folder);
 
-/* A test that is run for the two carriers with sockets, or for all, with the layout as its state.
+/* A test that is run for the two channels with sockets, or for all, with the layout as its state.
  */
 #define ON_ALL_CARRIERS(test) ON_BOTH_CARRIERS(test), ON_LAYOUT(test, OVER_UCX)
 #define ON_BOTH_CARRIERS(test) ON_LAYOUT(test, ONE_HOST), ON_LAYOUT(test, OWN_HOSTS)

@@ -1,5 +1,5 @@
 /* Processes without the token, on either end of a rank's TCP connection. The test plays both the
- * ranks and the strangers, on loopback, and turns the carriers by hand. */
+ * ranks and the strangers, on loopback, and turns the channels by hand. */
 #include "tests/transport/exchange_rig.h"
 
 #include "base/clock.h"
@@ -12,12 +12,12 @@
 typedef struct lone_rank {
     roster all;
     tcp_endpoint place;
-    carrier *way;
+    channel *via;
     int delivered;
     bool has_hung_up;
 } lone_rank;
 
-static void count_piece(void *context, const piece *arrived)
+static void count_fragment(void *context, const fragment *arrived)
 {
     (void)arrived;
     ((lone_rank *)context)->delivered++;
@@ -39,16 +39,17 @@ static void start(lone_rank *self, int32_t rank)
 {
     static const int32_t hosts[] = {0, 1};
     *self = (lone_rank){
-        {rank, 2, hosts, hosts, "the run's token"}, loopback(), calloc(1, tcp_carrier.size)};
-    assert_non_null(self->way);
-    *self->way = (carrier){&tcp_carrier, &self->all, {self, count_piece, note_end}, &self->place};
-    assert_ok(tcp_carrier.open(self->way, ERR));
+        {rank, 2, hosts, hosts, "the run's token"}, loopback(), calloc(1, tcp_channel.size)};
+    assert_non_null(self->via);
+    *self->via =
+        (channel){&tcp_channel, &self->all, {self, count_fragment, note_end}, &self->place};
+    assert_ok(tcp_channel.open(self->via, ERR));
 }
 
 static void stop(lone_rank *self)
 {
-    tcp_carrier.close(self->way);
-    free(self->way);
+    tcp_channel.close(self->via);
+    free(self->via);
 }
 
 static bool is_readable(int fd, int milliseconds)
@@ -58,8 +59,8 @@ static bool is_readable(int fd, int milliseconds)
 
 static void turn(lone_rank *self)
 {
-    if (is_readable(self->way->events, 1))
-        tcp_carrier.receive(self->way);
+    if (is_readable(self->via->events, 1))
+        tcp_channel.receive(self->via);
 }
 
 #define TURN_UNTIL(condition, ...)                                                                 \
@@ -68,8 +69,8 @@ static void turn(lone_rank *self)
 
 static bool send_ping(lone_rank *self)
 {
-    const piece ping = {frame_of(&self->all, FRAME_PING), NULL, NO_DESCRIPTOR};
-    return tcp_carrier.send(self->way, 1 - self->all.rank, &ping);
+    const fragment ping = {frame_of(&self->all, FRAME_PING), NULL, NO_DESCRIPTOR};
+    return tcp_channel.send(self->via, 1 - self->all.rank, &ping);
 }
 
 static void assert_they_meet(lone_rank *listener, lone_rank *caller)
@@ -81,9 +82,9 @@ static void assert_they_meet(lone_rank *listener, lone_rank *caller)
     assert_false(listener->has_hung_up || caller->has_hung_up);
 }
 
-static const invitation *invitation_of(const lone_rank *listener)
+static const listener_info *invitation_of(const lone_rank *listener)
 {
-    return listener->way->address.data;
+    return listener->via->address.data;
 }
 
 static int call_as_stranger(const lone_rank *listener)
@@ -111,40 +112,40 @@ TEST(a_caller_without_the_password_is_told_nothing_and_not_heard)
         passwords nearly;
         frame ping;
     } wrong = {words[1], frame_of(&caller.all, FRAME_PING)};
-    wrong.nearly.knock[TOKEN_BYTES - 1] ^= 1;
+    wrong.nearly.hello[TOKEN_BYTES - 1] ^= 1;
     const parcel tries[] = {{"GET / HTTP/1.0\r\n\r\n", 18},
                             {&wrong, sizeof wrong},
-                            {words[1].knock, TOKEN_BYTES - 1},
+                            {words[1].hello, TOKEN_BYTES - 1},
                             {words[1].answer, TOKEN_BYTES},
-                            {words[0].knock, TOKEN_BYTES}};
+                            {words[0].hello, TOKEN_BYTES}};
     for (size_t i = 0; i < COUNT_OF(tries); i++) {
         const int stranger = call_as_stranger(&listener);
         assert_int_equal(send(stranger, tries[i].data, tries[i].bytes, 0), tries[i].bytes);
         assert_dismissed_in_silence(stranger, &listener);
     }
     assert_int_equal(listener.delivered, 0);
-    assert_ok(tcp_carrier.connect(caller.way, 0, listener.way->address, ERR));
+    assert_ok(tcp_channel.connect(caller.via, 0, listener.via->address, ERR));
     assert_they_meet(&listener, &caller);
     stop(&listener);
     stop(&caller);
 }
 
-/* The peer connects first, and then loses its seat to the crowd before it can knock. */
+/* The peer connects first, and then loses its slot to the crowd before it can say hello. */
 TEST(idle_strangers_cannot_keep_a_peer_out)
 {
     lone_rank listener;
     lone_rank caller;
     start(&listener, 0);
     start(&caller, 1);
-    assert_ok(tcp_carrier.connect(caller.way, 0, listener.way->address, ERR));
+    assert_ok(tcp_channel.connect(caller.via, 0, listener.via->address, ERR));
     const size_t descriptors = count_entries("/proc/self/fd");
-    int crowd[3 * SPARE_SEATS];
+    int crowd[3 * SPARE_SLOTS];
     for (size_t i = 0; i < COUNT_OF(crowd); i++) {
         crowd[i] = call_as_stranger(&listener);
         turn(&listener);
     }
-    assert_true(count_entries("/proc/self/fd") - descriptors <= COUNT_OF(crowd) + SPARE_SEATS + 1);
-    assert_true(is_readable(caller.way->connections[0].socket, (int)AMPLE_SECONDS * 1000));
+    assert_true(count_entries("/proc/self/fd") - descriptors <= COUNT_OF(crowd) + SPARE_SLOTS + 1);
+    assert_true(is_readable(caller.via->connections[0].socket, (int)AMPLE_SECONDS * 1000));
     assert_they_meet(&listener, &caller);
     for (size_t i = 0; i < COUNT_OF(crowd); i++)
         assert_dismissed_in_silence(crowd[i], &listener);
@@ -156,13 +157,13 @@ TEST(a_listener_that_is_not_the_peer_never_gets_the_token)
 {
     lone_rank caller;
     start(&caller, 1);
-    invitation *misleading = calloc(1, sizeof *misleading + 2 * sizeof(passwords));
+    listener_info *misleading = calloc(1, sizeof *misleading + 2 * sizeof(passwords));
     assert_non_null(misleading);
     misleading->words[1] = (passwords){"who is calling", "who is there"};
     int door;
     const tcp_endpoint place = loopback();
     assert_ok(endpoint_listen(&place, &door, &misleading->address, ERR));
-    assert_ok(tcp_carrier.connect(caller.way, 0, (parcel){misleading}, ERR));
+    assert_ok(tcp_channel.connect(caller.via, 0, (parcel){misleading}, ERR));
     TURN_UNTIL(is_readable(door, 0), turn(&caller));
     const int stranger = accept(door, NULL, NULL);
     TURN_UNTIL(is_readable(stranger, 0), send_ping(&caller), turn(&caller));

@@ -9,7 +9,7 @@
 
 static void ask_every_size(const perch_group *group, void *context)
 {
-    /* Around the ends of a piece, on either carrier. */
+    /* Around the ends of a fragment, on either channel. */
     static const size_t sizes[] = {0,     1,      4096,   65535,  65536,
                                    65537, 262143, 262144, 262145, LARGEST_REQUEST};
     rig self;

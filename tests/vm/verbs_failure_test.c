@@ -8,7 +8,7 @@
 #include <sys/resource.h>
 
 /* More than may be under way at once, so that a failure finds some rows still queued. */
-enum { MANY_ROWS = 2 * PAIRS_PER_WIRE * CHAINS_PER_PAIR * LONGEST_CHAIN, NOBODY = 65534 };
+enum { MANY_ROWS = 2 * PAIRS_PER_LINK * CHAINS_PER_PAIR * LONGEST_CHAIN, NOBODY = 65534 };
 
 static void kill_amid_reads(const perch_group *group, void *context)
 {
@@ -105,13 +105,13 @@ static void assert_write_refused(reader *self, int32_t peer)
                                   .opcode = IBV_WR_RDMA_WRITE,
                                   .send_flags = IBV_SEND_SIGNALED,
                                   .wr.rdma = {job.read.from.address, (uint32_t)job.read.from.key}};
-    wire *line = &self->net->wires[peer];
+    rdma_link *link = &self->net->links[peer];
     struct ibv_wc completion;
-    pthread_mutex_lock(&line->lock);
-    assert_int_equal(ibv_post_send(line->pairs[0].queues, &request, &refused), 0);
-    while (ibv_poll_cq(line->completions, 1, &completion) == 0)
+    pthread_mutex_lock(&link->lock);
+    assert_int_equal(ibv_post_send(link->pairs[0].queues, &request, &refused), 0);
+    while (ibv_poll_cq(link->completions, 1, &completion) == 0)
         usleep(1000);
-    pthread_mutex_unlock(&line->lock);
+    pthread_mutex_unlock(&link->lock);
     assert_in_set(completion.status,
                   ((LargestIntegralType[]){IBV_WC_REM_ACCESS_ERR, IBV_WC_REM_INV_REQ_ERR}), 2);
     errand_close(&job);
@@ -167,7 +167,7 @@ static void read_from_silence(reader *self, bool is_watched)
         row_read behind = job.read;
         verbs_start(self->net, &behind);
         assert_fails(verbs_await(self->net, &behind, ERR), PERCH_EPEER, "rank 7");
-        assert_int_equal(self->net->wires[1].failure.status, PERCH_OK);
+        assert_int_equal(self->net->links[1].failure.status, PERCH_OK);
         assert_fails(verbs_await(self->net, &job.read, ERR), PERCH_EPEER, "rank 7");
     } else {
         self->ranks.timeout = 1.5; /* the NIC was told of a longer one, and is still trying */
@@ -186,19 +186,19 @@ static void fall_silent(const perch_group *group, void *context)
 {
     reader self;
     reader_open(&self, group, MIB);
-    wire *line = &self.net->wires[!group->rank];
-    wire_end ends[2];
-    assert_ok(team_gather(&self.ranks, &line->end, sizeof *ends, ends, ERR));
+    rdma_link *link = &self.net->links[!group->rank];
+    link_end ends[2];
+    assert_ok(team_gather(&self.ranks, &link->end, sizeof *ends, ends, ERR));
     if (group->rank == 0) {
         read_from_silence(&self, *(bool *)context);
     } else {
-        for (int i = 0; i < PAIRS_PER_WIRE; i++)
-            assert_int_equal(ibv.modify_qp(line->pairs[i].queues,
+        for (int i = 0; i < PAIRS_PER_LINK; i++)
+            assert_int_equal(ibv.modify_qp(link->pairs[i].queues,
                                            &(struct ibv_qp_attr){IBV_QPS_RESET}, IBV_QP_STATE),
                              0);
         reader_meet(&self);
         reader_meet(&self);
-        assert_ok(wire_connect(line, &self.net->nic.address, &ends[0], PATIENT_SECONDS, ERR));
+        assert_ok(link_connect(link, &self.net->nic.address, &ends[0], PATIENT_SECONDS, ERR));
         reader_meet(&self);
     }
     reader_close(&self);

@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-enum { CHAINS = PAIRS_PER_WIRE * CHAINS_PER_PAIR };
+enum { CHAINS = PAIRS_PER_LINK * CHAINS_PER_PAIR };
 
 static void read_every_size(const perch_group *group, void *context)
 {
@@ -33,16 +33,16 @@ TEST(rows_of_odd_and_large_sizes_arrive_whole)
     run_ranks(2, read_every_size, NULL);
 }
 
-static unsigned chains_posted(wire *line, unsigned *fewest)
+static unsigned chains_posted(rdma_link *link, unsigned *fewest)
 {
     unsigned total = 0;
     *fewest = UINT32_MAX;
-    pthread_mutex_lock(&line->lock);
-    for (int i = 0; i < PAIRS_PER_WIRE; i++) {
-        total += line->pairs[i].posted;
-        *fewest = MIN(*fewest, line->pairs[i].posted);
+    pthread_mutex_lock(&link->lock);
+    for (int i = 0; i < PAIRS_PER_LINK; i++) {
+        total += link->pairs[i].posted;
+        *fewest = MIN(*fewest, link->pairs[i].posted);
     }
-    pthread_mutex_unlock(&line->lock);
+    pthread_mutex_unlock(&link->lock);
     return total;
 }
 
@@ -52,26 +52,26 @@ static void read_in_chains(const perch_group *group, void *context)
     reader self;
     reader_open(&self, group, MIB);
     if (group->rank == 0) {
-        wire *line = &self.net->wires[1];
+        rdma_link *link = &self.net->links[1];
         unsigned fewest;
-        const unsigned before = chains_posted(line, &fewest);
+        const unsigned before = chains_posted(link, &fewest);
         errand job;
         errand_open(&job, &self, 1, 5, 2 * CHAINS * LONGEST_CHAIN);
         for (int64_t i = 0; i < job.read.count; i++)
             job.places[i] = 7 + i;
         assert_ok(errand_run(&job, &self));
         errand_check(&job);
-        assert_int_equal(chains_posted(line, &fewest), before + 1);
+        assert_int_equal(chains_posted(link, &fewest), before + 1);
 
         /* Twice what may be under way at once, and nobody waits for it. */
         for (int64_t i = 0; i < job.read.count; i++)
             job.places[i] = 2 * i;
         verbs_start(self.net, &job.read);
-        while (chains_posted(line, &fewest) < before + 1 + 2 * CHAINS)
+        while (chains_posted(link, &fewest) < before + 1 + 2 * CHAINS)
             usleep(1000);
         assert_ok(verbs_await(self.net, &job.read, ERR));
         errand_check(&job);
-        assert_int_equal(chains_posted(line, &fewest), before + 1 + 2 * CHAINS);
+        assert_int_equal(chains_posted(link, &fewest), before + 1 + 2 * CHAINS);
         assert_true(fewest >= CHAINS_PER_PAIR);
         errand_close(&job);
     }
@@ -260,17 +260,17 @@ static void connect_unlike_ports(const perch_group *group, void *context)
     (void)context;
     reader self;
     reader_open(&self, group, MIB);
-    wire spare;
-    wire_init(&spare, &self.net->nic, 1);
-    assert_ok(wire_create(&spare, ERR));
+    rdma_link spare;
+    link_init(&spare, &self.net->nic, 1);
+    assert_ok(link_create(&spare, ERR));
     port_address theirs = self.net->nic.address;
     theirs.is_ethernet = false;
-    assert_fails(wire_connect(&spare, &theirs, &spare.end, 60, ERR), PERCH_EUNSUPPORTED,
+    assert_fails(link_connect(&spare, &theirs, &spare.end, 60, ERR), PERCH_EUNSUPPORTED,
                  "InfiniBand", "Ethernet");
     theirs.is_ethernet = true;
     theirs.mtu = 1024;
     theirs.reads_served = 4;
-    assert_ok(wire_connect(&spare, &theirs, &spare.end, 60, ERR));
+    assert_ok(link_connect(&spare, &theirs, &spare.end, 60, ERR));
 
     __typeof__(ibv_query_qp) *query;
     *(void **)&query = dlsym(dlopen("libibverbs.so.1", RTLD_NOW), "ibv_query_qp");
@@ -281,7 +281,7 @@ static void connect_unlike_ports(const perch_group *group, void *context)
     assert_int_equal(self.net->nic.address.mtu, 4096);
     assert_int_equal(found.path_mtu, IBV_MTU_1024);
     assert_int_equal(found.max_rd_atomic, 4);
-    wire_destroy(&spare);
+    link_destroy(&spare);
     reader_close(&self);
 }
 

@@ -22,14 +22,14 @@ perch_status check_mpi(int code, const char *name, perch_error *err)
     return fail(err, PERCH_EIO, "%s failed: %s", name, text);
 }
 
-perch_status round_reserve(mpi_rounds *self, size_t piece_bytes, perch_error *err)
+perch_status round_reserve(mpi_rounds *self, size_t block_bytes, perch_error *err)
 {
     TRY(fork_guard_check(&using_mpi, err));
     if (self->broken.status != PERCH_OK)
         return fail(err, self->broken.status, "an earlier collective failed: %s",
                     self->broken.message);
-    TRY(buffer_reserve(&self->outgoing, self->ranks * piece_bytes, "a collective", err));
-    return buffer_reserve(&self->incoming, self->ranks * piece_bytes, "a collective", err);
+    TRY(buffer_reserve(&self->outgoing, self->ranks * block_bytes, "a collective", err));
+    return buffer_reserve(&self->incoming, self->ranks * block_bytes, "a collective", err);
 }
 
 static perch_status start(mpi_rounds *self, round_pattern pattern, int bytes, perch_error *err)
@@ -70,11 +70,11 @@ static perch_status await(mpi_rounds *self, const perch_patience *patience, perc
 }
 
 /* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it does not know that MPI_Test completes */
-perch_status round_run(mpi_rounds *self, round_pattern pattern, size_t piece_bytes,
+perch_status round_run(mpi_rounds *self, round_pattern pattern, size_t block_bytes,
                        const perch_patience *patience, perch_error *err)
 {
     perch_error cause = {0};
-    perch_status status = start(self, pattern, (int)piece_bytes, &cause);
+    perch_status status = start(self, pattern, (int)block_bytes, &cause);
     if (status == PERCH_OK)
         status = await(self, patience, &cause);
     if (status == PERCH_OK)

@@ -23,15 +23,15 @@ typedef struct mpi_rounds {
 } mpi_rounds;
 
 typedef enum round_pattern {
-    SAME_TO_ALL, /* `outgoing` has one piece */
+    SAME_TO_ALL, /* `outgoing` has one block */
     ONE_TO_EACH, /* it has one for each rank */
 } round_pattern;
 
-/* Makes room for pieces of that size, which must be below 2^31. */
-perch_status round_reserve(mpi_rounds *self, size_t piece_bytes, perch_error *err);
+/* Makes room for blocks of that size, which must be below 2^31. */
+perch_status round_reserve(mpi_rounds *self, size_t block_bytes, perch_error *err);
 
-/* Leaves a piece from each rank in `incoming`. */
-perch_status round_run(mpi_rounds *self, round_pattern pattern, size_t piece_bytes,
+/* Leaves a block from each rank in `incoming`. */
+perch_status round_run(mpi_rounds *self, round_pattern pattern, size_t block_bytes,
                        const perch_patience *patience, perch_error *err);
 
 /* Turns what the MPI function `name` returned into a status. */

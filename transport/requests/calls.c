@@ -1,5 +1,5 @@
 /* The asking side. A reply reaches a call only while that is on its peer's list. */
-#include "transport/requests/core.h"
+#include "transport/requests/state.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -27,12 +27,12 @@ static void end_call(call *request, perch_status status)
     sem_post(&request->state.ended);
 }
 
-static void enlist(exchange *self, call *request, frame_kind kind, uint64_t value)
+static void add_call(exchange *self, call *request, frame_kind kind, uint64_t value)
 {
-    letter *outgoing = letter_new(self, &self->spare_letters, kind, request->request_bytes);
+    message *outgoing = message_new(self, &self->spare_messages, kind, request->request_bytes);
     if (self->has_failed) {
         if (outgoing)
-            letter_recycle(outgoing);
+            message_recycle(outgoing);
         end_call(request, PERCH_EPEER);
         return;
     }
@@ -43,7 +43,7 @@ static void enlist(exchange *self, call *request, frame_kind kind, uint64_t valu
     peer_state *to = &self->peers[request->peer];
     *(to->first_call ? &to->last_call->state.next : &to->first_call) = request;
     to->last_call = request;
-    post(self, request->peer, outgoing);
+    enqueue(self, request->peer, outgoing);
 }
 
 void start_call(exchange *self, call *request, frame_kind kind, uint64_t value, int *descriptor)
@@ -58,9 +58,9 @@ void start_call(exchange *self, call *request, frame_kind kind, uint64_t value, 
         return;
     }
     pthread_mutex_lock(&self->lock);
-    enlist(self, request, kind, value);
-    send_letters(self);
-    call_for_help(self);
+    add_call(self, request, kind, value);
+    send_messages(self);
+    wake_if_needed(self);
     pthread_mutex_unlock(&self->lock);
 }
 
@@ -71,11 +71,11 @@ void exchange_start(exchange *self, call *request)
 
 static perch_status read_refusal(exchange *self, const call *request, perch_error *err)
 {
-    letter *refusal = request->state.refusal;
+    message *refusal = request->state.refusal;
     error_set(err, request->state.status, "rank %d: %.*s", request->peer, (int)refusal->head.total,
               (const char *)refusal->body.data);
     pthread_mutex_lock(&self->lock);
-    letter_recycle(refusal);
+    message_recycle(refusal);
     pthread_mutex_unlock(&self->lock);
     return request->state.status;
 }
@@ -91,7 +91,7 @@ perch_status exchange_await(exchange *self, call *request, perch_error *err)
                                   : check_call(self, request, err);
 }
 
-static void strike_off(peer_state *from, call *before, const call *request)
+static void remove_call(peer_state *from, call *before, const call *request)
 {
     *(before ? &before->state.next : &from->first_call) = request->state.next;
     if (from->last_call == request)
@@ -99,7 +99,7 @@ static void strike_off(peer_state *from, call *before, const call *request)
 }
 
 /* True once the reply is whole. */
-static bool add_to_reply(call *request, const piece *arrived)
+static bool add_to_reply(call *request, const fragment *arrived)
 {
     const frame *head = &arrived->head;
     if (head->total > request->reply_capacity || head->offset != request->reply_bytes)
@@ -113,9 +113,9 @@ static bool add_to_reply(call *request, const piece *arrived)
 }
 
 /* False: the exchange has failed, and the call has ended with it. */
-static bool keep_refusal(exchange *self, call *request, const piece *arrived)
+static bool keep_refusal(exchange *self, call *request, const fragment *arrived)
 {
-    letter *refusal = letter_new(self, &self->spare_letters, FRAME_REFUSAL, arrived->head.bytes);
+    message *refusal = message_new(self, &self->spare_messages, FRAME_REFUSAL, arrived->head.bytes);
     if (!refusal)
         return false;
     if (arrived->head.bytes)
@@ -124,7 +124,7 @@ static bool keep_refusal(exchange *self, call *request, const piece *arrived)
     return true;
 }
 
-void receive_answer(exchange *self, const piece *arrived)
+void receive_answer(exchange *self, const fragment *arrived)
 {
     peer_state *from = &self->peers[arrived->head.sender];
     call *before = NULL;
@@ -135,7 +135,7 @@ void receive_answer(exchange *self, const piece *arrived)
     const bool is_reply = arrived->head.kind == FRAME_REPLY;
     if (request &&
         (is_reply ? add_to_reply(request, arrived) : keep_refusal(self, request, arrived))) {
-        strike_off(from, before, request);
+        remove_call(from, before, request);
         end_call(request, is_reply ? PERCH_OK : (perch_status)arrived->head.value);
     }
 }
@@ -145,7 +145,7 @@ void fail_calls(exchange *self)
     for (int32_t peer = 0; peer < rank_count(self); peer++)
         for (peer_state *to = &self->peers[peer]; to->first_call;) {
             call *request = to->first_call;
-            strike_off(to, NULL, request);
+            remove_call(to, NULL, request);
             end_call(request, PERCH_EPEER);
         }
 }

@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-perch_status connections_open(carrier *base, perch_error *err)
+perch_status connections_open(channel *base, perch_error *err)
 {
     base->events = epoll_create1(EPOLL_CLOEXEC);
     if (base->events < 0)
@@ -14,7 +14,7 @@ perch_status connections_open(carrier *base, perch_error *err)
     return base->connections ? PERCH_OK : fail_memory(err, "the connections to other ranks");
 }
 
-void connections_close(carrier *base)
+void connections_close(channel *base)
 {
     for (int32_t peer = 0; base->connections && peer < base->all->ranks; peer++)
         connection_close(base, peer);
@@ -23,14 +23,14 @@ void connections_close(carrier *base)
         close(base->events);
 }
 
-static int watch_socket(const carrier *base, int operation, int32_t peer)
+static int watch_socket(const channel *base, int operation, int32_t peer)
 {
     const connection *link = &base->connections[peer];
     struct epoll_event wanted = {EPOLLIN | (link->is_full ? EPOLLOUT : 0), {.u32 = (uint32_t)peer}};
     return epoll_ctl(base->events, operation, link->socket, &wanted);
 }
 
-perch_status connection_adopt(carrier *base, int32_t peer, int socket, perch_error *err)
+perch_status connection_adopt(channel *base, int32_t peer, int socket, perch_error *err)
 {
     base->connections[peer] = (connection){socket, true};
     if (watch_socket(base, EPOLL_CTL_ADD, peer) != 0)
@@ -38,13 +38,13 @@ perch_status connection_adopt(carrier *base, int32_t peer, int socket, perch_err
     return PERCH_OK;
 }
 
-void connection_set_full(carrier *base, int32_t peer, bool is_full)
+void connection_set_full(channel *base, int32_t peer, bool is_full)
 {
     base->connections[peer].is_full = is_full;
     watch_socket(base, EPOLL_CTL_MOD, peer);
 }
 
-bool connection_refused_piece(carrier *base, int32_t peer)
+bool connection_send_failed(channel *base, int32_t peer)
 {
     if (errno == EAGAIN || errno == ENOBUFS || errno == ENOMEM) {
         connection_set_full(base, peer, true);
@@ -56,7 +56,7 @@ bool connection_refused_piece(carrier *base, int32_t peer)
 }
 
 /* Closing alone would leave it watched while a forked child has a copy. */
-void connection_close(carrier *base, int32_t peer)
+void connection_close(channel *base, int32_t peer)
 {
     connection *link = &base->connections[peer];
     if (!link->is_open)
@@ -66,7 +66,7 @@ void connection_close(carrier *base, int32_t peer)
     link->is_open = false;
 }
 
-void connection_lose(carrier *base, int32_t peer)
+void connection_lose(channel *base, int32_t peer)
 {
     connection_close(base, peer);
     base->to.hang_up(base->to.context, peer);

@@ -6,12 +6,12 @@
 #define PERCH_TRANSPORT_EXCHANGE_H
 
 #include "base/pages.h"
-#include "transport/roster.h"
+#include "transport/requests/frame.h"
 #include "transport/tcp/settings.h"
 
 #include <semaphore.h>
 
-enum { EXCHANGE_THREADS = 2, LARGEST_REQUEST = 1 << 20 };
+enum { EXCHANGE_THREADS = 2 };
 
 typedef struct exchange exchange;
 
@@ -70,7 +70,7 @@ typedef struct call {
         uint64_t id;
         int *descriptor; /* where exchange_take wants one */
         perch_status status;
-        struct letter *refusal; /* the peer's message */
+        struct message *refusal; /* the peer's message */
         sem_t ended;
     } state;
 } call;

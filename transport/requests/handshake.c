@@ -9,12 +9,12 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-/* A caller that lost its seat to a crowd tries again. */
+/* A caller that lost its slot to a crowd tries again. */
 enum { MOST_CALLS = 100, ARRIVALS_A_TURN = 16 };
 
-/* The sources of events that are no rank: the listener, and after it the seats. */
+/* The sources of events that are no rank: the listener, and after it the slots. */
 #define LISTENER (UINT32_C(1) << 31)
-#define FIRST_SEAT (LISTENER + 1)
+#define FIRST_SLOT (LISTENER + 1)
 
 static bool is_awaited(const handshakes *self, int32_t peer)
 {
@@ -38,7 +38,7 @@ static int unwatch(const handshakes *self, int *place)
 }
 
 /* Shutting it down also ends a forked child's copy. */
-static void dismiss(const handshakes *self, int *place)
+static void close_socket(const handshakes *self, int *place)
 {
     if (*place == NO_DESCRIPTOR)
         return;
@@ -48,21 +48,21 @@ static void dismiss(const handshakes *self, int *place)
 
 static void stop_listening(handshakes *self)
 {
-    dismiss(self, &self->listener);
-    for (size_t seat = 0; seat < self->seat_count; seat++)
-        dismiss(self, &self->seats[seat]);
+    close_socket(self, &self->listener);
+    for (size_t slot = 0; slot < self->slot_count; slot++)
+        close_socket(self, &self->slots[slot]);
 }
 
 static perch_status start_listening(handshakes *self, perch_error *err)
 {
     const size_t ranks = (size_t)self->base->all->ranks;
-    const size_t bytes = sizeof(invitation) + ranks * sizeof(passwords);
+    const size_t bytes = sizeof(listener_info) + ranks * sizeof(passwords);
     self->own = calloc(1, bytes);
-    self->seats = calloc((size_t)self->awaited + SPARE_SEATS, sizeof *self->seats);
-    if (!self->own || !self->seats)
+    self->slots = calloc((size_t)self->awaited + SPARE_SLOTS, sizeof *self->slots);
+    if (!self->own || !self->slots)
         return fail_memory(err, "the ranks of other hosts");
-    while (self->seat_count < (size_t)self->awaited + SPARE_SEATS)
-        self->seats[self->seat_count++] = NO_DESCRIPTOR;
+    while (self->slot_count < (size_t)self->awaited + SPARE_SLOTS)
+        self->slots[self->slot_count++] = NO_DESCRIPTOR;
     for (size_t peer = 0; peer < ranks; peer++)
         if (getrandom(&self->own->words[peer], sizeof(passwords), 0) != sizeof(passwords))
             return fail_errno(err, "cannot draw a password");
@@ -72,7 +72,7 @@ static perch_status start_listening(handshakes *self, perch_error *err)
                                                  : fail_errno(err, "cannot watch for other hosts");
 }
 
-perch_status handshakes_open(handshakes *self, carrier *base, perch_error *err)
+perch_status handshakes_open(handshakes *self, channel *base, perch_error *err)
 {
     *self = (handshakes){.base = base, .listener = NO_DESCRIPTOR};
     self->contacts = calloc((size_t)base->all->ranks, sizeof *self->contacts);
@@ -87,7 +87,7 @@ void handshakes_close(handshakes *self)
 {
     if (self->base)
         stop_listening(self);
-    free(self->seats);
+    free(self->slots);
     free(self->own);
     free(self->contacts);
 }
@@ -104,7 +104,7 @@ static bool adopt(handshakes *self, int32_t peer, int socket)
     return connection_adopt(self->base, peer, socket, NULL) == PERCH_OK;
 }
 
-static bool say(int socket, const uint8_t *word)
+static bool send_word(int socket, const uint8_t *word)
 {
     return send(socket, word, TOKEN_BYTES, MSG_NOSIGNAL) == TOKEN_BYTES;
 }
@@ -123,7 +123,7 @@ static void dial(handshakes *self, int32_t peer)
         give_up_on(self, peer);
 }
 
-void handshake_call(handshakes *self, int32_t peer, const invitation *theirs)
+void handshake_call(handshakes *self, int32_t peer, const listener_info *theirs)
 {
     self->contacts[peer] =
         (contact){LINK_PENDING, theirs->address, theirs->words[self->base->all->rank]};
@@ -135,7 +135,7 @@ static void go_on_calling(handshakes *self, int32_t peer)
     const connection *link = &self->base->connections[peer];
     contact *callee = &self->contacts[peer];
     if (link->is_full) {
-        if (say(link->socket, callee->words.knock))
+        if (send_word(link->socket, callee->words.hello))
             connection_set_full(self->base, peer, false);
         else if (errno == ECONNRESET || errno == EPIPE)
             dial(self, peer);
@@ -154,59 +154,59 @@ static void go_on_calling(handshakes *self, int32_t peer)
 }
 
 /* The word alone tells who is calling, so a stranger's bytes are only ever compared. */
-static int32_t caller_of(const handshakes *self, const uint8_t *knock)
+static int32_t caller_of(const handshakes *self, const uint8_t *hello)
 {
     int32_t caller = -1;
     for (int32_t peer = 0; peer < self->base->all->ranks; peer++)
-        if (same_secret(knock, self->own->words[peer].knock) && is_awaited(self, peer))
+        if (same_secret(hello, self->own->words[peer].hello) && is_awaited(self, peer))
             caller = peer;
     return caller;
 }
 
-/* A knock is sent in one segment, so a part of one is a stranger's. */
-static void hear_knock(handshakes *self, int *seat)
+/* A hello is sent in one segment, so less than a whole one is a stranger's. */
+static void read_hello(handshakes *self, int *slot)
 {
-    if (*seat == NO_DESCRIPTOR)
+    if (*slot == NO_DESCRIPTOR)
         return;
     uint8_t heard[TOKEN_BYTES];
-    const ssize_t bytes = recv(*seat, heard, sizeof heard, 0);
+    const ssize_t bytes = recv(*slot, heard, sizeof heard, 0);
     if (bytes < 0 && errno == EAGAIN)
         return;
     const int32_t peer = bytes == sizeof heard ? caller_of(self, heard) : -1;
-    if (peer < 0 || !say(*seat, self->own->words[peer].answer)) {
-        dismiss(self, seat);
+    if (peer < 0 || !send_word(*slot, self->own->words[peer].answer)) {
+        close_socket(self, slot);
         return;
     }
     self->contacts[peer].state = LINK_TRUSTED;
-    if (!adopt(self, peer, unwatch(self, seat)))
+    if (!adopt(self, peer, unwatch(self, slot)))
         give_up_on(self, peer);
     if (--self->awaited == 0)
         stop_listening(self);
 }
 
-/* Each seat is emptied before the next arrival is accepted. So if descriptors run out, going round
- * the seats frees one. */
+/* Each slot is emptied before the next arrival is accepted. So if descriptors run out, going round
+ * the slots frees one. */
 static void admit_arrivals(handshakes *self)
 {
     for (int turn = 0; turn < ARRIVALS_A_TURN && self->listener != NO_DESCRIPTOR; turn++) {
-        const size_t number = self->arrivals++ % self->seat_count;
-        int *seat = &self->seats[number];
-        hear_knock(self, seat);
-        dismiss(self, seat);
-        *seat = accept4(self->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-        if (*seat < 0 && errno == EAGAIN) {
+        const size_t number = self->arrivals++ % self->slot_count;
+        int *slot = &self->slots[number];
+        read_hello(self, slot);
+        close_socket(self, slot);
+        *slot = accept4(self->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        if (*slot < 0 && errno == EAGAIN) {
             self->arrivals--;
             return;
         }
-        if (*seat >= 0 && !watch(self, *seat, FIRST_SEAT + (uint32_t)number))
-            dismiss(self, seat);
+        if (*slot >= 0 && !watch(self, *slot, FIRST_SLOT + (uint32_t)number))
+            close_socket(self, slot);
     }
 }
 
-bool handshake_attend(handshakes *self, uint32_t source)
+bool handshake_handle_event(handshakes *self, uint32_t source)
 {
-    if (source >= FIRST_SEAT)
-        hear_knock(self, &self->seats[source - FIRST_SEAT]);
+    if (source >= FIRST_SLOT)
+        read_hello(self, &self->slots[source - FIRST_SLOT]);
     else if (source == LISTENER)
         admit_arrivals(self);
     else if (self->contacts[source].state == LINK_PENDING)

@@ -7,21 +7,21 @@
 #ifndef PERCH_TRANSPORT_HANDSHAKE_H
 #define PERCH_TRANSPORT_HANDSHAKE_H
 
-#include "transport/requests/carrier.h"
+#include "transport/requests/channel.h"
 
 typedef struct passwords {
-    uint8_t knock[TOKEN_BYTES];
+    uint8_t hello[TOKEN_BYTES];
     uint8_t answer[TOKEN_BYTES];
 } passwords;
 
-/* A carrier's `address`. */
-typedef struct invitation {
+/* A channel's `address`. */
+typedef struct listener_info {
     ip_address address;
     passwords words[]; /* by caller */
-} invitation;
+} listener_info;
 
-/* How many connections may wait to knock, beyond one for each caller. */
-enum { SPARE_SEATS = 64 };
+/* How many connections may wait to say hello, beyond one for each caller. */
+enum { SPARE_SLOTS = 64 };
 
 typedef enum link_state { LINK_PENDING, LINK_TRUSTED, LINK_LOST } link_state;
 
@@ -34,26 +34,26 @@ typedef struct contact {
 } contact;
 
 typedef struct handshakes {
-    carrier *base;
+    channel *base;
     contact *contacts; /* by rank */
-    invitation *own;
+    listener_info *own;
     int listener;
     int32_t awaited;
-    /* Connections that have yet to knock. Each arrival takes the next seat, from whoever has sat
+    /* Connections that have yet to say hello. Each takes the next slot, from whoever has been
      * there longest, so strangers cannot keep a peer out by waiting. */
-    int *seats;
-    size_t seat_count;
+    int *slots;
+    size_t slot_count;
     size_t arrivals;
 } handshakes;
 
-/* Listens, and sets the carrier's address. Closing also follows a failure. */
-perch_status handshakes_open(handshakes *self, carrier *base, perch_error *err);
+/* Listens, and sets the channel's address. Closing also follows a failure. */
+perch_status handshakes_open(handshakes *self, channel *base, perch_error *err);
 void handshakes_close(handshakes *self);
 
 /* Does not wait. */
-void handshake_call(handshakes *self, int32_t peer, const invitation *theirs);
+void handshake_call(handshakes *self, int32_t peer, const listener_info *theirs);
 
-/* Takes an event of the carrier's. False if it is of a peer that is trusted already. */
-bool handshake_attend(handshakes *self, uint32_t source);
+/* Takes an event of the channel's. False if it is of a peer that is trusted already. */
+bool handshake_handle_event(handshakes *self, uint32_t source);
 
 #endif

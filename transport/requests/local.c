@@ -1,4 +1,4 @@
-/* The carrier within a host: a connected pair of Unix sockets for each pair of ranks.
+/* The channel within a host: a connected pair of Unix sockets for each pair of ranks.
  *
  * The sockets keep the bounds of packets, so a bad one spoils nothing after it. Their names are
  * abstract, so nothing outlives the process, and nobody listens once the peers have connected. */
@@ -16,13 +16,13 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-enum { PIECE_BYTES = 64 << 10, SOCKET_BYTES = 1 << 20, PIECES_A_TURN = 4 };
+enum { FRAGMENT_BYTES = 64 << 10, SOCKET_BYTES = 1 << 20, FRAGMENTS_A_TURN = 4 };
 
 typedef struct local {
-    carrier base;
+    channel base;
     int listener;
     struct sockaddr_un name;
-    char body[PIECE_BYTES];
+    char body[FRAGMENT_BYTES];
 } local;
 
 typedef struct descriptor_room {
@@ -41,7 +41,7 @@ static bool is_same_user(int socket)
            peer.uid == geteuid();
 }
 
-static perch_status local_open(carrier *base, perch_error *err)
+static perch_status local_open(channel *base, perch_error *err)
 {
     local *self = (local *)base;
     self->listener = new_socket();
@@ -63,13 +63,13 @@ static perch_status local_open(carrier *base, perch_error *err)
 
 static perch_status adopt(local *self, int32_t peer, int socket, perch_error *err)
 {
-    /* The kernel grants what its limit allows, and even its default holds a piece. */
+    /* The kernel grants what its limit allows, and even its default holds a fragment. */
     setsockopt(socket, SOL_SOCKET, SO_SNDBUF, &(int){SOCKET_BYTES}, sizeof(int));
     return connection_adopt(&self->base, peer, socket, err);
 }
 
 /* The higher rank calls, and says who it is. Neither step waits for the lower one. */
-static perch_status local_connect(carrier *base, int32_t peer, parcel address, perch_error *err)
+static perch_status local_connect(channel *base, int32_t peer, parcel address, perch_error *err)
 {
     if (peer > base->all->rank)
         return PERCH_OK;
@@ -106,7 +106,7 @@ static perch_status admit(local *self, int socket, perch_error *err)
     return PERCH_OK;
 }
 
-static perch_status local_accept(carrier *base, perch_error *err)
+static perch_status local_accept(channel *base, perch_error *err)
 {
     local *self = (local *)base;
     for (int32_t peer = 0; peer < base->all->ranks; peer++)
@@ -132,19 +132,18 @@ static void attach(struct msghdr *packet, descriptor_room *room, int descriptor)
     memcpy(CMSG_DATA(rights), &descriptor, sizeof descriptor);
 }
 
-static bool local_send(carrier *base, int32_t peer, const piece *next)
+static bool local_send(channel *base, int32_t peer, const fragment *next)
 {
     const connection *link = &base->connections[peer];
     if (!link->is_open || link->is_full)
         return !link->is_open;
-    struct iovec parts[] = {{(void *)&next->head, sizeof next->head},
-                            {(void *)next->body, next->head.bytes}};
-    struct msghdr packet = {.msg_iov = parts, .msg_iovlen = COUNT_OF(parts)};
+    struct iovec buffers[] = {{(void *)&next->head, sizeof next->head},
+                              {(void *)next->body, next->head.bytes}};
+    struct msghdr packet = {.msg_iov = buffers, .msg_iovlen = COUNT_OF(buffers)};
     descriptor_room room = {0};
     if (next->descriptor != NO_DESCRIPTOR)
         attach(&packet, &room, next->descriptor);
-    return sendmsg(link->socket, &packet, MSG_NOSIGNAL) >= 0 ||
-           connection_refused_piece(base, peer);
+    return sendmsg(link->socket, &packet, MSG_NOSIGNAL) >= 0 || connection_send_failed(base, peer);
 }
 
 /* The first of a packet's descriptors. The padding of their room holds a second. */
@@ -163,10 +162,11 @@ static int detach(struct msghdr *packet)
 /* False if no packet was waiting. */
 static bool read_packet(local *self, int32_t peer)
 {
-    piece arrived = {.body = self->body};
-    struct iovec parts[] = {{&arrived.head, sizeof arrived.head}, {self->body, sizeof self->body}};
+    fragment arrived = {.body = self->body};
+    struct iovec buffers[] = {{&arrived.head, sizeof arrived.head},
+                              {self->body, sizeof self->body}};
     descriptor_room room;
-    struct msghdr packet = {NULL, 0, parts, COUNT_OF(parts), &room, sizeof room};
+    struct msghdr packet = {NULL, 0, buffers, COUNT_OF(buffers), &room, sizeof room};
     const ssize_t bytes = recvmsg(self->base.connections[peer].socket, &packet, MSG_CMSG_CLOEXEC);
     if (bytes < 0)
         return errno == ECONNRESET; /* which comes before the packets that are left */
@@ -181,11 +181,11 @@ static bool read_packet(local *self, int32_t peer)
     return bytes > 0;
 }
 
-static void attend(local *self, int32_t peer, uint32_t events)
+static void handle_events(local *self, int32_t peer, uint32_t events)
 {
     if (events & EPOLLOUT)
         connection_set_full(&self->base, peer, false);
-    for (int turn = 0; turn < PIECES_A_TURN; turn++)
+    for (int turn = 0; turn < FRAGMENTS_A_TURN; turn++)
         if (!read_packet(self, peer)) {
             /* Reading cannot tell an empty packet from the end. */
             if (events & EPOLLHUP)
@@ -194,16 +194,16 @@ static void attend(local *self, int32_t peer, uint32_t events)
         }
 }
 
-static bool local_receive(carrier *base)
+static bool local_receive(channel *base)
 {
     struct epoll_event ready[8];
     const int count = epoll_wait(base->events, ready, COUNT_OF(ready), 0);
     for (int i = 0; i < count; i++)
-        attend((local *)base, (int32_t)ready[i].data.u32, ready[i].events);
+        handle_events((local *)base, (int32_t)ready[i].data.u32, ready[i].events);
     return false;
 }
 
-static void local_close(carrier *base)
+static void local_close(channel *base)
 {
     const local *self = (local *)base;
     if (self->listener >= 0)
@@ -211,9 +211,9 @@ static void local_close(carrier *base)
     connections_close(base);
 }
 
-const carrier_ops local_carrier = {
+const channel_ops local_channel = {
     .size = sizeof(local),
-    .piece_bytes = PIECE_BYTES,
+    .fragment_bytes = FRAGMENT_BYTES,
     .open = local_open,
     .connect = local_connect,
     .accept = local_accept,

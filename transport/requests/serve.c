@@ -1,5 +1,5 @@
 /* The answering side: requests are put together, and served to the peers in turn. */
-#include "transport/requests/core.h"
+#include "transport/requests/state.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -7,48 +7,48 @@
 /* A peer that does not take its replies is not served further, and so ties up only this many. */
 enum { MOST_UNSENT_REPLIES = EXCHANGE_THREADS + 1 };
 
-static letter *begin_request(exchange *self, const frame *head)
+static message *begin_request(exchange *self, const frame *head)
 {
-    letter *request = letter_new(self, &self->spare_letters, FRAME_REQUEST, head->total);
+    message *request = message_new(self, &self->spare_messages, FRAME_REQUEST, head->total);
     if (request)
         request->head = *head;
     return request;
 }
 
-static bool continues(const letter *request, const frame *head)
+static bool continues(const message *request, const frame *head)
 {
     return request && request->head.call == head->call && request->head.total == head->total &&
            request->head.offset == head->offset;
 }
 
-void receive_request(exchange *self, const piece *arrived)
+void receive_request(exchange *self, const fragment *arrived)
 {
     const frame *head = &arrived->head;
     peer_state *from = &self->peers[head->sender];
     if (head->offset == 0) {
         if (from->arriving)
-            letter_recycle(from->arriving);
+            message_recycle(from->arriving);
         from->arriving = begin_request(self, head);
     }
-    letter *request = from->arriving;
+    message *request = from->arriving;
     if (!continues(request, head))
         return;
     if (head->bytes)
         memcpy((char *)request->body.data + head->offset, arrived->body, head->bytes);
     request->head.offset += head->bytes;
     if (request->head.offset == head->total) {
-        letter_append(&from->requests, request);
+        message_append(&from->requests, request);
         from->arriving = NULL;
         self->waiting_requests++;
     }
 }
 
-static size_t free_seat(const exchange *self)
+static size_t free_slot(const exchange *self)
 {
-    size_t seat = 0;
-    while (seat < EXCHANGE_THREADS && self->is_serving[seat])
-        seat++;
-    return seat;
+    size_t slot = 0;
+    while (slot < EXCHANGE_THREADS && self->is_serving[slot])
+        slot++;
+    return slot;
 }
 
 static int32_t next_in_turn(const exchange *self)
@@ -64,23 +64,23 @@ static int32_t next_in_turn(const exchange *self)
 
 bool can_serve(const exchange *self)
 {
-    return self->waiting_requests && !self->has_failed && free_seat(self) < EXCHANGE_THREADS &&
+    return self->waiting_requests && !self->has_failed && free_slot(self) < EXCHANGE_THREADS &&
            next_in_turn(self) != NO_RANK;
 }
 
-void refuse(letter *reply, const perch_error *why)
+void turn_into_refusal(message *reply, const perch_error *why)
 {
     reply->head.kind = FRAME_REFUSAL;
     reply->head.value = why->status;
-    if (!letter_write(reply, why->message))
+    if (!message_set_text(reply, why->message))
         reply->head.total = 0;
 }
 
-static perch_status run_handler(const exchange_options *options, size_t seat, const letter *request,
-                                letter *reply, perch_error *err)
+static perch_status run_handler(const exchange_options *options, size_t slot,
+                                const message *request, message *reply, perch_error *err)
 {
     size_t bytes = 0;
-    TRY(options->serve(options->context, seat, request->body.data, request->head.total,
+    TRY(options->serve(options->context, slot, request->body.data, request->head.total,
                        &reply->body, &bytes, err));
     if (bytes > request->head.value)
         return fail(err, PERCH_EINVAL,
@@ -92,28 +92,28 @@ static perch_status run_handler(const exchange_options *options, size_t seat, co
 
 void serve_next(exchange *self)
 {
-    letter *reply = letter_new(self, &self->spare_replies, FRAME_REPLY, 0);
+    message *reply = message_new(self, &self->spare_replies, FRAME_REPLY, 0);
     if (!reply)
         return;
-    const size_t seat = free_seat(self);
+    const size_t slot = free_slot(self);
     const int32_t peer = self->served_last = next_in_turn(self);
-    letter *request = letter_pop(&self->peers[peer].requests);
+    message *request = message_pop(&self->peers[peer].requests);
     self->waiting_requests--;
     self->peers[peer].unsent_replies++;
-    self->is_serving[seat] = true;
-    call_for_help(self);
+    self->is_serving[slot] = true;
+    wake_if_needed(self);
     pthread_mutex_unlock(&self->lock);
 
     perch_error why;
     why.message[0] = '\0';
-    why.status = run_handler(&self->options, seat, request, reply, &why);
+    why.status = run_handler(&self->options, slot, request, reply, &why);
     if (why.status != PERCH_OK)
-        refuse(reply, &why);
+        turn_into_refusal(reply, &why);
     reply->head.call = request->head.call;
 
     pthread_mutex_lock(&self->lock);
-    self->is_serving[seat] = false;
-    letter_recycle(request);
-    post(self, peer, reply);
-    send_letters(self);
+    self->is_serving[slot] = false;
+    message_recycle(request);
+    enqueue(self, peer, reply);
+    send_messages(self);
 }

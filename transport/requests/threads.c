@@ -2,7 +2,7 @@
  *
  * The thread that reads a request also serves it, which saves waking another. There is one thread
  * more than may serve at once, so the peers are heard and answered however slow the handler is. */
-#include "transport/requests/core.h"
+#include "transport/requests/state.h"
 
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -11,10 +11,10 @@
 
 enum { THREADS = EXCHANGE_THREADS + 1, TURNS_ALONE = 4 };
 
-/* The sources of events, after the carriers. */
-enum { BELL = CARRIERS, TIMER };
+/* The sources of events, after the channels. */
+enum { WAKEUP = CHANNELS, TIMER };
 
-static void deliver(void *context, const piece *arrived)
+static void deliver(void *context, const fragment *arrived)
 {
     exchange *self = context;
     note_heard(self, arrived->head.sender);
@@ -39,46 +39,45 @@ static void hang_up(void *context, int32_t peer)
     note_hang_up(context, peer);
 }
 
-recipient recipient_of(exchange *self)
+receiver receiver_of(exchange *self)
 {
-    return (recipient){self, deliver, hang_up};
+    return (receiver){self, deliver, hang_up};
 }
 
 static int watch_source(const exchange *self, int operation, int fd, uint32_t source)
 {
-    /* A carrier is muted while a thread attends to it. The bell is never read: each ring is an
-     * edge. */
-    const uint32_t mode = source < CARRIERS ? EPOLLONESHOT : EPOLLET;
+    /* A channel is muted while a thread reads it. `wakeup` is never read: each write is an edge. */
+    const uint32_t mode = source < CHANNELS ? EPOLLONESHOT : EPOLLET;
     return epoll_ctl(self->events, operation, fd,
                      &(struct epoll_event){EPOLLIN | mode, {.u32 = source}});
 }
 
-static void ring_bell(const exchange *self)
+static void wake_a_thread(const exchange *self)
 {
-    eventfd_write(self->bell, 1);
+    eventfd_write(self->wakeup, 1);
 }
 
-void call_for_help(exchange *self)
+void wake_if_needed(exchange *self)
 {
     if (can_serve(self))
-        ring_bell(self);
+        wake_a_thread(self);
 }
 
-static void attend_carrier(exchange *self, uint32_t source)
+static void drain_channel(exchange *self, uint32_t source)
 {
-    carrier *way = self->carriers[source];
-    for (size_t turn = 0; way->ops->receive(way) && !self->is_stopping; turn++) {
-        send_letters(self);
+    channel *via = self->channels[source];
+    for (size_t turn = 0; via->ops->receive(via) && !self->is_stopping; turn++) {
+        send_messages(self);
         /* This thread would rather serve what it has read itself, but cannot while more comes. */
         if (turn % TURNS_ALONE == TURNS_ALONE - 1)
-            call_for_help(self);
+            wake_if_needed(self);
         pthread_mutex_unlock(&self->lock);
         pthread_mutex_lock(&self->lock);
     }
-    watch_source(self, EPOLL_CTL_MOD, way->events, source);
+    watch_source(self, EPOLL_CTL_MOD, via->events, source);
 }
 
-static void sleep_and_attend(exchange *self)
+static void wait_for_event(exchange *self)
 {
     struct epoll_event event;
     pthread_mutex_unlock(&self->lock);
@@ -87,11 +86,11 @@ static void sleep_and_attend(exchange *self)
     if (count != 1)
         return;
     uint64_t ticks;
-    if (event.data.u32 < CARRIERS)
-        attend_carrier(self, event.data.u32);
+    if (event.data.u32 < CHANNELS)
+        drain_channel(self, event.data.u32);
     else if (event.data.u32 == TIMER && read(self->timer, &ticks, sizeof ticks) > 0)
         tick(self);
-    send_letters(self);
+    send_messages(self);
 }
 
 static perch_status run_thread(void *context, size_t task, size_t worker, perch_error *err)
@@ -105,8 +104,8 @@ static perch_status run_thread(void *context, size_t task, size_t worker, perch_
         if (can_serve(self))
             serve_next(self);
         else
-            sleep_and_attend(self);
-    ring_bell(self); /* for the next to stop */
+            wait_for_event(self);
+    wake_a_thread(self); /* for the next to stop */
     pthread_mutex_unlock(&self->lock);
     return PERCH_OK;
 }
@@ -114,14 +113,14 @@ static perch_status run_thread(void *context, size_t task, size_t worker, perch_
 static bool make_events(exchange *self)
 {
     self->events = epoll_create1(EPOLL_CLOEXEC);
-    self->bell = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+    self->wakeup = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
     self->timer = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
-    bool is_made = self->events >= 0 && self->bell >= 0 && self->timer >= 0 &&
-                   watch_source(self, EPOLL_CTL_ADD, self->bell, BELL) == 0 &&
+    bool is_made = self->events >= 0 && self->wakeup >= 0 && self->timer >= 0 &&
+                   watch_source(self, EPOLL_CTL_ADD, self->wakeup, WAKEUP) == 0 &&
                    watch_source(self, EPOLL_CTL_ADD, self->timer, TIMER) == 0;
-    for (uint32_t i = 0; is_made && i < CARRIERS; i++)
-        is_made = !self->carriers[i] ||
-                  watch_source(self, EPOLL_CTL_ADD, self->carriers[i]->events, i) == 0;
+    for (uint32_t i = 0; is_made && i < CHANNELS; i++)
+        is_made = !self->channels[i] ||
+                  watch_source(self, EPOLL_CTL_ADD, self->channels[i]->events, i) == 0;
     return is_made;
 }
 
@@ -144,11 +143,11 @@ void stop_threads(exchange *self)
     if (self->threads) {
         pthread_mutex_lock(&self->lock);
         self->is_stopping = true;
-        ring_bell(self);
+        wake_a_thread(self);
         pthread_mutex_unlock(&self->lock);
         workers_destroy(self->threads);
     }
-    const int descriptors[] = {self->events, self->bell, self->timer};
+    const int descriptors[] = {self->events, self->wakeup, self->timer};
     for (size_t i = 0; i < sizeof descriptors / sizeof *descriptors; i++)
         if (descriptors[i] >= 0)
             close(descriptors[i]);

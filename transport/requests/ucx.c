@@ -1,9 +1,9 @@
-/* The carrier between hosts on an RDMA fabric: each piece is one eager active message, with its
+/* The channel between hosts on an RDMA fabric: each fragment is one eager active message, with its
  * frame as the header.
  *
  * UCX sets up a connection for whoever asks, and parses what comes before the token can be checked.
  * So it is used only where a job chooses it. */
-#include "transport/requests/carrier.h"
+#include "transport/requests/channel.h"
 
 #include "base/clock.h"
 #include "transport/requests/ucx_library.h"
@@ -15,14 +15,14 @@
 typedef struct endpoint {
     struct network *owner;
     ucp_ep_h handle;
-    void *sending; /* the request of a piece that UCX still reads */
+    void *sending; /* the request of a fragment that UCX still reads */
     bool is_broken;
     bool is_wired; /* something has come from the peer */
 } endpoint;
 
 typedef struct network {
-    carrier base;
-    ucx_station station;
+    channel base;
+    ucx_instance instance;
     ucp_address_t *address;
     endpoint *endpoints; /* by rank */
     bool has_news;       /* of an endpoint that is broken */
@@ -33,9 +33,9 @@ static ucs_status_t on_message(void *context, const void *head, size_t head_byte
                                size_t body_bytes, const ucp_am_recv_param_t *how)
 {
     network *self = context;
-    const carrier *base = &self->base;
-    piece arrived = {.body = body, .descriptor = NO_DESCRIPTOR};
-    if (!(how->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) && body_bytes <= UCX_PIECE_BYTES &&
+    const channel *base = &self->base;
+    fragment arrived = {.body = body, .descriptor = NO_DESCRIPTOR};
+    if (!(how->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) && body_bytes <= UCX_FRAGMENT_BYTES &&
         frame_parse(base->all, head, head_bytes, body_bytes, &arrived.head) &&
         !roster_shares_host(base->all, arrived.head.sender)) {
         self->endpoints[arrived.head.sender].is_wired = true;
@@ -57,14 +57,14 @@ static void on_error(void *context, ucp_ep_h handle, ucs_status_t code)
     note_broken(context);
 }
 
-static perch_status network_open(carrier *base, perch_error *err)
+static perch_status network_open(channel *base, perch_error *err)
 {
     network *self = (network *)base;
     self->endpoints = calloc((size_t)base->all->ranks, sizeof *self->endpoints);
     if (!self->endpoints)
         return fail_memory(err, "the ranks of other hosts");
-    TRY(ucx_start(&self->station, true, err));
-    ucp_worker_h worker = self->station.worker;
+    TRY(ucx_start(&self->instance, true, err));
+    ucp_worker_h worker = self->instance.worker;
     const ucp_am_handler_param_t handler = {
         .field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_FLAGS |
                       UCP_AM_HANDLER_PARAM_FIELD_CB | UCP_AM_HANDLER_PARAM_FIELD_ARG,
@@ -81,7 +81,7 @@ static perch_status network_open(carrier *base, perch_error *err)
     return PERCH_OK;
 }
 
-static perch_status network_connect(carrier *base, int32_t peer, parcel address, perch_error *err)
+static perch_status network_connect(channel *base, int32_t peer, parcel address, perch_error *err)
 {
     network *self = (network *)base;
     endpoint *link = &self->endpoints[peer];
@@ -93,13 +93,13 @@ static perch_status network_connect(carrier *base, int32_t peer, parcel address,
         .err_mode = UCP_ERR_HANDLING_MODE_PEER,
         .err_handler = {on_error, link},
     };
-    const ucs_status_t code = ucx.ucp_ep_create(self->station.worker, &wanted, &link->handle);
+    const ucs_status_t code = ucx.ucp_ep_create(self->instance.worker, &wanted, &link->handle);
     TRY_AT(ucx_check(code, "connect", err), err, "on the way to rank %d", peer);
-    ucx.ucp_worker_signal(self->station.worker); /* so that `receive` is called a first time */
+    ucx.ucp_worker_signal(self->instance.worker); /* so that `receive` is called a first time */
     return PERCH_OK;
 }
 
-static ucs_status_t start_sending(endpoint *link, const piece *next)
+static ucs_status_t start_sending(endpoint *link, const fragment *next)
 {
     const ucp_request_param_t eagerly = {
         .op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS | UCP_OP_ATTR_FIELD_MEMORY_TYPE,
@@ -112,7 +112,7 @@ static ucs_status_t start_sending(endpoint *link, const piece *next)
         return UCS_PTR_STATUS(request);
     link->sending = request;
     /* What is left to do was not known when the worker was armed. */
-    ucx.ucp_worker_signal(link->owner->station.worker);
+    ucx.ucp_worker_signal(link->owner->instance.worker);
     return UCS_INPROGRESS;
 }
 
@@ -126,7 +126,7 @@ static ucs_status_t finish_sending(endpoint *link)
     return code;
 }
 
-static bool network_send(carrier *base, int32_t peer, const piece *next)
+static bool network_send(channel *base, int32_t peer, const fragment *next)
 {
     network *self = (network *)base;
     endpoint *link = &self->endpoints[peer];
@@ -135,20 +135,20 @@ static bool network_send(carrier *base, int32_t peer, const piece *next)
     const ucs_status_t code = link->sending ? finish_sending(link) : start_sending(link, next);
     if (code != UCS_OK && code != UCS_INPROGRESS) {
         note_broken(link);
-        ucx.ucp_worker_signal(self->station.worker);
+        ucx.ucp_worker_signal(self->instance.worker);
     }
     return code != UCS_INPROGRESS;
 }
 
-static bool network_receive(carrier *base)
+static bool network_receive(channel *base)
 {
     network *self = (network *)base;
-    const bool progressed = ucx.ucp_worker_progress(self->station.worker) != 0;
+    const bool progressed = ucx.ucp_worker_progress(self->instance.worker) != 0;
     for (int32_t peer = 0; self->has_news && peer < base->all->ranks; peer++)
         if (self->endpoints[peer].is_broken)
             base->to.hang_up(base->to.context, peer);
     self->has_news = false;
-    return progressed || ucx.ucp_worker_arm(self->station.worker) == UCS_ERR_BUSY;
+    return progressed || ucx.ucp_worker_arm(self->instance.worker) == UCS_ERR_BUSY;
 }
 
 /* By force, which waits for no peer: whatever had to arrive has been acknowledged. */
@@ -160,7 +160,7 @@ static void disconnect(network *self, endpoint *link, double deadline)
     if (UCS_PTR_IS_PTR(closing)) {
         while (ucx.ucp_request_check_status(closing) == UCS_INPROGRESS &&
                clock_seconds() < deadline)
-            ucx.ucp_worker_progress(self->station.worker);
+            ucx.ucp_worker_progress(self->instance.worker);
         ucx.ucp_request_free(closing);
     }
     if (link->sending)
@@ -182,13 +182,13 @@ static void shut_down(network *self)
         if (self->endpoints[peer].handle)
             disconnect(self, &self->endpoints[peer], deadline);
     if (self->address)
-        ucx.ucp_worker_release_address(self->station.worker, self->address);
-    ucx_stop(&self->station);
+        ucx.ucp_worker_release_address(self->instance.worker, self->address);
+    ucx_stop(&self->instance);
 }
 
 /* UCX aborts the process if an endpoint is closed while its set-up is unanswered. Such a worker is
  * left as it is, and calls nothing of ours, since it is never progressed again. */
-static void network_close(carrier *base)
+static void network_close(channel *base)
 {
     network *self = (network *)base;
     if (!is_stuck_connecting(self))
@@ -196,9 +196,9 @@ static void network_close(carrier *base)
     free(self->endpoints);
 }
 
-const carrier_ops ucx_carrier = {
+const channel_ops ucx_channel = {
     .size = sizeof(network),
-    .piece_bytes = UCX_PIECE_BYTES,
+    .fragment_bytes = UCX_FRAGMENT_BYTES,
     .open = network_open,
     .connect = network_connect,
     .send = network_send,

@@ -14,7 +14,7 @@ struct ucx_functions ucx;
 static pthread_mutex_t starting = PTHREAD_MUTEX_INITIALIZER;
 static bool is_loaded;
 
-/* All of a process's stations share one thread of UCX's, which a child lacks. */
+/* All of a process's instances share one thread of UCX's, which a child lacks. */
 static fork_guard running = {"while UCX was running, and so cannot start it"};
 
 /* UCX reads the first of these as it is loaded, and from nowhere but the environment. Each is set
@@ -70,7 +70,7 @@ static perch_status make_context(ucp_context_h *out, perch_error *err)
     TRY(ucx_check(ucx.ucp_config_read(NULL, NULL, &config), "read its settings", err));
     const ucp_params_t wanted = {.field_mask = UCP_PARAM_FIELD_FEATURES,
                                  .features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP};
-    /* Not the user's to choose: over several rails, pieces could overtake one another. */
+    /* Not the user's to choose: over several rails, fragments could overtake one another. */
     ucs_status_t code = ucx.ucp_config_modify(config, "MAX_EAGER_RAILS", "1");
     if (code == UCS_OK)
         code = ucx.ucp_init_version(UCP_API_MAJOR, UCP_API_MINOR, &wanted, config, out);
@@ -78,19 +78,19 @@ static perch_status make_context(ucp_context_h *out, perch_error *err)
     return ucx_check(code, "start", err);
 }
 
-static perch_status start(ucx_station *station, bool with_worker, perch_error *err)
+static perch_status start(ucx_instance *instance, bool with_worker, perch_error *err)
 {
     TRY(load(err));
-    TRY(make_context(&station->context, err));
+    TRY(make_context(&instance->context, err));
     if (!with_worker)
         return PERCH_OK;
     const ucp_worker_params_t wanted = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
                                         .thread_mode = UCS_THREAD_MODE_SERIALIZED};
-    return ucx_check(ucx.ucp_worker_create(station->context, &wanted, &station->worker),
+    return ucx_check(ucx.ucp_worker_create(instance->context, &wanted, &instance->worker),
                      "open the network", err);
 }
 
-static perch_status start_with_defaults(ucx_station *station, bool with_worker, perch_error *err)
+static perch_status start_with_defaults(ucx_instance *instance, bool with_worker, perch_error *err)
 {
     perch_status status = PERCH_OK;
     bool is_ours[COUNT_OF(defaults)];
@@ -100,17 +100,17 @@ static perch_status start_with_defaults(ucx_station *station, bool with_worker, 
             status = fail_memory(err, "the settings of UCX");
     }
     if (status == PERCH_OK)
-        status = start(station, with_worker, err);
+        status = start(instance, with_worker, err);
     for (size_t i = 0; i < COUNT_OF(defaults); i++)
         if (is_ours[i])
             unsetenv(defaults[i].name);
     return status;
 }
 
-perch_status ucx_start(ucx_station *station, bool with_worker, perch_error *err)
+perch_status ucx_start(ucx_instance *instance, bool with_worker, perch_error *err)
 {
     TRY(fork_guard_enter(&running, err));
-    station->is_counted = true;
+    instance->is_counted = true;
     TRY(fork_guard_enter(&loading_libraries, err));
     /* UCX starts a thread of its own, which inherits this mask. */
     sigset_t all;
@@ -118,20 +118,20 @@ perch_status ucx_start(ucx_station *station, bool with_worker, perch_error *err)
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_mutex_lock(&starting);
-    const perch_status status = start_with_defaults(station, with_worker, err);
+    const perch_status status = start_with_defaults(instance, with_worker, err);
     pthread_mutex_unlock(&starting);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     fork_guard_leave(&loading_libraries);
     return status;
 }
 
-void ucx_stop(ucx_station *station)
+void ucx_stop(ucx_instance *instance)
 {
-    if (station->worker)
-        ucx.ucp_worker_destroy(station->worker);
-    if (station->context)
-        ucx.ucp_cleanup(station->context);
-    if (station->is_counted)
+    if (instance->worker)
+        ucx.ucp_worker_destroy(instance->worker);
+    if (instance->context)
+        ucx.ucp_cleanup(instance->context);
+    if (instance->is_counted)
         fork_guard_leave(&running);
-    *station = (ucx_station){0};
+    *instance = (ucx_instance){0};
 }

@@ -35,19 +35,19 @@ extern struct ucx_functions {
 #undef DECLARE
 } ucx;
 
-enum { UCX_PIECE_BYTES = 256 << 10, UCX_MESSAGE_ID = 0 };
+enum { UCX_FRAGMENT_BYTES = 256 << 10, UCX_MESSAGE_ID = 0 };
 
 /* A worker for active messages that can be slept on, for one thread at a time. */
-typedef struct ucx_station {
+typedef struct ucx_instance {
     ucp_context_h context;
     ucp_worker_h worker;
     bool is_counted; /* among those that are running */
-} ucx_station;
+} ucx_instance;
 
 /* `station` starts zeroed, and is to be stopped even if this fails. The environment is changed
  * while it runs, so no other thread may be using that. Without a worker, nothing can connect. */
-perch_status ucx_start(ucx_station *station, bool with_worker, perch_error *err);
-void ucx_stop(ucx_station *station);
+perch_status ucx_start(ucx_instance *instance, bool with_worker, perch_error *err);
+void ucx_stop(ucx_instance *instance);
 
 /* Fails with "UCX cannot WHAT" unless `code` is UCS_OK. */
 perch_status ucx_check(ucs_status_t code, const char *what, perch_error *err);

@@ -13,26 +13,27 @@ typedef struct survey {
     arena pool;
     const roster *all;
     tcp_setting named;
-    interface_list *offers; /* by rank */
-    uint64_t *networks;     /* by rank: its network_identity */
+    interface_list *interfaces; /* by rank */
+    uint64_t *networks;         /* by rank: its network_identity */
 } survey;
 
 /* Virtual machines that were cloned while running have one identity, but not one address. */
 static bool share_network(const survey *seen, int32_t a, int32_t b)
 {
-    const interface_list *offers = seen->offers;
+    const interface_list *interfaces = seen->interfaces;
     if (seen->all->machines[a] == seen->all->machines[b])
         return true;
-    bool same = seen->networks[a] == seen->networks[b] && offers[a].count == offers[b].count;
-    for (size_t i = 0; same && i < offers[a].count; i++)
-        same = same_address(&offers[a].items[i].address, &offers[b].items[i].address);
+    bool same =
+        seen->networks[a] == seen->networks[b] && interfaces[a].count == interfaces[b].count;
+    for (size_t i = 0; same && i < interfaces[a].count; i++)
+        same = same_address(&interfaces[a].items[i].address, &interfaces[b].items[i].address);
     return same;
 }
 
-static bool has_address(interface_list offered, const ip_address *address)
+static bool has_address(interface_list listed, const ip_address *address)
 {
-    for (size_t i = 0; i < offered.count; i++)
-        if (same_address(&offered.items[i].address, address))
+    for (size_t i = 0; i < listed.count; i++)
+        if (same_address(&listed.items[i].address, address))
             return true;
     return false;
 }
@@ -41,7 +42,7 @@ static bool has_address(interface_list offered, const ip_address *address)
 static bool is_duplicate(const survey *seen, const ip_address *own)
 {
     for (int32_t peer = 0; peer < seen->all->ranks; peer++)
-        if (!share_network(seen, seen->all->rank, peer) && has_address(seen->offers[peer], own))
+        if (!share_network(seen, seen->all->rank, peer) && has_address(seen->interfaces[peer], own))
             return true;
     return false;
 }
@@ -60,31 +61,31 @@ static ip_address source_toward(const ip_address *target)
     return source;
 }
 
-typedef struct merit {
+typedef struct reach {
     int64_t reached;    /* of the machines in other networks */
     int64_t neighbours; /* those of them that are on its subnet */
-} merit;
+} reach;
 
-static merit merit_of(const survey *seen, const interface *own)
+static reach reach_of(const survey *seen, const interface *own)
 {
-    merit total = {0};
+    reach total = {0};
     for (int32_t peer = 0; peer < seen->all->ranks; peer++) {
         if (seen->all->machines[peer] != peer || share_network(seen, seen->all->rank, peer))
             continue;
-        merit each = {0};
-        for (size_t i = 0; i < seen->offers[peer].count; i++) {
-            const ip_address *theirs = &seen->offers[peer].items[i].address;
+        reach each = {0};
+        for (size_t i = 0; i < seen->interfaces[peer].count; i++) {
+            const ip_address *theirs = &seen->interfaces[peer].items[i].address;
             const ip_address source = source_toward(theirs);
             if (same_address(&source, &own->address))
-                each = (merit){1, each.neighbours || is_on_subnet(own, theirs)};
+                each = (reach){1, each.neighbours || is_on_subnet(own, theirs)};
         }
-        total = (merit){total.reached + each.reached, total.neighbours + each.neighbours};
+        total = (reach){total.reached + each.reached, total.neighbours + each.neighbours};
     }
     return total;
 }
 
 /* Of equals the first stays, and the kernel lists IPv4 first. */
-static bool is_better(merit a, const interface *first, merit b, const interface *second)
+static bool is_better(reach a, const interface *first, reach b, const interface *second)
 {
     if (a.reached != b.reached)
         return a.reached > b.reached;
@@ -95,13 +96,13 @@ static bool is_better(merit a, const interface *first, merit b, const interface 
 
 static perch_status choose_interface(const survey *seen, interface *out, perch_error *err)
 {
-    const interface_list own = seen->offers[seen->all->rank];
+    const interface_list own = seen->interfaces[seen->all->rank];
     const interface *best = NULL;
-    merit most = {0};
+    reach most = {0};
     for (const interface *each = own.items; each < own.items + own.count; each++) {
         if (is_duplicate(seen, &each->address))
             continue;
-        const merit its = merit_of(seen, each);
+        const reach its = reach_of(seen, each);
         if ((its.reached || seen->named.text) && (!best || is_better(its, each, most, best))) {
             best = each;
             most = its;
@@ -120,9 +121,9 @@ static perch_status choose_interface(const survey *seen, interface *out, perch_e
 
 static perch_status list_own(survey *seen, interface_list *own, perch_error *err)
 {
-    seen->offers = arena_alloc(&seen->pool, (size_t)seen->all->ranks, sizeof *seen->offers);
+    seen->interfaces = arena_alloc(&seen->pool, (size_t)seen->all->ranks, sizeof *seen->interfaces);
     seen->networks = arena_alloc(&seen->pool, (size_t)seen->all->ranks, sizeof *seen->networks);
-    if (!seen->offers || !seen->networks)
+    if (!seen->interfaces || !seen->networks)
         return fail_memory(err, WHAT);
     return interfaces_list(seen->named, &seen->pool, own, err);
 }
@@ -138,13 +139,13 @@ static perch_status take_survey(survey *seen, const team *ranks, perch_error *er
     TRY(team_gather_parcels(ranks, (parcel){own.items, own.count * sizeof *own.items}, &seen->pool,
                             &told, err));
     for (int32_t rank = 0; rank < seen->all->ranks; rank++)
-        seen->offers[rank] =
+        seen->interfaces[rank] =
             (interface_list){told[rank].data, told[rank].bytes / sizeof(interface)};
     return PERCH_OK;
 }
 
-static perch_status settle(const survey *seen, tcp_options options, tcp_endpoint *out,
-                           perch_error *err)
+static perch_status choose_endpoint(const survey *seen, tcp_options options, tcp_endpoint *out,
+                                    perch_error *err)
 {
     const tcp_setting ports = ports_setting(options.ports);
     *out = (tcp_endpoint){.link.name = "lo", .ports_source = ports.source};
@@ -163,7 +164,7 @@ perch_status endpoint_choose(const team *ranks, const roster *all, tcp_options o
     survey seen = {.all = all, .named = interfaces_setting(options.interfaces)};
     perch_status status = take_survey(&seen, ranks, err);
     if (status == PERCH_OK)
-        status = team_agree(ranks, settle(&seen, options, out, err), err);
+        status = team_agree(ranks, choose_endpoint(&seen, options, out, err), err);
     arena_free(&seen.pool);
     return status;
 }

@@ -26,7 +26,7 @@ bool gid_is_routable(const gid_entry *gid)
 }
 
 /* Two ends must use the same version and family, so every host needs the same order. */
-static int merit(const gid_entry *gid)
+static int preference(const gid_entry *gid)
 {
     if (gid_is_routable(gid))
         return is_ipv4(gid) ? 3 : 2;
@@ -49,7 +49,8 @@ perch_status gid_choose(const gid_entry *table, size_t count, int wanted, gid_en
 {
     const gid_entry *best = NULL;
     for (size_t i = 0; i < count; i++)
-        if (wanted >= 0 ? table[i].index == wanted : !best || merit(&table[i]) > merit(best))
+        if (wanted >= 0 ? table[i].index == wanted
+                        : !best || preference(&table[i]) > preference(best))
             best = &table[i];
     if (!best && wanted >= 0)
         return refuse_index(table, count, wanted, err);

@@ -38,7 +38,7 @@
     X(wc_status_str, ibv_wc_status_str)
 
 typedef struct verbs_library {
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is part of a declarator */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is within a declarator */
 #define DECLARE(name, symbol) __typeof__(symbol) *name;
     VERBS_FUNCTIONS(DECLARE)
 #undef DECLARE

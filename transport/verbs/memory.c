@@ -34,7 +34,7 @@ perch_status verbs_expose(verbs *self, const void *data, uint64_t bytes, const c
     return PERCH_OK;
 }
 
-void verbs_conceal(verbs *self)
+void verbs_unexpose_all(verbs *self)
 {
     for (exposure *shown = atomic_exchange(&self->exposures, NULL), *next; shown; shown = next) {
         next = shown->next;

@@ -1,9 +1,9 @@
-/* What the parts of the module share. */
+/* What the files of transport/verbs/ share. */
 #ifndef PERCH_TRANSPORT_VERBS_STATE_H
 #define PERCH_TRANSPORT_VERBS_STATE_H
 
 #include "base/workers.h"
-#include "transport/verbs/wire.h"
+#include "transport/verbs/link.h"
 
 #include <unistd.h>
 
@@ -20,15 +20,15 @@ struct verbs {
 
     adapter nic; /* zeroed if there is none, and then: */
     perch_error why_no_nic;
-    wire *wires;              /* by rank */
+    rdma_link *links;         /* by rank */
     const char **unreachable; /* by rank: why, or NULL */
-    uint64_t beacon;          /* what peers read as a trial */
+    uint64_t trial_word;      /* what peers read as a trial */
     exposure *_Atomic exposures;
 
     /* A thread that sleeps until a chain completes and posts the next, so that reads go on while
      * their callers do other work. */
-    workers *pump;
-    int stop_pump; /* an eventfd */
+    workers *progress_thread;
+    int stop_progress; /* an eventfd */
 };
 
 /* A forked child shares the parent's queues, and so must leave them alone. */
@@ -45,16 +45,16 @@ static inline perch_status verbs_refuse_child(const verbs *self, perch_error *er
     return PERCH_OK;
 }
 
-/* The collective that connects and tries the wires, and fills in `unreachable`. */
-perch_status verbs_meet(verbs *self, perch_error *err);
+/* The collective that connects and tries the links, and fills in `unreachable`. */
+perch_status verbs_connect(verbs *self, perch_error *err);
 
-perch_status pump_start(verbs *self, perch_error *err);
-void pump_stop(verbs *self);
+perch_status progress_start(verbs *self, perch_error *err);
+void progress_stop(verbs *self);
 
-/* verbs_await, giving up when the wire has made no progress for `timeout`. */
+/* verbs_await, giving up when the link has made no progress for `timeout`. */
 perch_status verbs_await_within(verbs *self, row_read *read, double timeout, perch_error *err);
 
 /* Ends every exposure. */
-void verbs_conceal(verbs *self);
+void verbs_unexpose_all(verbs *self);
 
 #endif

@@ -1,4 +1,4 @@
-/* One-sided reads of other hosts' memory, over libibverbs. The owner's CPU takes no part. */
+/* One-sided reads of other hosts' memory, over libibverbs. The owner's CPU is not involved. */
 #ifndef PERCH_TRANSPORT_VERBS_H
 #define PERCH_TRANSPORT_VERBS_H
 

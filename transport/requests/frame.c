@@ -1,6 +1,4 @@
-#include "transport/requests/wire.h"
-
-#include "transport/requests/exchange.h"
+#include "transport/requests/frame.h"
 
 #include <string.h>
 
@@ -30,7 +28,7 @@ static bool suits_kind(const frame *head, int32_t ranks)
     case FRAME_PING:
     case FRAME_PONG:
     case FRAME_LEAVING:
-    case FRAME_FAREWELL:
+    case FRAME_LEAVING_ACK:
         return head->total == 0;
     default:
         return false;

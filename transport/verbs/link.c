@@ -1,5 +1,5 @@
 /* Making and connecting queue pairs. */
-#include "transport/verbs/wire.h"
+#include "transport/verbs/link.h"
 
 #include "base/checked.h"
 #include "transport/verbs/locked.h"
@@ -8,7 +8,7 @@
 #include <sys/random.h>
 
 enum {
-    CHAINS_PER_WIRE = PAIRS_PER_WIRE * CHAINS_PER_PAIR,
+    CHAINS_PER_LINK = PAIRS_PER_LINK * CHAINS_PER_PAIR,
     QUEUE_ENTRY_BYTES = 64, /* as is usual; only a message depends on it */
     PACKET_NUMBERS = 1 << 24,
     RETRIES = 6, /* with 7, Soft-RoCE retries for ever */
@@ -19,16 +19,16 @@ enum {
 /* Only a whole chain is seen to complete, so a long one would look like a silent peer. */
 #define MOST_CHAIN_BYTES MIB
 
-void wire_init(wire *line, const adapter *nic, int32_t peer)
+void link_init(rdma_link *link, const adapter *nic, int32_t peer)
 {
-    *line = (wire){.nic = nic, .peer = peer};
-    pthread_mutex_init(&line->lock, NULL);
-    pthread_cond_init(&line->read_ended, NULL);
+    *link = (rdma_link){.nic = nic, .peer = peer};
+    pthread_mutex_init(&link->lock, NULL);
+    pthread_cond_init(&link->read_ended, NULL);
 }
 
-void wire_disconnect(wire *line)
+void link_disconnect(rdma_link *link)
 {
-    for (queue_pair *pair = line->pairs; pair < line->pairs + PAIRS_PER_WIRE; pair++) {
+    for (queue_pair *pair = link->pairs; pair < link->pairs + PAIRS_PER_LINK; pair++) {
         if (!pair->queues)
             continue;
         ibv.modify_qp(pair->queues, &(struct ibv_qp_attr){.qp_state = IBV_QPS_ERR}, IBV_QP_STATE);
@@ -37,50 +37,50 @@ void wire_disconnect(wire *line)
     }
 }
 
-void wire_destroy(wire *line)
+void link_destroy(rdma_link *link)
 {
-    wire_disconnect(line);
-    if (line->completions)
-        ibv.destroy_cq(line->completions);
-    pthread_cond_destroy(&line->read_ended);
-    pthread_mutex_destroy(&line->lock);
+    link_disconnect(link);
+    if (link->completions)
+        ibv.destroy_cq(link->completions);
+    pthread_cond_destroy(&link->read_ended);
+    pthread_mutex_destroy(&link->lock);
 }
 
-static perch_status create_pair(wire *line, queue_pair *pair, perch_error *err)
+static perch_status create_pair(rdma_link *link, queue_pair *pair, perch_error *err)
 {
-    const uint32_t depth = CHAINS_PER_PAIR * line->chain_length;
+    const uint32_t depth = CHAINS_PER_PAIR * link->chain_length;
     struct ibv_qp_init_attr wanted = {
-        .send_cq = line->completions,
-        .recv_cq = line->completions,
+        .send_cq = link->completions,
+        .recv_cq = link->completions,
         .cap = {.max_send_wr = depth, .max_recv_wr = 1, .max_send_sge = 1, .max_recv_sge = 1},
         .qp_type = IBV_QPT_RC,
     };
-    pair->queues = ibv.create_qp(line->nic->domain, &wanted);
+    pair->queues = ibv.create_qp(link->nic->domain, &wanted);
     return pair->queues ? PERCH_OK
                         : refuse_locking(errno, depth * QUEUE_ENTRY_BYTES, "a queue pair", err);
 }
 
-perch_status wire_create(wire *line, perch_error *err)
+perch_status link_create(rdma_link *link, perch_error *err)
 {
-    const adapter *nic = line->nic;
+    const adapter *nic = link->nic;
     const int most =
-        MIN(nic->limits.max_qp_wr / CHAINS_PER_PAIR, nic->limits.max_cqe / CHAINS_PER_WIRE);
-    line->chain_length = MAX(1, MIN(most, LONGEST_CHAIN));
+        MIN(nic->limits.max_qp_wr / CHAINS_PER_PAIR, nic->limits.max_cqe / CHAINS_PER_LINK);
+    link->chain_length = MAX(1, MIN(most, LONGEST_CHAIN));
     /* After a failure every request completes, whether it was to be signalled or not. */
-    const int entries = CHAINS_PER_WIRE * line->chain_length;
-    line->completions = ibv.create_cq(nic->context, entries, line, nic->channel, 0);
-    if (!line->completions)
+    const int entries = CHAINS_PER_LINK * link->chain_length;
+    link->completions = ibv.create_cq(nic->context, entries, link, nic->channel, 0);
+    if (!link->completions)
         return refuse_locking(errno, entries * QUEUE_ENTRY_BYTES, "a completion queue", err);
-    wire_end end;
-    if (ibv_req_notify_cq(line->completions, 0) != 0 ||
+    link_end end;
+    if (ibv_req_notify_cq(link->completions, 0) != 0 ||
         getrandom(&end.first_packet, sizeof end.first_packet, 0) < 0)
         return fail_errno(err, "cannot prepare a connection on %s", nic->address.name);
     end.first_packet %= PACKET_NUMBERS;
-    for (int i = 0; i < PAIRS_PER_WIRE; i++) {
-        TRY(create_pair(line, &line->pairs[i], err));
-        end.pairs[i] = line->pairs[i].queues->qp_num;
+    for (int i = 0; i < PAIRS_PER_LINK; i++) {
+        TRY(create_pair(link, &link->pairs[i], err));
+        end.pairs[i] = link->pairs[i].queues->qp_num;
     }
-    line->end = end;
+    link->end = end;
     return PERCH_OK;
 }
 
@@ -137,14 +137,14 @@ static int bring_up(struct ibv_qp *queues, struct ibv_qp_attr *settings)
     return code;
 }
 
-perch_status wire_connect(wire *line, const port_address *port, const wire_end *end, double timeout,
-                          perch_error *err)
+perch_status link_connect(rdma_link *link, const port_address *port, const link_end *end,
+                          double timeout, perch_error *err)
 {
-    const adapter *nic = line->nic;
+    const adapter *nic = link->nic;
     const port_address *ours = &nic->address;
     if (ours->is_ethernet != port->is_ethernet)
         return fail(err, PERCH_EUNSUPPORTED, "one port is InfiniBand and the other Ethernet");
-    line->chain_bytes =
+    link->chain_bytes =
         (uint32_t)MIN(MOST_CHAIN_BYTES, MIN(ours->largest_message, port->largest_message));
     struct ibv_qp_attr settings = {
         .port_num = nic->port,
@@ -153,16 +153,16 @@ perch_status wire_connect(wire *line, const port_address *port, const wire_end *
         .ah_attr = path_to(nic, port),
         .path_mtu = mtu_of(MIN(ours->mtu, port->mtu)),
         .rq_psn = end->first_packet,
-        .sq_psn = line->end.first_packet,
+        .sq_psn = link->end.first_packet,
         .max_dest_rd_atomic = ours->reads_served,
         .max_rd_atomic = (uint8_t)MIN(nic->limits.max_qp_init_rd_atom, port->reads_served),
         .min_rnr_timer = RNR_TIMER,
         .timeout = retry_exponent(timeout),
         .retry_cnt = RETRIES,
     };
-    for (int i = 0; i < PAIRS_PER_WIRE; i++) {
+    for (int i = 0; i < PAIRS_PER_LINK; i++) {
         settings.dest_qp_num = end->pairs[i];
-        errno = bring_up(line->pairs[i].queues, &settings);
+        errno = bring_up(link->pairs[i].queues, &settings);
         if (errno)
             return fail_errno(err, "cannot connect a queue pair");
     }

@@ -1,6 +1,6 @@
-/* What travels between ranks. A message goes in pieces, in order, each behind a frame. */
-#ifndef PERCH_TRANSPORT_WIRE_H
-#define PERCH_TRANSPORT_WIRE_H
+/* What travels between ranks. A message goes in fragments, in order, each behind a frame. */
+#ifndef PERCH_TRANSPORT_REQUESTS_FRAME_H
+#define PERCH_TRANSPORT_REQUESTS_FRAME_H
 
 #include "transport/roster.h"
 
@@ -11,10 +11,12 @@ typedef enum frame_kind {
     FRAME_REFUSAL, /* value: a perch_status; body: its message */
     FRAME_PING,
     FRAME_PONG,
-    FRAME_LEAVING,  /* the sender has come to close */
-    FRAME_FAREWELL, /* the sender has heard that */
-    FRAME_FAILURE,  /* value: the rank at fault; body: the message */
+    FRAME_LEAVING,     /* the sender has come to close */
+    FRAME_LEAVING_ACK, /* the sender has heard that */
+    FRAME_FAILURE,     /* value: the rank at fault; body: the message */
 } frame_kind;
+
+enum { LARGEST_REQUEST = 1 << 20 };
 
 /* The longest body of a refusal or a failure, which is text without its zero. */
 enum { LONGEST_TEXT = sizeof((perch_error){0}.message) - 1 };
@@ -27,15 +29,15 @@ typedef struct frame {
     uint64_t call; /* the caller's number for it */
     uint64_t value;
     uint64_t total;  /* of the message's body */
-    uint64_t offset; /* of this piece within it */
-    uint64_t bytes;  /* of this piece */
+    uint64_t offset; /* of this fragment within it */
+    uint64_t bytes;  /* of this fragment */
 } frame;
 
 /* Compares TOKEN_BYTES. It takes as long wherever they differ, so timing it tells nothing. */
 bool same_secret(const uint8_t *a, const uint8_t *b);
 
 /* Whether `head`, which may be any bytes at any address, is a frame that another rank of `all`
- * could have put before a piece of `body_bytes`. If so, it is copied to `out`. */
+ * could have put before a fragment of `body_bytes`. If so, it is copied to `out`. */
 bool frame_parse(const roster *all, const void *head, size_t head_bytes, size_t body_bytes,
                  frame *out);
 

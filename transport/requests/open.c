@@ -1,5 +1,5 @@
 /* Opening and closing. Each step that can fail on one rank is agreed on before the next. */
-#include "transport/requests/core.h"
+#include "transport/requests/state.h"
 
 #include "base/clock.h"
 #include "base/observer.h"
@@ -19,7 +19,7 @@ static exchange *exchange_new(const exchange_options *options, double timeout)
         .timeout = timeout,
         .process = getpid(),
         .events = NO_DESCRIPTOR,
-        .bell = NO_DESCRIPTOR,
+        .wakeup = NO_DESCRIPTOR,
         .timer = NO_DESCRIPTOR,
         .last_tick = clock_seconds(),
         .first_leaver = NO_RANK,
@@ -37,32 +37,32 @@ static exchange *exchange_new(const exchange_options *options, double timeout)
 static void exchange_free(exchange *self)
 {
     stop_threads(self);
-    for (size_t i = 0; i < CARRIERS; i++) {
-        if (self->carriers[i])
-            self->carriers[i]->ops->close(self->carriers[i]);
-        free(self->carriers[i]);
+    for (size_t i = 0; i < CHANNELS; i++) {
+        if (self->channels[i])
+            self->channels[i]->ops->close(self->channels[i]);
+        free(self->channels[i]);
     }
-    free_letters(self);
-    free(self->offers);
+    free_messages(self);
+    free(self->shared_fds);
     free(self->peers);
     pthread_cond_destroy(&self->peers_changed);
     pthread_mutex_destroy(&self->lock);
     free(self);
 }
 
-static perch_status open_carrier(exchange *self, size_t kind, perch_error *err)
+static perch_status open_channel(exchange *self, size_t kind, perch_error *err)
 {
-    const carrier_ops *far = self->options.uses_ucx ? &ucx_carrier : &tcp_carrier;
-    const carrier_ops *ops = kind == LOCAL ? &local_carrier : far;
-    carrier *way = self->carriers[kind] = calloc(1, ops->size);
-    if (!way)
+    const channel_ops *far = self->options.uses_ucx ? &ucx_channel : &tcp_channel;
+    const channel_ops *ops = kind == LOCAL ? &local_channel : far;
+    channel *via = self->channels[kind] = calloc(1, ops->size);
+    if (!via)
         return fail_memory(err, "the connections to other ranks");
-    *way = (carrier){ops, self->options.all, recipient_of(self), &self->place,
-                     .events = NO_DESCRIPTOR};
-    return ops->open(way, err);
+    *via =
+        (channel){ops, self->options.all, receiver_of(self), &self->place, .events = NO_DESCRIPTOR};
+    return ops->open(via, err);
 }
 
-static perch_status open_carriers(exchange *self, perch_error *err)
+static perch_status open_channels(exchange *self, perch_error *err)
 {
     const roster *all = self->options.all;
     self->peers = calloc((size_t)all->ranks, sizeof *self->peers);
@@ -72,40 +72,40 @@ static perch_status open_carriers(exchange *self, perch_error *err)
         const size_t kind = roster_shares_host(all, peer) ? LOCAL : NETWORK;
         if (peer == all->rank)
             continue;
-        if (!self->carriers[kind])
-            TRY(open_carrier(self, kind, err));
-        self->peers[peer].way = self->carriers[kind];
+        if (!self->channels[kind])
+            TRY(open_channel(self, kind, err));
+        self->peers[peer].via = self->channels[kind];
     }
     return PERCH_OK;
 }
 
-static perch_status connect_peers(exchange *self, carrier *way, const parcel *addresses,
+static perch_status connect_peers(exchange *self, channel *via, const parcel *addresses,
                                   perch_error *err)
 {
-    for (int32_t peer = 0; way && peer < rank_count(self); peer++)
-        if (self->peers[peer].way == way)
-            TRY(way->ops->connect(way, peer, addresses[peer], err));
+    for (int32_t peer = 0; via && peer < rank_count(self); peer++)
+        if (self->peers[peer].via == via)
+            TRY(via->ops->connect(via, peer, addresses[peer], err));
     return PERCH_OK;
 }
 
-static perch_status connect_carrier(exchange *self, const team *ranks, carrier *way,
+static perch_status connect_channel(exchange *self, const team *ranks, channel *via,
                                     perch_error *err)
 {
     arena pool = {0};
     const parcel *addresses;
     perch_status status =
-        team_gather_parcels(ranks, way ? way->address : (parcel){0}, &pool, &addresses, err);
+        team_gather_parcels(ranks, via ? via->address : (parcel){0}, &pool, &addresses, err);
     if (status == PERCH_OK)
-        status = team_agree(ranks, connect_peers(self, way, addresses, err), err);
+        status = team_agree(ranks, connect_peers(self, via, addresses, err), err);
     arena_free(&pool);
     return status;
 }
 
 static perch_status start_serving(exchange *self, perch_error *err)
 {
-    for (size_t i = 0; i < CARRIERS; i++)
-        if (self->carriers[i] && self->carriers[i]->ops->accept)
-            TRY(self->carriers[i]->ops->accept(self->carriers[i], err));
+    for (size_t i = 0; i < CHANNELS; i++)
+        if (self->channels[i] && self->channels[i]->ops->accept)
+            TRY(self->channels[i]->ops->accept(self->channels[i], err));
     return start_threads(self, err);
 }
 
@@ -126,9 +126,9 @@ static perch_status reach_peers(exchange *self, const team *watched, perch_error
     if (status == PERCH_OK)
         status = team_barrier(watched, err);
     const interface *link = &self->place.link;
-    if (self->carriers[NETWORK] && self->options.uses_ucx)
+    if (self->channels[NETWORK] && self->options.uses_ucx)
         error_prefix(err, status, UNREACHED " over UCX (without cluster.requests, they use TCP)");
-    else if (self->carriers[NETWORK])
+    else if (self->channels[NETWORK])
         error_prefix(err, status,
                      UNREACHED
                      " (this one is at %s, on %s; cluster.interface and "
@@ -143,12 +143,12 @@ static perch_status join(exchange *self, team *ranks, perch_error *err)
 {
     if (count_far_peers(self->options.all) && !self->options.uses_ucx)
         TRY(endpoint_choose(ranks, self->options.all, self->options.network, &self->place, err));
-    TRY(team_agree(ranks, open_carriers(self, err), err));
+    TRY(team_agree(ranks, open_channels(self, err), err));
     team watched = *ranks;
     watched.watch = (perch_patience){self, watch_collective};
     if (rank_count(self) > 1) {
-        for (size_t i = 0; i < CARRIERS; i++)
-            TRY(connect_carrier(self, ranks, self->carriers[i], err));
+        for (size_t i = 0; i < CHANNELS; i++)
+            TRY(connect_channel(self, ranks, self->channels[i], err));
         TRY(team_agree(ranks, start_serving(self, err), err));
         TRY(reach_peers(self, &watched, err));
     }

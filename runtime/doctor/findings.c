@@ -1,4 +1,4 @@
-#include "runtime/doctor/checkup.h"
+#include "runtime/doctor/findings.h"
 
 #include "base/names.h"
 
@@ -7,7 +7,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-void add_finding(checkup *visit, const char *check, verdict status, const char *fix,
+void add_finding(diagnosis *doctor, const char *check, severity status, const char *fix,
                  const char *format, ...)
 {
     static const char *const statuses[] = {"ok", "note", "warning"};
@@ -16,12 +16,12 @@ void add_finding(checkup *visit, const char *check, verdict status, const char *
     va_start(arguments, format);
     vsnprintf(found, sizeof found, format, arguments);
     va_end(arguments);
-    json_push(&visit->findings,
+    json_push(&doctor->findings,
               json_pack("{ss ss so so}", "check", check, "status", statuses[status], "found",
                         json_text(found), "fix", json_text(fix)));
 }
 
-kernel_line kernel_says(const checkup *visit, const char *label, const char *format, ...)
+kernel_line read_kernel_line(const diagnosis *doctor, const char *label, const char *format, ...)
 {
     char name[PATH_MAX];
     char path[PATH_MAX];
@@ -29,7 +29,7 @@ kernel_line kernel_says(const checkup *visit, const char *label, const char *for
     va_start(arguments, format);
     vsnprintf(name, sizeof name, format, arguments);
     va_end(arguments);
-    snprintf(path, sizeof path, "%s%s", visit->root, name);
+    snprintf(path, sizeof path, "%s%s", doctor->root, name);
 
     kernel_line value = {""};
     FILE *stream = fopen(path, "re");
@@ -47,10 +47,10 @@ kernel_line kernel_says(const checkup *visit, const char *label, const char *for
     return value;
 }
 
-size_t count_paths(const checkup *visit, const char *pattern)
+size_t count_paths(const diagnosis *doctor, const char *pattern)
 {
     char full[PATH_MAX];
-    snprintf(full, sizeof full, "%s%s", visit->root, pattern);
+    snprintf(full, sizeof full, "%s%s", doctor->root, pattern);
     glob_t found = {0};
     const size_t count = glob(full, GLOB_NOSORT, NULL, &found) == 0 ? found.gl_pathc : 0;
     globfree(&found);

@@ -3,7 +3,7 @@
  * A peer that is waited for and has been quiet is pinged, and its threads answer however busy it
  * is. Whoever learns of a failure tells all the others, and lingers until they have told it back,
  * so that none finds it gone without knowing why. */
-#include "transport/requests/core.h"
+#include "transport/requests/state.h"
 
 #include "base/checked.h"
 #include "base/clock.h"
@@ -38,14 +38,14 @@ void schedule_ticks(exchange *self, double delay)
     timerfd_settime(self->timer, 0, &times, NULL);
 }
 
-static void post_failure(exchange *self, int32_t peer)
+static void enqueue_failure(exchange *self, int32_t peer)
 {
-    letter *notice = letter_new(self, &self->spare_letters, FRAME_FAILURE, LONGEST_TEXT);
+    message *notice = message_new(self, &self->spare_messages, FRAME_FAILURE, LONGEST_TEXT);
     if (!notice)
         return;
     notice->head.value = (uint64_t)self->culprit;
-    letter_write(notice, self->failure.message);
-    post(self, peer, notice);
+    message_set_text(notice, self->failure.message);
+    enqueue(self, peer, notice);
 }
 
 void declare_failure(exchange *self, int32_t culprit, const char *format, ...)
@@ -61,13 +61,13 @@ void declare_failure(exchange *self, int32_t culprit, const char *format, ...)
     self->failed_at = clock_seconds();
     self->has_failed = true;
     for (int32_t peer = 0; peer < rank_count(self); peer++)
-        if (self->peers[peer].way)
-            post_failure(self, peer);
+        if (self->peers[peer].via)
+            enqueue_failure(self, peer);
     fail_calls(self);
     pthread_cond_broadcast(&self->peers_changed);
 }
 
-static void convict_suspect(exchange *self)
+static void blame_suspect(exchange *self)
 {
     if (self->suspect != NO_RANK)
         declare_failure(self, self->suspect, "rank %d has died, or the connection to it is lost",
@@ -92,23 +92,23 @@ void note_hang_up(exchange *self, int32_t peer)
     pthread_cond_broadcast(&self->peers_changed);
 }
 
-void receive_signal(exchange *self, const piece *arrived)
+void receive_signal(exchange *self, const fragment *arrived)
 {
     const frame *head = &arrived->head;
     peer_state *from = &self->peers[head->sender];
     if (head->kind == FRAME_PING) {
-        post_signal(self, head->sender, FRAME_PONG);
+        enqueue_signal(self, head->sender, FRAME_PONG);
         return;
     }
     if (head->kind == FRAME_PONG && from->has_greeted)
         return;
     from->has_greeted |= head->kind == FRAME_PONG;
-    from->knows_we_leave |= head->kind == FRAME_FAREWELL;
+    from->knows_we_leave |= head->kind == FRAME_LEAVING_ACK;
     if (head->kind == FRAME_LEAVING) {
         from->is_leaving = true;
         if (self->first_leaver == NO_RANK)
             self->first_leaver = head->sender;
-        post_signal(self, head->sender, FRAME_FAREWELL);
+        enqueue_signal(self, head->sender, FRAME_LEAVING_ACK);
     }
     if (head->kind == FRAME_FAILURE) {
         from->knows_of_failure = true;
@@ -122,7 +122,7 @@ static void ask(exchange *self, int32_t peer)
 {
     self->peers[peer].is_asked = true;
     self->peers[peer].silence = 0;
-    post_signal(self, peer, FRAME_PING);
+    enqueue_signal(self, peer, FRAME_PING);
 }
 
 static bool is_waited_for(const exchange *self, const peer_state *peer)
@@ -139,10 +139,10 @@ void tick(exchange *self)
     const double passed = MIN(now - self->last_tick, 4 * tick_seconds(self));
     self->last_tick = now;
     const bool is_checked = atomic_exchange(&self->is_checked, false);
-    convict_suspect(self);
+    blame_suspect(self);
     for (int32_t peer = 0; peer < rank_count(self) && !self->has_failed; peer++) {
         peer_state *each = &self->peers[peer];
-        if (!each->way || each->has_hung_up)
+        if (!each->via || each->has_hung_up)
             continue;
         each->silence += passed;
         if (each->is_asked && each->silence >= ANSWER_SHARE * self->timeout)
@@ -172,9 +172,9 @@ void exchange_abandon(exchange *self, const char *reason)
         return;
     const int32_t rank = self->options.all->rank;
     pthread_mutex_lock(&self->lock);
-    convict_suspect(self); /* whose end is the likely cause */
+    blame_suspect(self); /* whose end is the likely cause */
     declare_failure(self, rank, "rank %d gave up: %s", rank, reason ? reason : "it gave no reason");
-    send_letters(self);
+    send_messages(self);
     pthread_mutex_unlock(&self->lock);
 }
 
@@ -184,13 +184,14 @@ perch_status watch_collective(void *context, perch_error *err)
 {
     exchange *self = context;
     const int32_t leaver = self->first_leaver;
-    if (leaver != NO_RANK && self->deserted_at == 0)
-        self->deserted_at = clock_seconds();
-    if (leaver != NO_RANK && clock_seconds() - self->deserted_at > ANSWER_SHARE * self->timeout) {
+    if (leaver != NO_RANK && self->leaver_seen_at == 0)
+        self->leaver_seen_at = clock_seconds();
+    if (leaver != NO_RANK &&
+        clock_seconds() - self->leaver_seen_at > ANSWER_SHARE * self->timeout) {
         pthread_mutex_lock(&self->lock);
         declare_failure(self, leaver, "rank %d has closed while others wait for it in a collective",
                         leaver);
-        send_letters(self);
+        send_messages(self);
         pthread_mutex_unlock(&self->lock);
     }
     return exchange_check(self, err);
@@ -198,9 +199,9 @@ perch_status watch_collective(void *context, perch_error *err)
 
 static void wait_for_peers(exchange *self)
 {
-    send_letters(self);
+    send_messages(self);
     for (int32_t peer = 0; peer < rank_count(self); peer++)
-        while (self->peers[peer].way && is_waited_for(self, &self->peers[peer]) &&
+        while (self->peers[peer].via && is_waited_for(self, &self->peers[peer]) &&
                !self->has_failed)
             pthread_cond_wait(&self->peers_changed, &self->lock);
 }
@@ -210,17 +211,17 @@ perch_status greet_peers(exchange *self, perch_error *err)
     pthread_mutex_lock(&self->lock);
     self->is_greeting = true;
     for (int32_t peer = 0; peer < rank_count(self); peer++)
-        if (self->peers[peer].way)
+        if (self->peers[peer].via)
             ask(self, peer);
     wait_for_peers(self);
     pthread_mutex_unlock(&self->lock);
     return verdict(self, err);
 }
 
-static bool knows_why_we_go(const exchange *self, int32_t peer)
+static bool knows_why_we_leave(const exchange *self, int32_t peer)
 {
     const peer_state *each = &self->peers[peer];
-    return !each->way || each->has_hung_up ||
+    return !each->via || each->has_hung_up ||
            (self->has_failed ? each->knows_of_failure || peer == self->culprit
                              : each->knows_we_leave);
 }
@@ -231,7 +232,7 @@ static void linger(exchange *self)
     const struct timespec until =
         timespec_of(since + MIN(LINGER_SHARE * self->timeout, LONGEST_LINGER_SECONDS));
     for (int32_t peer = 0; peer < rank_count(self); peer++)
-        while (!knows_why_we_go(self, peer))
+        while (!knows_why_we_leave(self, peer))
             if (pthread_cond_timedwait(&self->peers_changed, &self->lock, &until) != 0)
                 return;
 }
@@ -244,8 +245,8 @@ perch_status exchange_leave(exchange *self, perch_error *err)
     if (!self->is_leaving) {
         self->is_leaving = true;
         for (int32_t peer = 0; peer < rank_count(self) && !self->has_failed; peer++)
-            if (self->peers[peer].way)
-                post_signal(self, peer, FRAME_LEAVING);
+            if (self->peers[peer].via)
+                enqueue_signal(self, peer, FRAME_LEAVING);
         wait_for_peers(self);
         linger(self);
     }

@@ -1,3 +1,4 @@
+/* Opening the device and the links to other hosts, and closing them. */
 #include "transport/verbs/state.h"
 
 #include <stdlib.h>
@@ -19,22 +20,22 @@ static perch_status prepare(verbs *self, const verbs_options *options, perch_err
 {
     const size_t ranks = (size_t)self->all->ranks;
     self->unreachable = arena_alloc(&self->pool, ranks, sizeof *self->unreachable);
-    self->wires = self->unreachable ? arena_alloc(&self->pool, ranks, sizeof *self->wires) : NULL;
-    if (!self->wires)
+    self->links = self->unreachable ? arena_alloc(&self->pool, ranks, sizeof *self->links) : NULL;
+    if (!self->links)
         return fail_memory(err, WHAT);
     for (int32_t peer = 0; peer < self->all->ranks; peer++)
-        wire_init(&self->wires[peer], &self->nic, peer);
+        link_init(&self->links[peer], &self->nic, peer);
     return open_device(self, options, err);
 }
 
 static perch_status build(verbs *self, const verbs_options *options, perch_error *err)
 {
     TRY(team_agree(self->ranks, prepare(self, options, err), err));
-    TRY(verbs_meet(self, err));
+    TRY(verbs_connect(self, err));
     bool reaches_any = false;
     for (int32_t peer = 0; peer < self->all->ranks; peer++)
         reaches_any |= !self->unreachable[peer];
-    return team_agree(self->ranks, reaches_any ? pump_start(self, err) : PERCH_OK, err);
+    return team_agree(self->ranks, reaches_any ? progress_start(self, err) : PERCH_OK, err);
 }
 
 perch_status verbs_open(const team *ranks, const verbs_options *options, verbs **out,
@@ -58,11 +59,11 @@ void verbs_close(verbs *self)
         return;
     const bool is_ours = !verbs_is_inherited(self);
     if (is_ours) {
-        pump_stop(self);
-        for (int32_t peer = 0; self->wires && peer < self->all->ranks; peer++)
-            wire_destroy(&self->wires[peer]);
+        progress_stop(self);
+        for (int32_t peer = 0; self->links && peer < self->all->ranks; peer++)
+            link_destroy(&self->links[peer]);
     }
-    verbs_conceal(self);
+    verbs_unexpose_all(self);
     if (is_ours)
         adapter_close(&self->nic);
     arena_free(&self->pool);

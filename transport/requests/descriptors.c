@@ -1,5 +1,5 @@
 /* Descriptors that the other ranks of a host may take. A ticket is never given twice. */
-#include "transport/requests/core.h"
+#include "transport/requests/state.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -10,31 +10,31 @@ perch_status exchange_offer(exchange *self, int fd, uint64_t *ticket, perch_erro
     if (fcntl(fd, F_GETFD) < 0)
         return fail_errno(err, "cannot offer descriptor %d", fd);
     pthread_mutex_lock(&self->lock);
-    int *offers = reallocarray(self->offers, self->offer_count + 1, sizeof *offers);
-    if (offers) {
-        self->offers = offers;
-        offers[self->offer_count++] = fd;
-        *ticket = self->offers_withdrawn + self->offer_count;
+    int *shared_fds = reallocarray(self->shared_fds, self->shared_count + 1, sizeof *shared_fds);
+    if (shared_fds) {
+        self->shared_fds = shared_fds;
+        shared_fds[self->shared_count++] = fd;
+        *ticket = self->tickets_ended + self->shared_count;
     }
     pthread_mutex_unlock(&self->lock);
-    return offers ? PERCH_OK : fail_memory(err, "an offer");
+    return shared_fds ? PERCH_OK : fail_memory(err, "an offer");
 }
 
 void exchange_withdraw(exchange *self)
 {
     pthread_mutex_lock(&self->lock);
-    self->offers_withdrawn += self->offer_count;
-    self->offer_count = 0;
+    self->tickets_ended += self->shared_count;
+    self->shared_count = 0;
     pthread_mutex_unlock(&self->lock);
 }
 
 /* A copy, because the reply may be sent after the offer has ended and its descriptor is closed. */
-static perch_status copy_offer(const exchange *self, uint64_t ticket, int *copy, perch_error *err)
+static perch_status copy_shared(const exchange *self, uint64_t ticket, int *copy, perch_error *err)
 {
-    const uint64_t index = ticket - self->offers_withdrawn - 1;
-    if (index >= self->offer_count)
+    const uint64_t index = ticket - self->tickets_ended - 1;
+    if (index >= self->shared_count)
         return fail(err, PERCH_EINVAL, "nothing is on offer under ticket %" PRIu64, ticket);
-    *copy = fcntl(self->offers[index], F_DUPFD_CLOEXEC, 0);
+    *copy = fcntl(self->shared_fds[index], F_DUPFD_CLOEXEC, 0);
     return *copy < 0 ? fail_errno(err, "cannot copy the descriptor on offer") : PERCH_OK;
 }
 
@@ -42,14 +42,14 @@ void receive_take(exchange *self, const frame *head)
 {
     if (!roster_shares_host(self->options.all, head->sender))
         return;
-    letter *reply = letter_new(self, &self->spare_letters, FRAME_REPLY, 0);
+    message *reply = message_new(self, &self->spare_messages, FRAME_REPLY, 0);
     if (!reply)
         return;
     reply->head.call = head->call;
     perch_error why;
-    if (copy_offer(self, head->value, &reply->descriptor, &why) != PERCH_OK)
-        refuse(reply, &why);
-    post(self, head->sender, reply);
+    if (copy_shared(self, head->value, &reply->descriptor, &why) != PERCH_OK)
+        turn_into_refusal(reply, &why);
+    enqueue(self, head->sender, reply);
 }
 
 perch_status exchange_take(exchange *self, int32_t peer, uint64_t ticket, int *fd, perch_error *err)

@@ -2,8 +2,8 @@
  *
  * Lua's errors unwind with longjmp, so no binding may hold memory of its own across a call that can
  * raise one. They keep their data in Lua's heap, or in the planner's. */
-#ifndef PERCH_LUA_SESSION_H
-#define PERCH_LUA_SESSION_H
+#ifndef PERCH_LUA_SANDBOX_H
+#define PERCH_LUA_SANDBOX_H
 
 #include "lua/policy.h"
 
@@ -16,7 +16,7 @@
 /* Of calls that search or estimate, whose time is not counted. */
 enum { POLICY_QUERY_LIMIT = 20000, POLICY_QUERIES_PER_GPU = 1000 };
 
-typedef struct session {
+typedef struct sandbox {
     planner *shared;
     const policy_request *request;
     size_t bytes_in_use;
@@ -26,15 +26,15 @@ typedef struct session {
 
     /* Set by what a policy may not catch and carry on from: a limit, a cancellation, a bad file. */
     perch_error fatal;
-} session;
+} sandbox;
 
-static inline session *session_of(lua_State *L)
+static inline sandbox *sandbox_of(lua_State *L)
 {
-    return *(session **)lua_getextraspace(L);
+    return *(sandbox **)lua_getextraspace(L);
 }
 
 /* A state with the limits in force, and no library yet; NULL when memory has run out. */
-lua_State *sandbox_create(session *run);
+lua_State *sandbox_create(sandbox *box);
 
 /* Opens what a policy may use of the standard library. */
 void sandbox_open_libraries(lua_State *L);
