@@ -1,6 +1,5 @@
 #include "base/workers.h"
 
-#include "base/checked.h"
 #include "base/plain_locale.h"
 
 #include <pthread.h>

@@ -3,8 +3,6 @@
 #include "base/checked.h"
 #include "placement/usage.h"
 
-#include <stdlib.h>
-
 /* The usage lives in the coverage, which the caller frees whatever the result. */
 static perch_status find_usage(const plan *subject, coverage *covered, usage *used,
                                perch_error *err)
@@ -87,16 +85,16 @@ perch_status plan_free_bytes(const plan *subject, const size_t *memories, size_t
     return PERCH_OK;
 }
 
-typedef struct fit_trial {
+typedef struct prefix_trial {
     plan longer;
     rule added;
     uint64_t cache; /* UINT64_MAX: the trial is of capacity instead */
-} fit_trial;
+} prefix_trial;
 
 static perch_status prefix_fits(const row_set *prefix, void *context, bool *passes,
                                 perch_error *err)
 {
-    fit_trial *trial = context;
+    prefix_trial *trial = context;
     trial->added.rows = prefix;
     coverage covered CLEANUP(coverage_free) = {0};
     usage used;
@@ -112,32 +110,27 @@ static perch_status prefix_fits(const row_set *prefix, void *context, bool *pass
     return PERCH_OK;
 }
 
-static perch_status fit_within(fit_trial *trial, const row_set *rows, row_set *cached, row_set *out,
-                               perch_error *err)
-{
-    rows_copy(rows, cached);
-    if (trial->cache != UINT64_MAX)
-        TRY(rows_longest(rows, prefix_fits, trial, cached, err));
-    for (size_t i = 0; i < rows->count; i++)
-        if (!ranking_source(rows->parts[i].order)->table)
-            cached->parts[i] = rows->parts[i];
-    trial->cache = UINT64_MAX;
-    return rows_longest(cached, prefix_fits, trial, out, err);
-}
-
 perch_status plan_fitting(const plan *subject, const rule *wanted, uint64_t cache, row_set *out,
                           perch_error *err)
 {
     if (subject->rule_count == MAX_RULES)
         return fail(err, PERCH_EPOLICY, "a plan has at most %d rules", MAX_RULES);
-    fit_trial trial = {.longer = *subject, .added = *wanted, .cache = cache};
+    prefix_trial trial = {.longer = *subject, .added = *wanted, .cache = cache};
     trial.added.previous = subject->last_rule;
     trial.longer.last_rule = &trial.added;
     trial.longer.rule_count++;
-    row_set *cached = malloc(row_set_size(wanted->rows->count));
+
+    const row_set *rows = wanted->rows;
+    arena pool CLEANUP(arena_free) = {0};
+    row_set *cached = arena_alloc(&pool, 1, row_set_size(rows->count));
     if (!cached)
         return fail_memory(err, "a set of rows");
-    const perch_status status = fit_within(&trial, wanted->rows, cached, out, err);
-    free(cached);
-    return status;
+    rows_copy(rows, cached);
+    if (cache != UINT64_MAX)
+        TRY(rows_longest(rows, prefix_fits, &trial, cached, err));
+    for (size_t i = 0; i < rows->count; i++)
+        if (!ranking_source(rows->parts[i].order)->table)
+            cached->parts[i] = rows->parts[i];
+    trial.cache = UINT64_MAX;
+    return rows_longest(cached, prefix_fits, &trial, out, err);
 }

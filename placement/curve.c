@@ -2,8 +2,6 @@
 
 #include "placement/rows.h"
 
-#include <stdlib.h>
-
 double curve_share(int point)
 {
     const double along = (double)point / CURVE_POINTS;

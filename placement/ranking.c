@@ -1,7 +1,5 @@
 #include "placement/ranking.h"
 
-#include "base/checked.h"
-
 #include <math.h>
 #include <string.h>
 

@@ -100,13 +100,9 @@ perch_status dataset_check_name(const char *name, perch_error *err)
 static perch_status check_type_name(const perch_dataset *dataset, const char *name,
                                     perch_error *err)
 {
-    bool taken = false;
-    for (size_t i = 0; i < dataset->node_type_count; i++)
-        taken |= same_text(dataset->nodes[i].name, name);
-    for (size_t i = 0; i < dataset->edge_type_count; i++)
-        taken |= same_text(dataset->edges[i].name, name);
-    if (taken)
-        return fail(err, PERCH_EINVAL, "there is already a type called '%s'", name);
+    for (size_t i = 0; i < dataset_owner_count(dataset); i++)
+        if (same_text(dataset_owner_at(dataset, i).name, name))
+            return fail(err, PERCH_EINVAL, "there is already a type called '%s'", name);
     return dataset_check_name(name, err);
 }
 

@@ -105,13 +105,11 @@ static const char *receipts_folder(arena *pool, size_t choice, bool to_write)
 static bool place_receipt(const file_state *state, uint64_t checksum, size_t choice, bool to_write,
                           char path[PATH_MAX])
 {
-    arena pool = {0};
+    arena pool CLEANUP(arena_free) = {0};
     const char *folder = receipts_folder(&pool, choice, to_write);
     const XXH128_hash_t name = XXH3_128bits_withSeed(state, sizeof *state, checksum);
-    const bool fits = folder && snprintf(path, PATH_MAX, "%s/%016" PRIx64 "%016" PRIx64, folder,
-                                         name.high64, name.low64) < PATH_MAX;
-    arena_free(&pool);
-    return fits;
+    return folder && snprintf(path, PATH_MAX, "%s/%016" PRIx64 "%016" PRIx64, folder, name.high64,
+                              name.low64) < PATH_MAX;
 }
 
 typedef struct lock_path {

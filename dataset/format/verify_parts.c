@@ -3,7 +3,6 @@
 
 #include "base/bitset.h"
 #include "base/number.h"
-#include "dataset/format/check.h"
 #include "dataset/format/walk.h"
 
 #include <inttypes.h>

@@ -3,7 +3,7 @@
 #include "base/options.h"
 #include "base/plain_locale.h"
 #include "dataset/import/assemble/assemble.h"
-#include "dataset/import/readers/table.h"
+#include "dataset/import/readers/reader.h"
 #include "dataset/import/splits/splits.h"
 
 static perch_status write_dataset(import_source *source, source_reader read, const void *context,

@@ -260,17 +260,12 @@ perch_status partition_write(const perch_dataset *whole, const uint8_t *const *o
                              perch_error *err)
 {
     TRY(partition_check(whole, parts, err));
-    dataset_builder work;
-    json_t *facts = NULL;
-    perch_status status = builder_begin(&work, output, observer, err);
-    if (status == PERCH_OK)
-        status = partition_fill(&work, whole, owners, parts, UINT64_MAX, &facts, err);
-    if (status == PERCH_OK)
-        status = builder_commit(&work, err);
-    builder_end(&work);
-    if (status == PERCH_OK && report)
-        *report = facts;
-    else
-        json_decref(facts);
-    return status;
+    dataset_builder work CLEANUP(builder_end) = {0};
+    json_auto_t *facts = NULL;
+    TRY(builder_begin(&work, output, observer, err));
+    TRY(partition_fill(&work, whole, owners, parts, UINT64_MAX, &facts, err));
+    TRY(builder_commit(&work, err));
+    if (report)
+        *report = json_incref(facts);
+    return PERCH_OK;
 }

@@ -40,11 +40,9 @@ static perch_status divide(import_source *source, perch_error *err)
         owners[i] = nodes->owners;
     }
     TRY(partition_check(whole, source->part_count, err));
-    json_t *report = NULL;
-    const perch_status status = partition_fill(&source->output, whole, owners, source->part_count,
-                                               UINT64_MAX, &report, err);
-    json_decref(report);
-    return status;
+    json_auto_t *report = NULL;
+    return partition_fill(&source->output, whole, owners, source->part_count, UINT64_MAX, &report,
+                          err);
 }
 
 perch_status assemble_in_parts(import_source *source, perch_error *err)

@@ -1,7 +1,6 @@
 #include "dataset/import/convert/fields.h"
 
 #include "base/checked.h"
-#include "base/mix.h"
 #include "dataset/import/source/source.h"
 #include "dataset/import/text/values.h"
 

@@ -1,4 +1,4 @@
-#include "dataset/import/links/pairs.h"
+#include "dataset/import/links/links.h"
 
 #include "base/checked.h"
 #include "base/names.h"

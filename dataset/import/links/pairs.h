@@ -3,7 +3,18 @@
 #define PERCH_DATASET_IMPORT_LINKS_PAIRS_H
 
 #include "base/pages.h"
-#include "dataset/import/links/links.h"
+#include "dataset/import/source/source.h"
+
+#define LINK_LABELS "labels"
+
+/* A matrix without a path is absent. */
+typedef struct link_set {
+    matrix ends[2]; /* one [n, 2] array, or two of [n] */
+    matrix labels;
+    array_set tables; /* rows for edge tables, by the tables' names with or without "edge_" */
+    bool is_ranked; /* its links are grouped in queries, in which those labelled 0 are the rivals */
+    bool is_withheld; /* the source is known to keep these links out of its graph */
+} link_set;
 
 enum { LINKS_AT_A_TIME = 2048, UNMATCHED = -1 };
 

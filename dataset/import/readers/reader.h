@@ -30,4 +30,7 @@ typedef struct format_reader {
 extern const format_reader graphbolt_reader, ogb_reader, dgl_reader, typed_files_reader,
     tudataset_reader, npy_folder_reader, npz_reader, yaml_schema_reader, edge_list_reader;
 
+/* Reads a source with its format's reader. `path` is NULL if the options name the files. */
+perch_status read_any_format(import_source *source, const void *path, perch_error *err);
+
 #endif

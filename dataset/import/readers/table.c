@@ -1,5 +1,4 @@
-#include "dataset/import/readers/table.h"
-
+/* The formats that import reads, and choosing among them. */
 #include "base/checked.h"
 #include "base/file.h"
 #include "dataset/import/readers/reader.h"

@@ -2,7 +2,6 @@
  * last by their place. */
 #include "dataset/import/schema/columns.h"
 
-#include "base/checked.h"
 #include "base/names.h"
 #include "base/observer.h"
 #include "dataset/import/source/choices.h"

@@ -2,7 +2,6 @@
 #include "dataset/import/schema/ends_check.h"
 
 #include "base/checked.h"
-#include "base/names.h"
 #include "dataset/import/source/choices.h"
 #include "dataset/import/text/column_names.h"
 

@@ -4,10 +4,22 @@
 #define PERCH_DATASET_IMPORT_SCHEMA_ENDS_CHECK_H
 
 #include "dataset/import/schema/columns.h"
-#include "dataset/import/schema/end_counts.h"
 
 /* With fewer edges, any of these marks may be chance. */
 enum { ENOUGH_EDGES = 4 };
+
+/* What the two ends have in common. It takes a pass over the edges, so it is found only once
+ * something cheaper has raised a doubt. */
+typedef struct end_counts {
+    int64_t edges; /* 0 until it is found */
+    int64_t distinct[2];
+
+    /* The rest are 0 between two types. */
+    int64_t shared;        /* ids at both ends */
+    int64_t shared_listed; /* those that are text or very large */
+    int64_t loops;
+    int64_t rising; /* edges from a lower handle to a higher */
+} end_counts;
 
 typedef struct edge_list {
     const schema_file *file;

@@ -1,12 +1,10 @@
 /* Reading a schema's inputs from a text table, all in one pass. */
 #include "dataset/import/schema/columns.h"
 
-#include "base/names.h"
 #include "base/number.h"
 #include "base/observer.h"
 #include "dataset/import/convert/close_times.h"
 #include "dataset/import/source/choices.h"
-#include "dataset/import/text/values.h"
 
 #include <inttypes.h>
 

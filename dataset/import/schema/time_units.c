@@ -2,7 +2,6 @@
 #include "dataset/import/schema/finish.h"
 
 #include "base/checked.h"
-#include "base/names.h"
 #include "dataset/import/schema/files.h"
 #include "dataset/import/source/choices.h"
 

@@ -42,9 +42,12 @@ static void cut_refused_links(machine_spec *spec, const gpu_survey *usable)
         }
 }
 
-static perch_status keep_usable(machine_spec *spec, machine_spec *before, const gpu_survey *usable,
-                                perch_error *err)
+perch_status read_cuda(machine_spec *spec, const gpu_survey *usable, perch_error *err)
 {
+    machine_spec *before = arena_alloc(&spec->pool, 1, sizeof *before);
+    if (!before)
+        return fail_memory(err, "a machine");
+    *before = *spec;
     int was[MAX_GPUS];
     spec->gpu_count = 0;
     memset(spec->peers, 0, sizeof spec->peers);
@@ -61,13 +64,4 @@ static perch_status keep_usable(machine_spec *spec, machine_spec *before, const 
     if (before->gpu_count > usable->count)
         TRY(spec_note(spec, "GPUs that CUDA or the job does not use are left out.", err));
     return PERCH_OK;
-}
-
-perch_status read_cuda(machine_spec *spec, const gpu_survey *usable, perch_error *err)
-{
-    machine_spec *before = arena_alloc(&spec->pool, 1, sizeof *before);
-    if (!before)
-        return fail_memory(err, "a machine");
-    *before = *spec;
-    return keep_usable(spec, before, usable, err);
 }

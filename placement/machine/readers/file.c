@@ -1,6 +1,5 @@
 /* Tells a file's form from its content, and follows `extends` from one file to the next. */
 #include "base/file.h"
-#include "base/checked.h"
 #include "placement/machine/readers/readers.h"
 
 #include <ctype.h>

@@ -3,19 +3,17 @@
 
 #include "base/document.h"
 #include "base/file.h"
-#include "base/names.h"
 #include "dataset/import/readers/reader.h"
 
 /* Goes by a key's presence, so that a damaged file is still found, and then refused as such. */
 static perch_status tell_if_metadata(const char *path, bool *is_metadata, perch_error *err)
 {
-    arena pool = {0};
+    arena pool CLEANUP(arena_free) = {0};
     char *text;
     const perch_status status = has_extension(path, ".json")
                                     ? file_read_text(&pool, path, DOCUMENT_MAX_BYTES, &text, NULL)
                                     : PERCH_EFORMAT;
     *is_metadata = status == PERCH_OK && strstr(text, "\"node_map\"");
-    arena_free(&pool);
     return status == PERCH_ENOMEM ? fail_memory(err, path) : PERCH_OK;
 }
 

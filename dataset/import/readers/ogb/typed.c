@@ -5,7 +5,6 @@
 #include "base/checked.h"
 #include "base/file.h"
 #include "base/names.h"
-#include "base/observer.h"
 #include "dataset/import/text/table.h"
 
 #include <inttypes.h>
