@@ -10,6 +10,13 @@ void gpu_drain(const gpu *device)
     (void)IN_CONTEXT(device->context, NULL, cuCtxSynchronize, );
 }
 
+void gpus_drain(const gpu *devices, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (devices[i].context)
+            gpu_drain(&devices[i]);
+}
+
 static const gpu *device_of(const allocator *self)
 {
     return ((const gpu_allocator *)self)->device;

@@ -80,4 +80,7 @@ perch_status gpu_read(const gpu *device, cu_event after, void *to, const void *f
 /* Waits for everything on the GPU, whoever queued it. */
 void gpu_drain(const gpu *device);
 
+/* The same for each of these that is open. */
+void gpus_drain(const gpu *devices, size_t count);
+
 #endif

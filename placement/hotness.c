@@ -137,16 +137,6 @@ typedef struct hop_state {
     buffer window_room;
 } hop_state;
 
-/* The chance that one expansion draws a given entry of the list. */
-static float draw_chance(const sampled_graph *graph, int32_t fanout, int64_t length)
-{
-    if (fanout < 0)
-        return 1;
-    if (graph->replace)
-        return 1 - powf(1 - 1 / (float)length, (float)fanout);
-    return fminf(1, (float)fanout / (float)length);
-}
-
 static perch_status expand_relation(estimate *out, hop_state *state, size_t relation,
                                     int32_t fanout, perch_error *err)
 {
@@ -163,7 +153,8 @@ static perch_status expand_relation(estimate *out, hop_state *state, size_t rela
         visits[v] += frontier[v];
         if (frontier[v] == 0 || length == 0)
             continue;
-        const float drawn = fminf(nearly_certain, frontier[v] * draw_chance(graph, fanout, length));
+        const float drawn =
+            fminf(nearly_certain, frontier[v] * shape->inclusion(length, fanout, graph->replace));
         TRY(push_along(&window, v, log1pf(-drawn), missed, err));
     }
     return PERCH_OK;

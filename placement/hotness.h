@@ -10,6 +10,8 @@ typedef struct relation_shape {
     const int64_t *offsets;
     size_t id_bytes; /* 4 or 8 */
     const int32_t *fanout;
+    /* The chance that one visit to a list draws a given entry. */
+    float (*inclusion)(int64_t length, int32_t fanout, bool replace);
     int64_t table_rows; /* of its edge tables, if the job reads any; else 0 */
 } relation_shape;
 

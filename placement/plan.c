@@ -69,7 +69,7 @@ uint64_t plan_host_buffer_bytes(const plan *chosen, bool gpus_need_help)
 {
     const workload *work = chosen->shared->work;
     if (chosen->shared->place->gpu_count && !gpus_need_help)
-        return size_mul(plan_worker_count(chosen), work->order_bytes);
+        return size_mul(plan_worker_count(chosen), work->spec_bytes);
     /* For GPUs the host holds no finished batches, but each worker may have to stage a whole one.
      */
     if (chosen->shared->place->gpu_count)

@@ -171,7 +171,7 @@ static void count_overheads(const plan *subject, usage *out)
 {
     const site *place = subject->shared->place;
     const workload *work = subject->shared->work;
-    uint64_t indexes = place->ranks * work->book_bytes;
+    uint64_t indexes = place->ranks * work->owner_map_bytes;
     for (size_t source = 0; source < work->source_count; source++)
         if (!work->sources[source].table && out->homes[source] == HOME_READ)
             indexes += (uint64_t)work->sources[source].rows * sizeof(int64_t);

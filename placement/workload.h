@@ -77,9 +77,9 @@ typedef struct workload {
     uint64_t worker_bytes;     /* the scratch space of one worker */
     uint64_t gpu_worker_bytes; /* what one takes on the GPU that it feeds, and as much more on the
                                   host */
-    uint64_t order_bytes;      /* all that one takes on the host if its GPU needs no help */
+    uint64_t spec_bytes;       /* all that one takes on the host if its GPU needs no help */
 
-    uint64_t book_bytes; /* what each rank takes to know where other ranks' rows are */
+    uint64_t owner_map_bytes; /* what each rank takes to know where other ranks' rows are */
 
     /* What the callbacks return lasts as long as the workload. Without `out`, `hotness` only checks
      * the name. */

@@ -1,5 +1,5 @@
 /* What the holder of a batch can do with it. */
-#include "runtime/session/pool.h"
+#include "runtime/session/session.h"
 
 #include "base/names.h"
 
@@ -30,10 +30,8 @@ perch_status perch_batch_hand_to(perch_batch *batch, void *stream, perch_error *
     REQUIRE(batch, err);
     if (!batch_gpu(batch))
         return PERCH_OK;
-    TRY(runtime_check_process(batch->runtime, err));
-    TRY_AT(queue_wait((gpu_queue){batch_gpu(batch), stream}, batch->last_use, err), err,
-           "cannot hand a batch to the caller's stream on cuda:%d", batch_gpu(batch)->id.index);
-    return PERCH_OK;
+    TRY(session_check_process(batch->runtime, err));
+    return batch_hand_to(batch, stream, err);
 }
 
 static perch_status download(void *context, void *to, const void *from, size_t bytes,
@@ -64,7 +62,7 @@ perch_status perch_batch_on_cpu(perch_batch *batch, perch_batch **out, perch_err
         return PERCH_OK;
     }
     perch_batch *copy;
-    TRY(runtime_check_process(batch->runtime, err));
+    TRY(session_check_process(batch->runtime, err));
     TRY(borrow_batch(batch->runtime, NULL, &copy, err));
     const perch_status status = copy_to_host(copy, batch, err);
     if (status == PERCH_OK)
@@ -102,19 +100,18 @@ void perch_batch_retain(perch_batch *batch)
 /* Each holder's stream waits for the one before, so that a single event stands for them all. */
 static void note_last_use(perch_batch *batch, void *stream)
 {
+    const job_gpus *gpus = &batch->runtime->gpus;
     const gpu_queue consumer = {batch_gpu(batch), stream};
     pthread_mutex_lock(&batch->use_lock);
     if (queue_wait(consumer, batch->last_use, NULL) != PERCH_OK ||
         queue_record(consumer, batch->last_use, NULL) != PERCH_OK)
-        for (size_t i = 0; i < batch->runtime->rows.gpu_count; i++) /* whichever GPU's it is */
-            if (store_drives(&batch->runtime->rows, i))
-                gpu_drain(&batch->runtime->rows.gpus[i]);
+        gpus_drain(gpus->open, gpus->open_count); /* whichever GPU's it is */
     pthread_mutex_unlock(&batch->use_lock);
 }
 
 void perch_batch_release(perch_batch *batch, void *stream)
 {
-    if (!batch || runtime_is_inherited(batch->runtime))
+    if (!batch || session_is_inherited(batch->runtime))
         return;
     if (batch_gpu(batch))
         note_last_use(batch, stream);

@@ -1,5 +1,5 @@
 /* The tables that a job reads, and those that its batches carry. */
-#include "runtime/catalog/resolve.h"
+#include "runtime/catalog/catalog.h"
 
 #include "base/checked.h"
 #include "base/names.h"
@@ -123,7 +123,7 @@ static perch_status add_named_tables(catalog *data, name_list list, perch_error 
     return PERCH_OK;
 }
 
-static perch_status deliver(catalog *data, array_owner owner, size_t type, perch_error *err)
+static perch_status add_to_batches(catalog *data, array_owner owner, size_t type, perch_error *err)
 {
     for (size_t source = 0; source < data->count; source++) {
         const stored_array *table = data->entries[source].columns[0];
@@ -132,17 +132,17 @@ static perch_status deliver(catalog *data, array_owner owner, size_t type, perch
             wanted = table_of(owner, data->job.omit.names[i].text) != table;
         if (!wanted)
             continue;
-        data->deliveries =
-            arena_grow(&data->pool, data->deliveries, data->delivery_count, sizeof(batch_table));
-        if (!data->deliveries)
+        data->carried =
+            arena_grow(&data->pool, data->carried, data->carried_count, sizeof(batch_table));
+        if (!data->carried)
             return fail_memory(err, "a job's tables");
-        data->deliveries[data->delivery_count++] = (batch_table){source, owner.is_edges, type};
+        data->carried[data->carried_count++] = (batch_table){source, owner.is_edges, type};
         data->edge_ids |= owner.is_edges;
     }
     return PERCH_OK;
 }
 
-perch_status resolve_tables(catalog *data, perch_error *err)
+perch_status find_tables(catalog *data, perch_error *err)
 {
     static const char *const usual[] = {"x", "y", "edge_attr"};
     const perch_dataset *dataset = data->dataset;
@@ -162,37 +162,9 @@ perch_status resolve_tables(catalog *data, perch_error *err)
 
     data->edge_ids = data->job.edge_ids;
     for (size_t type = 0; type < dataset->node_type_count; type++)
-        TRY(deliver(data, node_owner(data, type), type, err));
+        TRY(add_to_batches(data, node_owner(data, type), type, err));
     for (size_t type = 0; type < dataset->edge_type_count; type++)
-        TRY(deliver(data, edge_owner(data, type), type, err));
-    return PERCH_OK;
-}
-
-/* A dataset refuses the names that every batch has. These are the ones that only some jobs add. */
-static bool name_is_taken(const catalog *data, batch_table table, const char *name)
-{
-    if (!table.of_edges)
-        return data->disjoint && same_text(name, "batch");
-    if (!catalog_has_links(data) || table.type != data->links.relation)
-        return false;
-    if (same_text(name, "input_id"))
-        return true;
-    if (data->job.negative_mode == NEGATIVES_BINARY)
-        return same_text(name, "edge_label_index") || same_text(name, "edge_label");
-    return same_text(name, "src_index") || same_text(name, "dst_pos_index") ||
-           same_text(name, "dst_neg_index");
-}
-
-perch_status check_delivered_names(const catalog *data, perch_error *err)
-{
-    for (size_t i = 0; i < data->delivery_count; i++) {
-        const row_source *source = &data->sources[data->deliveries[i].source];
-        if (name_is_taken(data, data->deliveries[i], source->table))
-            return fail(err, PERCH_EINVAL,
-                        "this job's batches have an array '%s' of their own, so they cannot carry "
-                        "the table %s/%s; rename it, or move it from loader.tables to loader.omit",
-                        source->table, source->type, source->table);
-    }
+        TRY(add_to_batches(data, edge_owner(data, type), type, err));
     return PERCH_OK;
 }
 

@@ -97,7 +97,7 @@ perch_status perch_graph_of_block(perch_runtime *runtime, const perch_block *blo
     REQUIRE(graph, err);
     perch_block own;
     perch_graph *made = *graph;
-    TRY(runtime_check_process(runtime, err));
+    TRY(session_check_process(runtime, err));
     TRY(OPTIONS_COPY(&own, block, err));
     if (made && (made->nodes || made->runtime != runtime))
         return fail(err, PERCH_EINVAL,

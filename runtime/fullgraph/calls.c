@@ -21,10 +21,10 @@ struct perch_tape {
 
 void perch_tape_free(perch_tape *tape)
 {
-    if (!tape || runtime_is_inherited(tape->runtime))
+    if (!tape || session_is_inherited(tape->runtime))
         return;
     buffer_free(&tape->kept);
-    perch_close(tape->runtime);
+    session_release(tape->runtime);
     free(tape);
 }
 
@@ -98,7 +98,7 @@ static perch_status check_arrays(const pass *step, const perch_aggregation *how,
 static perch_status choose_queue(perch_graph *graph, const perch_aggregation *how, perch_error *err)
 {
     gpu *device;
-    TRY(runtime_find_device(graph->runtime, how->rows.device, how->stream, &device, err));
+    TRY(session_find_device(graph->runtime, how->rows.device, how->stream, &device, err));
     if (device && device != graph->device)
         return fail(err, PERCH_EINVAL,
                     "rows is on cuda:%d, and the graph was not opened for that GPU",
@@ -114,7 +114,7 @@ static perch_status read_call(perch_graph *graph, const perch_aggregation *how, 
                               pass *out, perch_error *err)
 {
     size_t relation = 0;
-    TRY(runtime_check_process(graph->runtime, err));
+    TRY(session_check_process(graph->runtime, err));
     if (graph->nodes)
         TRY(dataset_edge_type(graph_dataset(graph), how->edge_type, &relation, err));
     else if (how->edge_type)
@@ -155,7 +155,7 @@ static perch_status ready_tape(const pass *step, bool is_needed, perch_tape **ta
         if (!(*tape = calloc(1, sizeof **tape)))
             return fail_memory(err, "a tape");
         **tape = (perch_tape){graph->runtime, empty};
-        runtime_retain(graph->runtime);
+        session_retain(graph->runtime);
     }
     (*tape)->generation = 0;
     (*tape)->edges = step->edges;
@@ -207,7 +207,7 @@ perch_status perch_graph_forward(perch_graph *graph, const perch_aggregation *ho
     tape = tape ? tape : &graph->spare_tape;
     const bool by_columns = goes_by_columns(graph, &own);
     if (graph->nodes) /* it reads no file, but may be all that a job does from here on */
-        TRY(settle(graph, files_confirm(&graph->runtime->context.data, err), err));
+        TRY(settle(graph, files_confirm(&graph->runtime->data, err), err));
     TRY(settle(graph, ready_tape(&step, !by_columns, tape, err), err));
     TRY(by_columns ? columns_forward(&step, err)
                    : settle(graph, run_directly(&step, *tape, false, err), err));

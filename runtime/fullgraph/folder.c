@@ -9,7 +9,7 @@ enum { TASK_VALUES = 1 << 20, ENTRIES_PER_LIST = 4, NARROWEST = 16 };
 perch_status folder_open(perch_graph *graph, perch_error *err)
 {
     if (graph->options.device)
-        TRY(runtime_find_device(graph->runtime, *graph->options.device, NULL, &graph->device, err));
+        TRY(session_find_device(graph->runtime, *graph->options.device, NULL, &graph->device, err));
     graph->chunk_room = pinned_for(graph->device, -1, graph->budget);
     graph->fold_room = folder_buffer(graph);
     if (!graph->device)
@@ -129,7 +129,7 @@ perch_status folder_run(perch_graph *graph, fold_job job, const list_set *lists,
                              lists->entries.readable, 0, lists->count};
     if (graph->device)
         return queue_fold(graph->queue, &job, err);
-    fold_tasks tasks = {graph->runtime->context.data.compute, &job,
+    fold_tasks tasks = {graph->runtime->data.compute, &job,
                         1 + TASK_VALUES / MAX(job.width, NARROWEST)};
     const size_t count =
         divide_up((uint64_t)work_before(&job.lists, lists->count), (uint64_t)tasks.entries_each);

@@ -19,9 +19,8 @@ perch_status graph_create(perch_runtime *runtime, perch_graph **out, perch_error
     if (!(*out = calloc(1, sizeof **out)))
         return fail_memory(err, "a graph");
     **out = (perch_graph){runtime, .generation = graph_next_generation(), .ranks = 1};
-    runtime_retain(runtime);
-    return runtime_start_workers(runtime, NULL, runtime->context.affinity.threads, &(*out)->threads,
-                                 err);
+    session_retain(runtime);
+    return session_start_workers(runtime, NULL, runtime->affinity.threads, &(*out)->threads, err);
 }
 
 static perch_status list_own_nodes(perch_graph *graph, size_t type, buffer *rank_of,
@@ -49,7 +48,7 @@ static perch_status take_options(perch_graph *graph, const perch_graph_options *
 {
     perch_runtime *runtime = graph->runtime;
     graph->options = *options;
-    graph->budget = options->is_counted ? NULL : &runtime->context.budget;
+    graph->budget = options->is_counted ? NULL : &runtime->budget;
     if (options->division != PERCH_WHOLE) {
         graph->rank = perch_runtime_rank(runtime);
         graph->ranks = perch_runtime_ranks(runtime);
@@ -64,7 +63,7 @@ static perch_status lay_out(perch_graph *graph, const perch_graph_options *optio
 {
     const perch_dataset *dataset = graph_dataset(graph);
     TRY(take_options(graph, options, err));
-    TRY(files_confirm(&graph->runtime->context.data, err));
+    TRY(files_confirm(&graph->runtime->data, err));
     arena *pool = &graph->pool;
     graph->nodes = arena_alloc(pool, dataset->node_type_count, sizeof *graph->nodes);
     graph->node_counts = arena_alloc(pool, dataset->node_type_count, sizeof *graph->node_counts);
@@ -80,7 +79,7 @@ static perch_status lay_out(perch_graph *graph, const perch_graph_options *optio
     }
     while (graph->relation_count < dataset->edge_type_count)
         TRY(shards_make(graph, graph->relation_count++, err));
-    return files_confirm(&graph->runtime->context.data, err);
+    return files_confirm(&graph->runtime->data, err);
 }
 
 static uint64_t list_bytes(const list_set *lists)
@@ -125,7 +124,7 @@ static perch_status join_ranks(perch_graph *graph, perch_error *err)
         own->division + 4 * own->self_loops + 8 * !own->weight + 16 * !graph->device;
     int64_t largest[] = {-room, manner, -manner};
     if (graph->ranks > 1)
-        TRY(team_reduce(&graph->runtime->context.peers.ranks, largest, COUNT_OF(largest), PERCH_I64,
+        TRY(team_reduce(&graph->runtime->peers.ranks, largest, COUNT_OF(largest), PERCH_I64,
                         PERCH_COMBINE_MAX, err));
     if (largest[1] != -largest[2])
         return fail(
@@ -139,7 +138,7 @@ static perch_status join_ranks(perch_graph *graph, perch_error *err)
         status = shards_introduce(graph, &graph->relations[i], err);
     TRY(mailbox_finish(graph_mailbox(graph), status, err));
     /* A rank that went on now could fail in a later call while a slower one is still opening. */
-    return team_barrier(&graph->runtime->context.peers.ranks, err);
+    return team_barrier(&graph->runtime->peers.ranks, err);
 }
 
 perch_status perch_graph_open(perch_runtime *runtime, const perch_graph_options *options,
@@ -150,13 +149,13 @@ perch_status perch_graph_open(perch_runtime *runtime, const perch_graph_options 
     const double began = clock_seconds();
     perch_graph_options own;
     perch_graph *graph;
-    TRY(runtime_check_process(runtime, err));
+    TRY(session_check_process(runtime, err));
     TRY(OPTIONS_COPY(&own, options, err));
     perch_status status = graph_create(runtime, &graph, err);
     if (status == PERCH_OK)
         status = lay_out(graph, &own, err);
     if (own.division != PERCH_WHOLE)
-        status = team_agree(&runtime->context.peers.ranks, status, err);
+        status = team_agree(&runtime->peers.ranks, status, err);
     if (status == PERCH_OK)
         status = join_ranks(graph, err);
     if (status != PERCH_OK) {
@@ -191,7 +190,7 @@ static void relation_free(relation_view *edges)
 
 void perch_graph_close(perch_graph *graph)
 {
-    if (!graph || runtime_is_inherited(graph->runtime))
+    if (!graph || session_is_inherited(graph->runtime))
         return;
     folder_close(graph);
     workers_destroy(graph->threads);
@@ -207,7 +206,7 @@ void perch_graph_close(perch_graph *graph)
     }
     perch_tape_free(graph->spare_tape);
     arena_free(&graph->pool);
-    perch_close(graph->runtime);
+    session_release(graph->runtime);
     free(graph);
 }
 
@@ -251,6 +250,6 @@ perch_status perch_graph_report(const perch_graph *graph, char **json, perch_err
                   totals->opening, "ordering", totals->ordering, "waiting", totals->waiting,
                   "columns", (json_int_t)totals->columns, "layout_changes",
                   (json_int_t)totals->layout_changes, "chunks", (json_int_t)totals->chunks,
-                  "budget_left", (json_int_t)ledger_left(&graph->runtime->context.budget)),
+                  "budget_left", (json_int_t)ledger_left(&graph->runtime->budget)),
         json, err);
 }

@@ -83,19 +83,19 @@ uint64_t graph_next_generation(void);
 
 static inline const perch_dataset *graph_dataset(const perch_graph *graph)
 {
-    return graph->runtime->context.data.dataset;
+    return graph->runtime->data.dataset;
 }
 
 /* An edge type's lists, less the edges that the job holds out. */
 static inline const edge_type *graph_lists(const perch_graph *graph, size_t relation)
 {
-    const sampled_relation *how = &graph->runtime->context.data.relations[relation];
+    const sampled_relation *how = &graph->runtime->sampling.relations[relation];
     return how->hides_edges ? &how->lists : &graph_dataset(graph)->edges[relation];
 }
 
 static inline mailbox *graph_mailbox(const perch_graph *graph)
 {
-    return &graph->runtime->context.server.mail;
+    return &graph->runtime->serving.mail;
 }
 
 static inline int32_t rank_after(const perch_graph *graph, int32_t rounds)

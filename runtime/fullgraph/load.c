@@ -122,7 +122,7 @@ static perch_status find_weights(const perch_graph *graph, size_t relation,
                                  const stored_array **out, perch_error *err)
 {
     const char *name = graph->options.weight;
-    const catalog *data = &graph->runtime->context.data;
+    const catalog *data = &graph->runtime->data;
     const edge_type *owner = &data->dataset->edges[table_owner(data, relation)];
     *out = name ? array_named(&owner->tables, name) : NULL;
     if (name && (!*out || array_width(&(*out)->view) != 1))
@@ -132,7 +132,7 @@ static perch_status find_weights(const perch_graph *graph, size_t relation,
         return fail(err, PERCH_EINVAL,
                     "the ranks serve '%s/%s' only if it is in the job's loader.omit", owner->name,
                     name);
-    if (name && data->relations[relation].hides_edges && !data->edge_ids)
+    if (name && graph->runtime->sampling.relations[relation].hides_edges && !data->edge_ids)
         return fail(err, PERCH_EINVAL,
                     "the job holds out edges of '%s', so the others' weights need loader.edge_ids",
                     owner->name);
@@ -187,7 +187,7 @@ perch_status perch_graph_read(perch_graph *graph, const char *table, float *out,
     size_t type;
     const stored_array *rows;
     perch_array nodes;
-    TRY(runtime_check_process(graph->runtime, err));
+    TRY(session_check_process(graph->runtime, err));
     TRY(dataset_find(graph_dataset(graph), NODE_TABLE, table, &type, &rows, err));
     TRY(perch_graph_nodes(graph, graph_dataset(graph)->nodes[type].name, &nodes, err));
     const uint64_t needed =

@@ -1,8 +1,8 @@
-/* A GPU sampler's memory. */
 #include "runtime/gpu/layout.h"
 
 #include "base/checked.h"
-#include "runtime/sampler/sampler.h"
+#include "runtime/sampler/kinds/table.h"
+#include "runtime/sampler/scratch.h"
 
 enum { HASHED_CELL_BYTES = sizeof(uint64_t) + sizeof(uint32_t) };
 
@@ -22,15 +22,16 @@ const int64_t *gpu_nodes_before(const subgraph_counts *counts, const perch_datas
     return &counts->zero;
 }
 
-static uint64_t direct_bytes(const catalog *data, const batch_bounds *most, size_t type)
+static uint64_t direct_bytes(const scheme *sampling, const batch_bounds *most, size_t type)
 {
-    return size_mul((uint64_t)MAX(label_limit(data, &most->outline, type), 1), sizeof(uint32_t));
+    return size_mul((uint64_t)MAX(label_limit(sampling, &most->outline, type), 1),
+                    sizeof(uint32_t));
 }
 
 /* The table is cleared for each batch, so the smaller form is the faster. */
-uint64_t gpu_label_bytes(const catalog *data, const batch_bounds *most, size_t type)
+uint64_t gpu_label_bytes(const scheme *sampling, const batch_bounds *most, size_t type)
 {
-    const uint64_t direct = direct_bytes(data, most, type);
+    const uint64_t direct = direct_bytes(sampling, most, type);
     const uint64_t hashed = (uint64_t)HASHED_CELL_BYTES << label_hash_bits(most->nodes[type]);
     return direct <= MIN(hashed, MOST_ITEMS * sizeof(uint32_t)) ? direct : hashed;
 }
@@ -41,18 +42,18 @@ gpu_labels gpu_labels_of(const gpu_sampler *self, const batch_bounds *most, size
     gpu_labels labels = {.marks = self->labels[type].data,
                          .hash_bits = label_hash_bits(most->nodes[type]),
                          .nodes = batch->nodes[type].ids.data};
-    if (gpu_label_bytes(batch->data, most, type) != direct_bytes(batch->data, most, type)) {
+    if (gpu_label_bytes(batch->sampling, most, type) != direct_bytes(batch->sampling, most, type)) {
         labels.keys = self->labels[type].data;
         labels.marks = (uint32_t *)(labels.keys + (UINT64_C(1) << labels.hash_bits));
     }
     return labels;
 }
 
-spec_layout layout_of(const catalog *data, const batch_spec *spec)
+spec_layout layout_of(const scheme *sampling, const batch_spec *spec)
 {
     const size_t roots = (size_t)spec_root_count(spec);
     spec_layout layout = {.subgraphs = roots * sizeof(int64_t)};
-    layout.excluded = layout.subgraphs + (data->disjoint ? roots * sizeof(disjoint_root) : 0);
+    layout.excluded = layout.subgraphs + (sampling->disjoint ? roots * sizeof(disjoint_root) : 0);
     layout.link_arrays =
         layout.excluded + (spec->excluded.mask ? (spec->excluded.mask + 1) * sizeof(uint64_t) : 0);
     layout.end = layout.link_arrays + link_bytes(spec->links);
@@ -61,7 +62,7 @@ spec_layout layout_of(const catalog *data, const batch_spec *spec)
 
 perch_status gpu_sampler_init(gpu_sampler *out, gpu_target target, perch_error *err)
 {
-    const perch_dataset *dataset = target.rows->data->dataset;
+    const perch_dataset *dataset = target.sampling->dataset;
     const buffer empty = target_buffer(target);
     *out = (gpu_sampler){
         .target = target, .counts_on_host = target_pinned(target), .spec = target_pinned(target)};
@@ -80,9 +81,9 @@ perch_status gpu_sampler_init(gpu_sampler *out, gpu_target target, perch_error *
 
 void gpu_sampler_free(gpu_sampler *self)
 {
-    for (size_t i = 0; self->labels && i < self->target.rows->data->dataset->node_type_count; i++)
+    for (size_t i = 0; self->labels && i < self->target.sampling->dataset->node_type_count; i++)
         buffer_free(&self->labels[i]);
-    for (size_t i = 0; self->destinations && i < self->target.rows->data->dataset->edge_type_count;
+    for (size_t i = 0; self->destinations && i < self->target.sampling->dataset->edge_type_count;
          i++)
         buffer_free(&self->destinations[i]);
     for (size_t i = 0; i < GPU_SCRATCH_COUNT; i++)
@@ -92,16 +93,16 @@ void gpu_sampler_free(gpu_sampler *self)
     arena_free(&self->pool);
 }
 
-static perch_status plan_scratch(gpu_sampler *self, const catalog *data, const batch_bounds *most,
-                                 uint64_t *total, perch_error *err)
+static perch_status plan_scratch(gpu_sampler *self, const scheme *sampling,
+                                 const batch_bounds *most, uint64_t *total, perch_error *err)
 {
     uint64_t lists = 0;
     uint64_t edges = 0;
-    for (size_t i = 0; i < data->dataset->edge_type_count; i++) {
-        lists = MAX(lists, MIN(most->expansions[i], most->nodes[data->dataset->edges[i].to]));
+    for (size_t i = 0; i < sampling->dataset->edge_type_count; i++) {
+        lists = MAX(lists, MIN(most->expansions[i], most->nodes[sampling->dataset->edges[i].to]));
         edges = MAX(edges, most->edges[i]);
     }
-    if (self && MAX(bounds_most_rows(data, most), edges) > MOST_ITEMS)
+    if (self && MAX(bounds_most_rows(sampling, most), edges) > MOST_ITEMS)
         return fail(err, PERCH_EUNSUPPORTED,
                     "a batch on a GPU must be sure to stay within 2^30 nodes and edges of a type; "
                     "lower loader.fanout or loader.batch_size");
@@ -112,12 +113,12 @@ static perch_status plan_scratch(gpu_sampler *self, const catalog *data, const b
         [EDGE_TILES] = tiles,
         [DRAWN_CELLS] = size_mul(edges, sizeof(uint32_t)),
         [DRAWN_DESTINATIONS] = size_mul(edges, sizeof(uint32_t)),
-        [DRAWN_IDS] = data->edge_ids ? size_mul(edges, sizeof(int64_t)) : 0,
+        [DRAWN_IDS] = sampling->data->edge_ids ? size_mul(edges, sizeof(int64_t)) : 0,
         [EDGE_RANKS] = size_mul(edges, sizeof(edge_rank)),
-        [TAKEN_WEIGHTS] =
-            data->job.weight.text && !data->job.replace ? size_mul(edges, sizeof(weight_span)) : 0,
-        [SPEC_COPY] = layout_of(data, &most->outline).link_arrays,
-        [COUNTS] = counts_bytes(data),
+        [EDGE_SCRATCH] =
+            sampling->job->replace ? 0 : size_mul(edges, scratch_of_kinds(sampling).for_an_edge),
+        [SPEC_COPY] = layout_of(sampling, &most->outline).link_arrays,
+        [COUNTS] = counts_bytes(sampling),
     };
     for (size_t i = 0; i < GPU_SCRATCH_COUNT; i++)
         if (bytes[i])
@@ -125,18 +126,19 @@ static perch_status plan_scratch(gpu_sampler *self, const catalog *data, const b
     return PERCH_OK;
 }
 
-perch_status gpu_sampler_plan(gpu_sampler *self, const catalog *data, const batch_bounds *most,
+perch_status gpu_sampler_plan(gpu_sampler *self, const scheme *sampling, const batch_bounds *most,
                               scratch_bytes *total, perch_error *err)
 {
     const char *what = "sampling";
-    TRY(plan_scratch(self, data, most, &total->on_gpu, err));
-    for (size_t i = 0; i < data->dataset->node_type_count; i++)
-        TRY(buffer_plan(PART(self, labels[i]), gpu_label_bytes(data, most, i), what, &total->on_gpu,
-                        err));
-    for (size_t i = 0; i < data->dataset->edge_type_count; i++)
+    TRY(plan_scratch(self, sampling, most, &total->on_gpu, err));
+    for (size_t i = 0; i < sampling->dataset->node_type_count; i++)
+        TRY(buffer_plan(PART(self, labels[i]), gpu_label_bytes(sampling, most, i), what,
+                        &total->on_gpu, err));
+    for (size_t i = 0; i < sampling->dataset->edge_type_count; i++)
         TRY(buffer_plan(PART(self, destinations[i]), size_mul(most->edges[i], sizeof(uint32_t)),
                         what, &total->on_gpu, err));
-    TRY(pinned_plan(PART(self, counts_on_host), counts_bytes(data), what, &total->on_host, err));
-    return pinned_plan(PART(self, spec), layout_of(data, &most->outline).end, what, &total->on_host,
-                       err);
+    TRY(pinned_plan(PART(self, counts_on_host), counts_bytes(sampling), what, &total->on_host,
+                    err));
+    return pinned_plan(PART(self, spec), layout_of(sampling, &most->outline).end, what,
+                       &total->on_host, err);
 }

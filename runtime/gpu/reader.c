@@ -32,7 +32,7 @@ static const source_view *view_of(const gpu_reader *self)
     return store_view(self->target.rows, self->target.index, self->source);
 }
 
-static const row_source *table_of(const gpu_reader *self)
+static const row_source *source_of(const gpu_reader *self)
 {
     return &self->target.rows->data->sources[self->source];
 }
@@ -49,7 +49,7 @@ perch_status gpu_reader_plan(gpu_reader *self, uint64_t rows, scratch_bytes *tot
     if (self && view_of(self)->is_complete)
         return PERCH_OK;
     TRY(pinned_plan(PART(self, missed), id_bytes, what, &total->on_host, err));
-    return self ? pinned_plan(&self->staged, size_mul(rows, table_of(self)->row_bytes),
+    return self ? pinned_plan(&self->staged, size_mul(rows, source_of(self)->row_bytes),
                               "rows on their way to a GPU", &(uint64_t){0}, err)
                 : PERCH_OK;
 }
@@ -63,8 +63,8 @@ perch_status gpu_reader_locate(gpu_reader *self, gpu_queue queue, const int64_t 
         .ids = ids,
         .count_cell = count_cell,
         .count = (int64_t)most,
-        .id_limit = table_of(self)->rows,
-        .row_bytes = (int64_t)table_of(self)->row_bytes,
+        .id_limit = source_of(self)->rows,
+        .row_bytes = (int64_t)source_of(self)->row_bytes,
         .addresses = self->addresses.data,
         .missed = (int64_t *)self->missed.held.on_gpu,
         .staged = self->staged.held.on_gpu,
@@ -82,9 +82,9 @@ perch_status gpu_reader_stage(gpu_reader *self, store_reader *host, perch_error 
     const locating_counts *counts = self->counts_on_host.room.data;
     if (counts->fault)
         return fail(err, PERCH_ERANGE, "an id is out of range: %s has %" PRId64 " rows",
-                    table_of(self)->name, table_of(self)->rows);
-    traffic_add_slices(self->target.counts, self->target.index, self->source, counts->reads,
-                       table_of(self)->row_bytes);
+                    source_of(self)->name, source_of(self)->rows);
+    traffic_add_slices(self->target.counts, self->target.rows, self->target.index, self->source,
+                       counts->reads, source_of(self)->row_bytes);
     if (counts->missed == 0)
         return PERCH_OK;
     return reader_gather(host, self->source, self->missed.room.data, counts->missed,
@@ -97,7 +97,7 @@ perch_status gpu_reader_gather(gpu_reader *self, gpu_queue queue, int64_t count,
     const source_view *view = view_of(self);
     const gather_rows_arguments rows = {.addresses = self->addresses.data,
                                         .count = count,
-                                        .row_bytes = (int64_t)table_of(self)->row_bytes,
+                                        .row_bytes = (int64_t)source_of(self)->row_bytes,
                                         .out = out};
     const int64_t *reads = ((const locating_counts *)self->counts_on_host.room.data)->reads;
     int64_t from_host = count;

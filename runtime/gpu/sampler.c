@@ -3,7 +3,7 @@
 #include "base/checked.h"
 #include "dataset/format/check.h"
 #include "kernels/cuda/launch.h"
-#include "runtime/gpu/layout.h"
+#include "runtime/sampler/kinds/kind.h"
 
 /* One batch as it is queued. Its pointers are the GPU's. */
 typedef struct queueing {
@@ -19,7 +19,7 @@ typedef struct queueing {
 
 static const int64_t *count_before(const queueing *work, size_t type, int32_t hop, size_t relation)
 {
-    return gpu_nodes_before(work->counts, work->batch->data->dataset, work->spec, type, hop,
+    return gpu_nodes_before(work->counts, work->batch->sampling->dataset, work->spec, type, hop,
                             relation);
 }
 
@@ -37,7 +37,7 @@ static void pack(char *to, size_t begin, size_t end, const void *from)
 static perch_status queue_spec(queueing *work, perch_error *err)
 {
     const batch_spec *spec = work->spec;
-    const spec_layout layout = layout_of(work->batch->data, spec);
+    const spec_layout layout = layout_of(work->batch->sampling, spec);
     const pinned_buffer *packed = &work->self->spec;
     char *copy = scratch_of(work, SPEC_COPY);
     pack(packed->room.data, 0, layout.subgraphs, spec->roots[0].ids);
@@ -55,12 +55,12 @@ static perch_status queue_spec(queueing *work, perch_error *err)
 
 static perch_status queue_roots(const queueing *work, perch_error *err)
 {
-    const catalog *data = work->batch->data;
+    const scheme *sampling = work->batch->sampling;
     const int64_t *roots = scratch_of(work, SPEC_COPY);
-    TRY(queue_fill(work->queue, work->counts, 0, counts_bytes(data), err));
-    for (size_t type = 0; type < data->dataset->node_type_count; type++)
+    TRY(queue_fill(work->queue, work->counts, 0, counts_bytes(sampling), err));
+    for (size_t type = 0; type < sampling->dataset->node_type_count; type++)
         TRY(queue_fill(work->queue, work->self->labels[type].data, UINT32_MAX,
-                       gpu_label_bytes(data, work->most, type), err));
+                       gpu_label_bytes(sampling, work->most, type), err));
     for (size_t i = 0; i < ROOT_SETS; i++) {
         const root_set set = work->spec->roots[i];
         if (set.count == 0)
@@ -76,23 +76,21 @@ static perch_status queue_roots(const queueing *work, perch_error *err)
 
 static find_lists_arguments finding(const queueing *work, int32_t hop, size_t relation)
 {
-    const catalog *data = work->batch->data;
-    const sampled_relation *how = &data->relations[relation];
+    const scheme *sampling = work->batch->sampling;
+    const sampled_relation *how = &sampling->relations[relation];
     const size_t type = how->lists.to;
-    const bool only_new = hop > 0 && data->job.expand == EXPAND_NEW;
+    const bool only_new = hop > 0 && sampling->job->expand == EXPAND_NEW;
     return (find_lists_arguments){
         .view =
             store_view(work->self->target.rows, work->self->target.index, relation)->for_kernels,
         .nodes = work->batch->nodes[type].ids.data,
-        .id_mask = (INT64_C(1) << data->id_bits) - 1,
-        .id_bits = data->id_bits,
+        .id_mask = (INT64_C(1) << sampling->id_bits) - 1,
+        .id_bits = sampling->id_bits,
         .frontier = {only_new ? count_before(work, type, hop - 1, 0) : &work->counts->zero,
                      count_before(work, type, hop, 0)},
         .fanout = fanout_of(work->spec->fanout, relation, hop),
-        .replace = data->job.replace,
-        .weighted = how->weights.name,
-        .most_recent = data->job.time_strategy == TIME_LAST,
-        .roots = how->times.name ? work->subgraphs : NULL,
+        .replace = sampling->job->replace,
+        .roots = how->kind->reads_roots ? work->subgraphs : NULL,
         .lists = scratch_of(work, FOUND_LISTS),
         .tiles = scratch_of(work, LIST_TILES),
     };
@@ -116,16 +114,16 @@ static uint32_t drawn_bytes(const catalog_entry *entry)
 
 static perch_status queue_draw(const queueing *work, int32_t hop, size_t relation, perch_error *err)
 {
-    const catalog *data = work->batch->data;
-    const sampled_relation *how = &data->relations[relation];
+    const scheme *sampling = work->batch->sampling;
+    const sampled_relation *how = &sampling->relations[relation];
     const perch_key key = work->spec->key;
     relation_counts *counts = &work->counts->of[relation];
     draw_edges_arguments draw = {
         .found = finding(work, hop, relation),
         .stream = hop_stream(key.seed, key.epoch, key.batch, hop, relation),
-        .source_bytes = column_bytes(&data->entries[relation], SOURCE_COLUMN),
-        .id_bytes = column_bytes(&data->entries[relation], ID_COLUMN),
-        .node_limit = data->dataset->nodes[how->lists.from].count,
+        .source_bytes = column_bytes(&sampling->data->entries[relation], SOURCE_COLUMN),
+        .id_bytes = column_bytes(&sampling->data->entries[relation], ID_COLUMN),
+        .node_limit = sampling->dataset->nodes[how->lists.from].count,
         .edge_id_limit = how->lists.id_count,
         .excluded = how->role == NOT_LINKS ? (pair_set){0} : work->excluded,
         .role = how->role,
@@ -135,10 +133,9 @@ static perch_status queue_draw(const queueing *work, int32_t hop, size_t relatio
         .fault = &counts->fault,
     };
     const int32_t fanout = draw.found.fanout;
-    draw.taken = draw.found.weighted && fanout > 0 && !data->job.replace
-                     ? scratch_of(work, TAKEN_WEIGHTS)
-                     : NULL;
-    draw.threads_per_list = draw.taken ? 1 : fanout < 0 ? GPU_WARP : MAX(1, MIN(fanout, GPU_WARP));
+    draw.threads_per_list = fanout < 0 ? GPU_WARP : MAX(1, MIN(fanout, GPU_WARP));
+    if (how->kind->on_gpu)
+        how->kind->on_gpu(sampling, scratch_of(work, EDGE_SCRATCH), &draw);
     add_up_tiles_arguments total = {draw.found.frontier,
                                     {{draw.found.tiles, &work->counts->zero, &counts->drawn[hop]}}};
     const uint64_t lists = work->most->expansions[relation];
@@ -150,8 +147,8 @@ static perch_status queue_draw(const queueing *work, int32_t hop, size_t relatio
 static perch_status queue_relabel(const queueing *work, int32_t hop, size_t relation,
                                   perch_error *err)
 {
-    const catalog *data = work->batch->data;
-    const size_t type = data->dataset->edges[relation].from;
+    const scheme *sampling = work->batch->sampling;
+    const size_t type = sampling->dataset->edges[relation].from;
     relation_counts *counts = &work->counts->of[relation];
     number_nodes_arguments number = {
         .marked = {.labels = gpu_labels_of(work->self, work->most, type, work->batch),
@@ -164,7 +161,7 @@ static perch_status queue_relabel(const queueing *work, int32_t hop, size_t rela
                                   &counts->edges_before[hop + 1]}},
         .sources = work->batch->edges[relation].index.data,
         .destinations = work->self->destinations[relation].data,
-        .ids = data->edge_ids ? work->batch->edges[relation].ids.data : NULL,
+        .ids = sampling->data->edge_ids ? work->batch->edges[relation].ids.data : NULL,
     };
     add_up_tiles_arguments totals = {{&work->counts->zero, &counts->drawn[hop]},
                                      {number.marked.new_nodes, number.marked.kept_edges}};
@@ -176,22 +173,23 @@ static perch_status queue_relabel(const queueing *work, int32_t hop, size_t rela
 
 static perch_status queue_ending(const queueing *work, perch_error *err)
 {
-    const catalog *data = work->batch->data;
+    const scheme *sampling = work->batch->sampling;
     const int32_t hops = work->spec->fanout.hops;
-    for (size_t relation = 0; relation < data->dataset->edge_type_count; relation++) {
+    for (size_t relation = 0; relation < sampling->dataset->edge_type_count; relation++) {
         append_destinations_arguments ends = {work->self->destinations[relation].data,
                                               &work->counts->of[relation].edges_before[hops],
                                               work->batch->edges[relation].index.data};
         TRY(LAUNCH(work->queue, append_destinations, work->most->edges[relation], &ends, err));
     }
-    for (size_t type = 0; data->disjoint && type < data->dataset->node_type_count; type++) {
+    for (size_t type = 0; sampling->disjoint && type < sampling->dataset->node_type_count; type++) {
         const batch_nodes *nodes = &work->batch->nodes[type];
         split_ids_from_roots_arguments names = {nodes->ids.data, count_before(work, type, hops, 0),
-                                                data->id_bits, work->subgraphs, nodes->groups.data};
+                                                sampling->id_bits, work->subgraphs,
+                                                nodes->groups.data};
         TRY(LAUNCH(work->queue, split_ids_from_roots, work->most->nodes[type], &names, err));
     }
     return queue_download(work->queue, &work->self->counts_on_host.held, 0, work->counts,
-                          counts_bytes(data), err);
+                          counts_bytes(sampling), err);
 }
 
 perch_status gpu_sampler_queue(gpu_sampler *self, gpu_queue queue, const batch_spec *spec,
@@ -201,7 +199,8 @@ perch_status gpu_sampler_queue(gpu_sampler *self, gpu_queue queue, const batch_s
     TRY(queue_spec(&work, err));
     TRY(queue_roots(&work, err));
     for (int32_t hop = 0; hop < spec->fanout.hops; hop++)
-        for (size_t relation = 0; relation < batch->data->dataset->edge_type_count; relation++) {
+        for (size_t relation = 0; relation < batch->sampling->dataset->edge_type_count;
+             relation++) {
             TRY(queue_draw(&work, hop, relation, err));
             TRY(queue_relabel(&work, hop, relation, err));
         }
@@ -214,14 +213,14 @@ const int64_t *gpu_sampler_row_count(const gpu_sampler *self, const batch_spec *
     const subgraph_counts *counts = self->scratch[COUNTS].data;
     const int32_t hops = spec->fanout.hops;
     return table.of_edges ? &counts->of[table.type].edges_before[hops]
-                          : gpu_nodes_before(counts, self->target.rows->data->dataset, spec,
+                          : gpu_nodes_before(counts, self->target.sampling->dataset, spec,
                                              table.type, hops, 0);
 }
 
 perch_status gpu_sampler_finish(gpu_sampler *self, const batch_spec *spec, perch_batch *batch,
                                 perch_error *err)
 {
-    const perch_dataset *dataset = batch->data->dataset;
+    const perch_dataset *dataset = batch->sampling->dataset;
     const subgraph_counts *counts = self->counts_on_host.room.data;
     batch_begin(batch, spec);
     for (size_t type = 0; type < dataset->node_type_count; type++) {
@@ -236,14 +235,14 @@ perch_status gpu_sampler_finish(gpu_sampler *self, const batch_spec *spec, perch
     for (size_t relation = 0; relation < dataset->edge_type_count; relation++) {
         const relation_counts *counted = &counts->of[relation];
         if (counted->fault)
-            return refuse_damaged_lists(&batch->data->relations[relation].lists,
+            return refuse_damaged_lists(&batch->sampling->relations[relation].lists,
                                         counted->fault == FAULT_EDGE_ID, err);
         for (int32_t hop = 0; hop < batch->hops; hop++)
             batch->edges[relation].per_hop[hop] =
                 counted->edges_before[hop + 1] - counted->edges_before[hop];
         batch->edges[relation].count = counted->edges_before[batch->hops];
-        traffic_add_slices(self->target.counts, self->target.index, relation, counted->reads,
-                           drawn_bytes(&batch->data->entries[relation]));
+        traffic_add_slices(self->target.counts, self->target.rows, self->target.index, relation,
+                           counted->reads, drawn_bytes(&batch->sampling->data->entries[relation]));
     }
     return PERCH_OK;
 }

@@ -2,9 +2,11 @@
 #ifndef PERCH_RUNTIME_GPU_TARGET_H
 #define PERCH_RUNTIME_GPU_TARGET_H
 
+#include "runtime/scheme/scheme.h"
 #include "runtime/store/traffic.h"
 
 typedef struct gpu_target {
+    const scheme *sampling;
     const store *rows;
     traffic *counts;
     size_t index;    /* of the GPU, in the site */

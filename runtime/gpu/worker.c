@@ -15,7 +15,7 @@ typedef struct gpu_span {
 struct gpu_worker {
     arena pool;
     gpu_worker_request request;
-    const catalog *data;
+    const scheme *sampling;
     gpu_queue queue;
     gpu_reader *readers; /* by batch table; then by source, for gpu_worker_gather */
     size_t reader_count;
@@ -25,7 +25,7 @@ struct gpu_worker {
 
     gpu_sampler sampler;
     gpu_queue sampler_queue; /* `queue`, unless another GPU samples */
-    gpu_span sampling;
+    gpu_span drawing;
 
     /* For a subgraph that is sampled away from its GPU. */
     perch_batch *subgraph;
@@ -51,7 +51,7 @@ static perch_status open_sampler(gpu_worker *worker, perch_error *err)
     const gpu_worker_request *request = &worker->request;
     gpu_target target = request->target;
     if (request->sample_on == SAMPLE_ON_CPU)
-        return batch_create(worker->data, (buffer){.budget = target.on_host}, &worker->subgraph,
+        return batch_create(worker->sampling, (buffer){.budget = target.on_host}, &worker->subgraph,
                             err);
     if (request->sample_on == SAMPLE_ON_EACH_GPU) {
         worker->sampler_queue = worker->queue;
@@ -61,9 +61,9 @@ static perch_status open_sampler(gpu_worker *worker, perch_error *err)
                       request->target.index)) /* or copies go by the host */
             TRY(gpu_reach(target_gpu(target), worker->queue.device, err));
         TRY(queue_open(&worker->sampler_queue, target_gpu(target), err));
-        TRY(batch_create(worker->data, target_buffer(target), &worker->subgraph, err));
+        TRY(batch_create(worker->sampling, target_buffer(target), &worker->subgraph, err));
     }
-    TRY(span_open(&worker->sampling, target_gpu(target), err));
+    TRY(span_open(&worker->drawing, target_gpu(target), err));
     return gpu_sampler_init(&worker->sampler, target, err);
 }
 
@@ -73,8 +73,9 @@ perch_status gpu_worker_create(const gpu_worker_request *request, gpu_worker **o
     const gpu_target target = request->target;
     arena pool = {0};
     gpu_worker *worker = arena_alloc(&pool, 1, sizeof *worker);
-    const catalog *data = target.rows->data;
-    gpu_reader *readers = arena_alloc(&pool, data->delivery_count + data->count, sizeof *readers);
+    const scheme *sampling = target.sampling;
+    gpu_reader *readers =
+        arena_alloc(&pool, sampling->data->carried_count + sampling->data->count, sizeof *readers);
     if (!worker || !readers) {
         arena_free(&pool);
         return fail_memory(err, "a GPU's worker");
@@ -82,13 +83,13 @@ perch_status gpu_worker_create(const gpu_worker_request *request, gpu_worker **o
     *out = worker;
     *worker = (gpu_worker){.pool = pool,
                            .request = *request,
-                           .data = data,
+                           .sampling = sampling,
                            .readers = readers,
                            .upload = target_pinned(target),
                            .row_counts = target_buffer(target)};
-    for (size_t i = 0; i < data->delivery_count; i++)
-        readers[worker->reader_count++] = gpu_reader_for(target, data->deliveries[i].source);
-    for (size_t source = 0; source < data->count; source++)
+    for (size_t i = 0; i < sampling->data->carried_count; i++)
+        readers[worker->reader_count++] = gpu_reader_for(target, sampling->data->carried[i].source);
+    for (size_t source = 0; source < sampling->data->count; source++)
         readers[worker->reader_count++] = gpu_reader_for(target, source);
     TRY(queue_open(&worker->queue, target_gpu(target), err));
     TRY(span_open(&worker->locating, target_gpu(target), err));
@@ -107,7 +108,7 @@ void gpu_worker_destroy(gpu_worker *worker)
         gpu_reader_free(&worker->readers[i]);
     span_close(&worker->locating);
     span_close(&worker->gathering);
-    span_close(&worker->sampling);
+    span_close(&worker->drawing);
     gpu_sampler_free(&worker->sampler);
     batch_destroy(worker->subgraph);
     pinned_free(&worker->upload);
@@ -116,50 +117,50 @@ void gpu_worker_destroy(gpu_worker *worker)
     arena_free(&pool);
 }
 
-static perch_status plan_readers(gpu_worker *worker, const catalog *data, const batch_bounds *most,
-                                 scratch_bytes *total, perch_error *err)
+static perch_status plan_readers(gpu_worker *worker, const scheme *sampling,
+                                 const batch_bounds *most, scratch_bytes *total, perch_error *err)
 {
-    for (size_t i = 0; i < data->delivery_count; i++)
-        TRY(gpu_reader_plan(PART(worker, readers[i]), batch_table_rows(most, data->deliveries[i]),
-                            total, err));
+    for (size_t i = 0; i < sampling->data->carried_count; i++)
+        TRY(gpu_reader_plan(PART(worker, readers[i]),
+                            batch_table_rows(most, sampling->data->carried[i]), total, err));
     return PERCH_OK;
 }
 
-uint64_t gpu_worker_bytes(const catalog *data, const batch_bounds *most)
+uint64_t gpu_worker_bytes(const scheme *sampling, const batch_bounds *most)
 {
     scratch_bytes total = {0};
-    plan_readers(NULL, data, most, &total, NULL);
-    gpu_sampler_plan(NULL, data, most, &total, NULL);
-    return size_add(batch_bytes(data, most, false), MAX(total.on_gpu, total.on_host));
+    plan_readers(NULL, sampling, most, &total, NULL);
+    gpu_sampler_plan(NULL, sampling, most, &total, NULL);
+    return size_add(batch_bytes(sampling, most, false), MAX(total.on_gpu, total.on_host));
 }
 
-uint64_t gpu_worker_spec_bytes(const catalog *data, const batch_bounds *most)
+uint64_t gpu_worker_spec_bytes(const scheme *sampling, const batch_bounds *most)
 {
     scratch_bytes total = {0};
-    for (size_t i = 0; i < data->delivery_count; i++)
+    for (size_t i = 0; i < sampling->data->carried_count; i++)
         gpu_reader_plan(NULL, 0, &total, NULL);
-    gpu_sampler_plan(NULL, data, most, &total, NULL);
-    spec_room_plan(NULL, data, &most->outline, &total.on_host, NULL);
+    gpu_sampler_plan(NULL, sampling, most, &total, NULL);
+    spec_room_plan(NULL, sampling, &most->outline, &total.on_host, NULL);
     return total.on_host;
 }
 
 perch_status gpu_worker_reserve(gpu_worker *worker, const batch_bounds *most, bool with_tables,
                                 perch_error *err)
 {
-    const catalog *data = worker->data;
+    const scheme *sampling = worker->sampling;
     const sampling_place sample_on = worker->request.sample_on;
     scratch_bytes total = {0};
     if (with_tables)
-        TRY(plan_readers(worker, data, most, &total, err));
+        TRY(plan_readers(worker, sampling, most, &total, err));
     if (worker->subgraph)
         TRY(batch_reserve(worker->subgraph, most, false, err));
     if (sample_on == SAMPLE_ON_CPU)
-        return pinned_plan(&worker->upload, batch_bytes(data, most, false),
+        return pinned_plan(&worker->upload, batch_bytes(sampling, most, false),
                            "a subgraph on its way to a GPU", &total.on_host, err);
     if (sample_on == SAMPLE_ON_ONE_GPU)
-        TRY(buffer_reserve(&worker->row_counts, data->delivery_count * sizeof(int64_t), "sampling",
-                           err));
-    return gpu_sampler_plan(&worker->sampler, data, most, &total, err);
+        TRY(buffer_reserve(&worker->row_counts, sampling->data->carried_count * sizeof(int64_t),
+                           "sampling", err));
+    return gpu_sampler_plan(&worker->sampler, sampling, most, &total, err);
 }
 
 static perch_status upload_array(void *context, void *to, const void *from, size_t bytes,
@@ -203,10 +204,11 @@ static perch_status send_array(void *context, void *to, const void *from, size_t
 static perch_status send_subgraph(gpu_worker *worker, const batch_spec *spec,
                                   const batch_bounds *most, perch_batch *batch, perch_error *err)
 {
-    for (size_t i = 0; i < worker->data->delivery_count; i++)
-        TRY(send_array(worker, (int64_t *)worker->row_counts.data + i,
-                       gpu_sampler_row_count(&worker->sampler, spec, worker->data->deliveries[i]),
-                       sizeof(int64_t), err));
+    for (size_t i = 0; i < worker->sampling->data->carried_count; i++)
+        TRY(send_array(
+            worker, (int64_t *)worker->row_counts.data + i,
+            gpu_sampler_row_count(&worker->sampler, spec, worker->sampling->data->carried[i]),
+            sizeof(int64_t), err));
     return batch_move_arrays(batch, worker->subgraph, most, send_array, worker, err);
 }
 
@@ -215,28 +217,29 @@ static perch_status sample_on_gpu(gpu_worker *worker, const batch_spec *spec,
 {
     const gpu_queue queue = worker->sampler_queue;
     TRY(queue_wait(queue, batch->last_use, err));
-    TRY(queue_record(queue, worker->sampling.start, err));
+    TRY(queue_record(queue, worker->drawing.start, err));
     TRY(gpu_sampler_queue(&worker->sampler, queue, spec, most,
                           worker->subgraph ? worker->subgraph : batch, err));
     if (worker->subgraph)
         TRY(send_subgraph(worker, spec, most, batch, err));
-    TRY(queue_record(queue, worker->sampling.end, err));
-    return worker->subgraph ? queue_wait(worker->queue, worker->sampling.end, err) : PERCH_OK;
+    TRY(queue_record(queue, worker->drawing.end, err));
+    return worker->subgraph ? queue_wait(worker->queue, worker->drawing.end, err) : PERCH_OK;
 }
 
 /* NULL when the host knows the number already. */
 static const int64_t *row_count_cell(const gpu_worker *worker, const batch_spec *spec, size_t index)
 {
     if (worker->request.sample_on == SAMPLE_ON_EACH_GPU)
-        return gpu_sampler_row_count(&worker->sampler, spec, worker->data->deliveries[index]);
+        return gpu_sampler_row_count(&worker->sampler, spec,
+                                     worker->sampling->data->carried[index]);
     return worker->row_counts.data ? (const int64_t *)worker->row_counts.data + index : NULL;
 }
 
 static perch_status locate_tables(gpu_worker *worker, const batch_spec *spec,
                                   const batch_bounds *most, perch_batch *batch, perch_error *err)
 {
-    for (size_t i = 0; i < worker->data->delivery_count; i++) {
-        const batch_table table = worker->data->deliveries[i];
+    for (size_t i = 0; i < worker->sampling->data->carried_count; i++) {
+        const batch_table table = worker->sampling->data->carried[i];
         TRY(gpu_reader_locate(&worker->readers[i], worker->queue, batch_ids_for(batch, table),
                               row_count_cell(worker, spec, i), batch_table_rows(most, table), err));
     }
@@ -252,7 +255,7 @@ static perch_status await_located(gpu_worker *worker, perch_error *err)
 static perch_status add_times(gpu_worker *worker, stage_seconds *spent, perch_error *err)
 {
     if (worker->request.sample_on != SAMPLE_ON_CPU)
-        TRY(add_time_between(worker->sampling.start, worker->sampling.end, &spent->sample, err));
+        TRY(add_time_between(worker->drawing.start, worker->drawing.end, &spent->sample, err));
     if (worker->has_gathered)
         TRY(add_time_between(worker->gathering.start, worker->gathering.end, &spent->gather, err));
     worker->has_gathered = false;
@@ -262,16 +265,16 @@ static perch_status add_times(gpu_worker *worker, stage_seconds *spent, perch_er
 static perch_status gather_tables(gpu_worker *worker, perch_batch *batch, stage_seconds *spent,
                                   perch_error *err)
 {
-    const catalog *data = worker->data;
+    const scheme *sampling = worker->sampling;
     const double began = clock_seconds();
-    for (size_t i = 0; i < data->delivery_count; i++)
+    for (size_t i = 0; i < sampling->data->carried_count; i++)
         TRY(gpu_reader_stage(&worker->readers[i], &worker->request.host->reader, err));
     spent->gather += clock_seconds() - began;
     TRY(queue_record(worker->queue, worker->gathering.start, err));
-    for (size_t i = 0; i < data->delivery_count; i++)
+    for (size_t i = 0; i < sampling->data->carried_count; i++)
         TRY(gpu_reader_gather(&worker->readers[i], worker->queue,
-                              batch_rows_for(batch, data->deliveries[i]), batch->tables[i].data,
-                              err));
+                              batch_rows_for(batch, sampling->data->carried[i]),
+                              batch->tables[i].data, err));
     TRY(queue_record(worker->queue, worker->gathering.end, err));
     worker->has_gathered = true;
     return PERCH_OK;
@@ -282,7 +285,7 @@ static perch_status make(gpu_worker *worker, const batch_spec *spec, bool with_t
 {
     const bool on_host = worker->request.sample_on == SAMPLE_ON_CPU;
     batch_bounds most;
-    bounds_of(worker->data, spec, !on_host, &most);
+    bounds_of(worker->sampling, spec, !on_host, &most);
     if (on_host)
         TRY(sample_on_host(worker, spec, &most, spent, err));
     TRY(gpu_worker_reserve(worker, &most, with_tables, err));
@@ -337,6 +340,7 @@ perch_status gpu_worker_gather(gpu_worker *worker, size_t source, const int64_t 
 {
     const gpu_queue caller = {worker->queue.device, stream};
     return settle(worker,
-                  gather_between(worker, &worker->readers[worker->data->delivery_count + source],
+                  gather_between(worker,
+                                 &worker->readers[worker->sampling->data->carried_count + source],
                                  ids, count, out, caller, err));
 }

@@ -31,10 +31,10 @@ perch_status gpu_worker_create(const gpu_worker_request *request, gpu_worker **o
 void gpu_worker_destroy(gpu_worker *worker);
 
 /* The most that a worker takes on any one GPU, or on the host beside a batch and a sampler. */
-uint64_t gpu_worker_bytes(const catalog *data, const batch_bounds *most);
+uint64_t gpu_worker_bytes(const scheme *sampling, const batch_bounds *most);
 
 /* What the two take on the host when the CPU neither samples nor brings rows. */
-uint64_t gpu_worker_spec_bytes(const catalog *data, const batch_bounds *most);
+uint64_t gpu_worker_spec_bytes(const scheme *sampling, const batch_bounds *most);
 
 perch_status gpu_worker_reserve(gpu_worker *worker, const batch_bounds *most, bool with_tables,
                                 perch_error *err);

@@ -3,7 +3,7 @@
 #define PERCH_RUNTIME_JOB_FANOUT_H
 
 #include "dataset/format/dataset.h"
-#include "runtime/job/job.h"
+#include "runtime/job/settings.h"
 
 perch_status fanout_parse(arena *pool, const doc_node *value, fanout_setting *out,
                           perch_error *err);

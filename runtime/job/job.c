@@ -1,10 +1,13 @@
 /* The public face of jobs. */
-#include "runtime/job/keys.h"
+#include "runtime/job/job.h"
 
 #include "base/file.h"
 #include "base/names.h"
+#include "base/options.h"
 #include "base/plain_locale.h"
+#include "runtime/job/keys.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 perch_status perch_job_create(perch_job **out, perch_error *err)
@@ -142,4 +145,41 @@ perch_status perch_job_describe(const perch_job *job, char **json, perch_error *
     REQUIRE(job, err);
     REQUIRE(json, err);
     return json_finish(describe_settings(&job->settings), json, err);
+}
+
+perch_status group_copy(perch_group *out, const perch_group *group, perch_error *err)
+{
+    TRY(OPTIONS_COPY(out, group, err));
+    if (group && (out->rank < 0 || out->rank >= out->ranks))
+        return fail(err, PERCH_EINVAL, "there is no rank %d among %d; they count from 0", out->rank,
+                    out->ranks);
+    if (group && (!out->all_gather || !out->all_reduce))
+        return fail(err, PERCH_EINVAL, "a group needs both all_gather and all_reduce");
+    return PERCH_OK;
+}
+
+perch_status job_complete(job_settings *job, perch_error *err)
+{
+    if (job->negatives < 0 && job->negative_mode == NEGATIVES_TRIPLET)
+        job->negatives = 1;
+    TRY(check_keys_apply(job, err));
+    if (job->time.text && !job->disjoint && is_given(job, "loader.disjoint"))
+        return fail(err, PERCH_EINVAL,
+                    "loader.disjoint cannot be false with loader.time: each root has its own time");
+    if (job->weight.text && job->time_strategy == TIME_LAST && !job->replace)
+        return fail(err, PERCH_EINVAL,
+                    "loader.weight would have no effect: time_strategy: last takes all of the "
+                    "latest edges, unless loader.replace is set");
+    if (!job->links.text)
+        return PERCH_OK;
+    if (job->roots.text || job->root_time.text)
+        return fail(err, PERCH_EINVAL, "%s is for roots that are nodes, but loader.links is set",
+                    job->roots.text ? "loader.roots" : "loader.root_time");
+    if (job->negative_mode == NEGATIVES_TRIPLET &&
+        (job->negatives < 1 || job->negatives != floor(job->negatives) || job->link_labels.text))
+        return fail(err, PERCH_EINVAL,
+                    "triplets need a whole number of loader.negatives, from 1, and have no labels");
+    if (job->strict_negatives && job->negatives <= 0)
+        return fail(err, PERCH_EINVAL, "loader.strict_negatives is set, but not loader.negatives");
+    return PERCH_OK;
 }

@@ -3,12 +3,14 @@
 #define PERCH_RUNTIME_JOB_KEYS_H
 
 #include "base/json.h"
-#include "runtime/job/job.h"
+#include "runtime/job/settings.h"
 
 extern const job_settings default_settings;
 
 /* What follows "SECTION." in `key`, or NULL. */
 const char *key_within(const char *key, const char *section);
+bool policy_is_file(const char *policy);
+
 extern const char *const subgraph_names[];
 
 typedef struct assignment {

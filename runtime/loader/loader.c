@@ -29,8 +29,9 @@ struct perch_loader {
     batch_bounds most;
     traffic *counts;
     workers *pool;
-    builder **builders; /* one per worker */
-    gpu *device;        /* NULL: the CPU */
+    producer **producers; /* one per worker */
+    size_t worker_count;
+    gpu *device; /* NULL: the CPU */
     bool omit_tables;
     bool on_request; /* `order` then only counts the requests so far */
     void *stream;    /* the consumer's */
@@ -62,10 +63,10 @@ static void drop_holder(perch_loader *loader)
     pthread_cond_destroy(&loader->can_deliver);
     pthread_cond_destroy(&loader->can_start);
     pthread_mutex_destroy(&loader->lock);
-    perch_close(loader->runtime);
+    session_release(loader->runtime);
     share_close(&loader->share);
     free(loader->counts);
-    free(loader->builders);
+    free(loader->producers);
     free(loader->queue);
     free(loader);
 }
@@ -100,7 +101,7 @@ static perch_status add_batch(perch_loader *loader, perch_error *err)
     perch_batch *batch;
     const buffer empty =
         loader->device ? gpu_loader_buffer(loader->device) : (buffer){.budget = &runtime->growth};
-    TRY(batch_create(&runtime->context.data, empty, &batch, err));
+    TRY(batch_create(&runtime->sampling, empty, &batch, err));
     const perch_status status = batch_reserve(batch, &loader->most, true, err);
     if (status != PERCH_OK) {
         batch_destroy(batch);
@@ -130,7 +131,7 @@ static perch_status fill_pool(perch_loader *loader, perch_error *err)
 }
 
 /* Called and returns with the lock held. */
-static void make_next(perch_loader *loader, builder *self)
+static void make_next(perch_loader *loader, producer *self)
 {
     const int64_t index = loader->started++;
     ticket *place = &loader->queue[index % loader->queue_length];
@@ -146,10 +147,13 @@ static void make_next(perch_loader *loader, builder *self)
     stage_seconds spent = {0};
     const root_request request =
         asked ? asked->roots
-              : job_request(batch->data, &loader->share, schedule_epoch(&loader->order, index),
+              : job_request(batch->sampling, &loader->share, schedule_epoch(&loader->order, index),
                             schedule_number(&loader->order, index));
     const bool omit_tables = loader->omit_tables || (asked && asked->omit_tables);
-    const perch_status status = builder_run(self, &request, !omit_tables, batch, &spent, &err);
+    perch_status status = producer_begin(self, &err);
+    if (status == PERCH_OK)
+        status = producer_run(self, &request, !omit_tables, batch, &spent, &err);
+    producer_end(self, status);
     free(asked);
 
     pthread_mutex_lock(&loader->lock);
@@ -172,7 +176,7 @@ static perch_status work(void *context, size_t task, size_t worker, perch_error 
     while (!loader->stopping)
         if (loader->idle && loader->started < MIN(loader->order.count, loader->failed_at) &&
             loader->started - loader->delivered < loader->queue_length)
-            make_next(loader, loader->builders[worker]);
+            make_next(loader, loader->producers[worker]);
         else
             pthread_cond_wait(&loader->can_start, &loader->lock);
     pthread_mutex_unlock(&loader->lock);
@@ -182,54 +186,82 @@ static perch_status work(void *context, size_t task, size_t worker, perch_error 
 static perch_status plan_batches(perch_loader *loader, const perch_loader_options *options,
                                  perch_error *err)
 {
-    const catalog *data = &loader->runtime->context.data;
-    int64_t per_epoch = catalog_batches_per_epoch(data);
+    const scheme *sampling = &loader->runtime->sampling;
+    int64_t per_epoch = scheme_batches_per_epoch(sampling);
     loader->on_request = options->on_request;
     if (options->on_request)
         return options->start_epoch || options->start_batch || options->epochs || options->batches
                    ? fail(err, PERCH_EINVAL, "a loader on request has no start and no limits")
                    : PERCH_OK;
-    if (roots_are_local(data, options->ranks) && options->rank >= 0 &&
+    if (roots_are_local(sampling, options->ranks) && options->rank >= 0 &&
         options->rank < options->ranks) {
-        TRY(share_open(&loader->share, data, options->rank, options->ranks, err));
+        TRY(share_open(&loader->share, sampling, options->rank, options->ranks, err));
         per_epoch = loader->share.steps * options->ranks;
     }
     TRY(schedule_init(&loader->order, options, per_epoch, err));
-    return cluster_is_alone(data->peers) ? schedule_check_busy(&loader->order, err) : PERCH_OK;
+    return cluster_is_alone(sampling->data->peers) ? schedule_check_busy(&loader->order, err)
+                                                   : PERCH_OK;
+}
+
+static perch_status choose_device(perch_loader *loader, const perch_loader_options *options,
+                                  perch_error *err)
+{
+    const perch_runtime *runtime = loader->runtime;
+    const perch_device in_turn = runtime->fed_count
+                                     ? runtime->fed[(size_t)options->rank % runtime->fed_count]->id
+                                     : (perch_device){PERCH_CPU};
+    TRY(session_find_device(runtime, options->device ? *options->device : in_turn, options->stream,
+                            &loader->device, err));
+    if (!loader->device && runtime->fed_count)
+        return fail(err, PERCH_EINVAL, "this job's plan is for GPUs; set device: cpu for the CPU");
+    return PERCH_OK;
+}
+
+/* Beginning once reserves a producer's buffers, so that it is opening that fails if they do not
+ * fit.
+ */
+static perch_status add_producer(perch_loader *loader, size_t worker, perch_error *err)
+{
+    perch_runtime *runtime = loader->runtime;
+    producer **added = &loader->producers[worker];
+    const producer_settings settings = {
+        .sampling = &runtime->sampling,
+        .slot = &runtime->slot,
+        .device = loader->device,
+        .counts = loader->counts,
+        .node = session_worker_node(runtime, loader->device, worker),
+        .most = &loader->most,
+        .budget = &runtime->growth,
+    };
+    TRY(producer_create(settings, added, err));
+    return producer_end(*added, producer_begin(*added, err));
 }
 
 static perch_status start(perch_loader *loader, const perch_loader_options *options,
                           perch_error *err)
 {
     perch_runtime *runtime = loader->runtime;
-    planning *context = &runtime->context;
+    snapshot *planned = snapshot_acquire(&runtime->slot);
+    loader->worker_count = planned->workers_per_loader;
+    loader->queue_length = (int64_t)planned->stages.prefetch + 1;
+    snapshot_release(planned);
     TRY(plan_batches(loader, options, err));
-    const perch_device *in_turn =
-        perch_runtime_device_at(runtime, (size_t)options->rank % MAX(runtime->fed_count, 1));
-    TRY(runtime_find_device(runtime, *(options->device ? options->device : in_turn),
-                            options->stream, &loader->device, err));
-    if (!loader->device && runtime->fed_count)
-        return fail(err, PERCH_EINVAL, "this job's plan is for GPUs; set device: cpu for the CPU");
-    const size_t worker_count = runtime->workers_per_loader;
-    bounds_of_job(&context->data, &loader->most);
+    TRY(choose_device(loader, options, err));
+
+    bounds_of_job(&runtime->sampling, &loader->most);
     loader->stream = options->stream;
     loader->omit_tables = options->omit_tables;
     loader->failed_at = NONE_FAILED;
-    loader->queue_length = (int64_t)runtime->stages.prefetch + 1;
     loader->queue = calloc((size_t)loader->queue_length, sizeof(ticket));
-    loader->builders = calloc(worker_count, sizeof(builder *));
-    if (!loader->queue || !loader->builders)
+    loader->producers = calloc(loader->worker_count, sizeof(producer *));
+    if (!loader->queue || !loader->producers)
         return fail_memory(err, "a loader");
-    TRY(traffic_create(&runtime->rows, &loader->counts, err));
-    for (size_t i = 0; i < worker_count; i++) {
-        TRY(builder_create(runtime, loader->device, loader->counts, true, &loader->builders[i],
-                           err));
-        TRY(builder_reserve(loader->builders[i], runtime, &loader->most, err));
-        loader->builders[i]->host->reader.node = runtime_worker_node(runtime, loader->device, i);
-    }
+    TRY(traffic_create(&runtime->data, &runtime->place, &loader->counts, err));
+    for (size_t i = 0; i < loader->worker_count; i++)
+        TRY(add_producer(loader, i, err));
     TRY(fill_pool(loader, err));
-    TRY(runtime_start_workers(runtime, loader->device, worker_count, &loader->pool, err));
-    workers_start(loader->pool, worker_count, work, loader);
+    TRY(session_start_workers(runtime, loader->device, loader->worker_count, &loader->pool, err));
+    workers_start(loader->pool, loader->worker_count, work, loader);
     return PERCH_OK;
 }
 
@@ -239,15 +271,15 @@ perch_status perch_loader_open(perch_runtime *runtime, const perch_loader_option
     REQUIRE(runtime, err);
     REQUIRE(out, err);
     perch_loader_options own;
-    TRY(runtime_check_process(runtime, err));
+    TRY(session_check_process(runtime, err));
     TRY(OPTIONS_COPY(&own, options, err));
     const bool as_group = own.rank == 0 && own.ranks == 0;
-    own.rank = as_group ? perch_runtime_rank(runtime) : own.rank;
-    own.ranks = as_group ? perch_runtime_ranks(runtime) : own.ranks;
+    own.rank = as_group ? runtime->peers.all.rank : own.rank;
+    own.ranks = as_group ? runtime->peers.all.ranks : own.ranks;
     perch_loader *loader = calloc(1, sizeof *loader);
     if (!loader)
         return fail_memory(err, "a loader");
-    runtime_retain(runtime);
+    session_retain(runtime);
     loader->runtime = runtime;
     atomic_init(&loader->holders, 1);
     pthread_mutex_init(&loader->lock, NULL);
@@ -277,13 +309,13 @@ perch_status perch_loader_submit(perch_loader *loader, const perch_sample_reques
     REQUIRE(request, err);
     perch_sample_request own;
     kept_request *kept;
-    TRY(runtime_check_process(loader->runtime, err));
+    TRY(session_check_process(loader->runtime, err));
     TRY(OPTIONS_COPY(&own, request, err));
     if (!loader->on_request)
         return fail(err, PERCH_EINVAL, "this loader was not opened with on_request");
     if (own.device || own.stream)
         return fail(err, PERCH_EINVAL, "a loader's batches go to its own device and stream");
-    TRY(request_keep(&loader->runtime->context.data, &own, &kept, err));
+    TRY(request_keep(&loader->runtime->sampling, &own, &kept, err));
     pthread_mutex_lock(&loader->lock);
     *(loader->first_request ? &loader->last_request->next : &loader->first_request) = kept;
     loader->last_request = kept;
@@ -317,7 +349,7 @@ perch_status perch_loader_wait(perch_loader *loader, double seconds, bool *ready
 {
     REQUIRE(loader, err);
     REQUIRE(ready, err);
-    TRY(runtime_check_process(loader->runtime, err));
+    TRY(session_check_process(loader->runtime, err));
     const double began = clock_seconds();
     const double end = began + fmin(fmax(seconds, 0), LONGEST_WAIT_SECONDS);
     const struct timespec until = {(time_t)end, (long)((end - floor(end)) * 1e9)};
@@ -344,7 +376,7 @@ static perch_status await_next(perch_loader *loader, perch_batch **out, perch_er
         pthread_cond_wait(&loader->can_deliver, &loader->lock);
     if (loader->delivered == loader->failed_at)
         return error_forward(err, &loader->failure);
-    TRY(perch_batch_hand_to(next->batch, loader->stream, err));
+    TRY(batch_hand_to(next->batch, loader->stream, err));
     *out = next->batch;
     atomic_store(&next->batch->holders, 1);
     atomic_fetch_add(&loader->holders, 1);
@@ -369,8 +401,8 @@ static void stop(perch_loader *loader)
     pthread_mutex_unlock(&loader->lock);
     workers_destroy(loader->pool);
 
-    for (size_t i = 0; loader->builders && i < loader->runtime->workers_per_loader; i++)
-        builder_destroy(loader->builders[i]);
+    for (size_t i = 0; loader->producers && i < loader->worker_count; i++)
+        producer_destroy(loader->producers[i]);
     for (int64_t i = 0; loader->queue && i < loader->queue_length; i++)
         batch_destroy(loader->queue[i].batch);
     batch_destroy_all(loader->idle);
@@ -383,7 +415,7 @@ perch_status perch_loader_next(perch_loader *loader, perch_batch **out, perch_er
 {
     REQUIRE(loader, err);
     REQUIRE(out, err);
-    TRY(runtime_check_process(loader->runtime, err));
+    TRY(session_check_process(loader->runtime, err));
     const double began = clock_seconds();
     pthread_mutex_lock(&loader->lock);
     const perch_status status = await_next(loader, out, err);
@@ -399,12 +431,12 @@ perch_status perch_loader_report(perch_loader *loader, char **json, perch_error 
 {
     REQUIRE(loader, err);
     REQUIRE(json, err);
-    TRY(runtime_check_process(loader->runtime, err));
+    TRY(session_check_process(loader->runtime, err));
     pthread_mutex_lock(&loader->lock);
-    json_t *report = json_pack("{sI sI s{sf sf sf}}", "batches", (json_int_t)loader->made,
-                               "workers", (json_int_t)loader->runtime->workers_per_loader,
-                               "seconds", "sample", loader->spent.sample, "gather",
-                               loader->spent.gather, "waiting", loader->wait_seconds);
+    json_t *report =
+        json_pack("{sI sI s{sf sf sf}}", "batches", (json_int_t)loader->made, "workers",
+                  (json_int_t)loader->worker_count, "seconds", "sample", loader->spent.sample,
+                  "gather", loader->spent.gather, "waiting", loader->wait_seconds);
     pthread_mutex_unlock(&loader->lock);
     json_merge(&report, traffic_report(loader->counts));
     return json_finish(report, json, err);
@@ -412,7 +444,7 @@ perch_status perch_loader_report(perch_loader *loader, char **json, perch_error 
 
 void perch_loader_close(perch_loader *loader)
 {
-    if (!loader || runtime_is_inherited(loader->runtime))
+    if (!loader || session_is_inherited(loader->runtime))
         return;
     stop(loader);
     drop_holder(loader);

@@ -8,6 +8,7 @@
 #include "runtime/job/keys.h"
 #include "runtime/planning/edge_reads.h"
 #include "runtime/sampler/bounds.h"
+#include "runtime/sampler/kinds/kind.h"
 #include "runtime/store/files.h"
 
 #include <xxhash.h>
@@ -16,13 +17,13 @@ static const char *const estimate_names[ESTIMATE_KINDS] = {"degree", "presample"
                                                            "blend"};
 
 /* Raise it with any change to what the estimators compute. */
-enum { ESTIMATES_VERSION = 1 };
+enum { ESTIMATES_VERSION = 2 };
 
 static perch_status read_sources(void *context, size_t relation, int64_t first, int64_t count,
                                  void *out, perch_error *err)
 {
     const trial_request *trials = &((const estimator *)context)->trials;
-    const stored_array *sources = &trials->data->relations[relation].lists.sources;
+    const stored_array *sources = &trials->sampling->relations[relation].lists.sources;
     const size_t bytes = array_row_bytes(sources);
     TRY(check_cancelled(trials->observer, err));
     return read_range(sources, (uint64_t)first * bytes, (size_t)count * bytes, out, err);
@@ -37,13 +38,14 @@ static int hash_text(const char *text, size_t bytes, void *key)
 static perch_status cache_key(const estimator *self, uint64_t *key, perch_error *err)
 {
     static const char *const idle[] = {"tables", "omit", "edge_ids"};
-    const catalog *data = self->trials.data;
-    const uint64_t facts[] = {ESTIMATES_VERSION, DRAWS_VERSION, data->dataset->manifest_checksum,
-                              data->job.seed, scope_print(self->trials.scope)};
+    const scheme *sampling = self->trials.sampling;
+    const uint64_t facts[] = {ESTIMATES_VERSION, DRAWS_VERSION,
+                              sampling->dataset->manifest_checksum, sampling->job->seed,
+                              scope_print(self->trials.scope)};
     *key = XXH3_64bits(facts, sizeof facts);
     for (size_t i = 0; i < self->graph.relation_count; i++)
-        *key = mix(*key, self->graph.relations[i].table_rows ? 1 + data->edge_ids : 0);
-    json_t *settings = describe_section(&data->job, "loader", false);
+        *key = mix(*key, self->graph.relations[i].table_rows ? 1 + sampling->data->edge_ids : 0);
+    json_t *settings = describe_section(sampling->job, "loader", false);
     for (size_t i = 0; i < COUNT_OF(idle); i++)
         json_object_del(settings, idle[i]);
     const bool hashed = json_dump_callback(settings, hash_text, key, JSON_SORT_KEYS) == 0;
@@ -54,7 +56,7 @@ static perch_status cache_key(const estimator *self, uint64_t *key, perch_error 
 /* Whole epochs where those are short, so that a short last batch has its proper weight. */
 static int64_t whole_epochs(const trial_request *trials, int64_t batches)
 {
-    const int64_t per_epoch = MAX(1, scope_batches(trials->scope, trials->data));
+    const int64_t per_epoch = MAX(1, scope_batches(trials->scope, trials->sampling));
     return per_epoch > batches ? batches
                                : (int64_t)round_up((uint64_t)batches, (uint64_t)per_epoch);
 }
@@ -63,14 +65,14 @@ static int64_t whole_epochs(const trial_request *trials, int64_t batches)
  * smallest batch waits for a round trip at each hop. */
 static int64_t short_trial_batches(const trial_request *trials)
 {
-    const catalog *data = trials->data;
+    const scheme *sampling = trials->sampling;
     batch_bounds most;
-    bounds_of_job(data, &most);
+    bounds_of_job(sampling, &most);
     uint64_t edges = (uint64_t)spec_root_count(&most.outline) + 1;
-    for (size_t i = 0; i < data->dataset->edge_type_count; i++)
+    for (size_t i = 0; i < sampling->dataset->edge_type_count; i++)
         edges = size_add(edges, most.edges[i]);
     const uint64_t longest =
-        trials->scope->has_remote_parts || catalog_has_remote_parts(data) ? 64 : 1024;
+        trials->scope->has_remote_parts || catalog_has_remote_parts(sampling->data) ? 64 : 1024;
     return whole_epochs(trials, (int64_t)MAX(16, MIN(longest, 32000000 / edges)));
 }
 
@@ -87,7 +89,7 @@ static perch_status presample(estimator *self, estimate *out, perch_error *err)
 {
     enum { FEWEST = 128, MOST = 4096 };
     const trial_request *trials = &self->trials;
-    const int64_t epoch = MIN(scope_batches(trials->scope, trials->data), MOST);
+    const int64_t epoch = MIN(scope_batches(trials->scope, trials->sampling), MOST);
     trial_totals totals;
     return run_trial(self, epoch < FEWEST ? whole_epochs(trials, FEWEST) : epoch, out, &totals,
                      err);
@@ -110,38 +112,39 @@ static perch_status blended(estimator *self, estimate *out, perch_error *err)
     for (size_t r = 0; r < graph->relation_count; r++) {
         blend_estimates(estimate_lists(predicted, r), estimate_lists(out, r),
                         graph->node_counts[graph->relations[r].to], batches);
-        if (self->trials.data->edge_ids)
+        if (self->trials.sampling->data->edge_ids)
             blend_estimates(estimate_edges(predicted, r), estimate_edges(out, r),
                             graph->relations[r].table_rows, batches);
     }
     return PERCH_OK;
 }
 
-static perch_status work_out(const catalog *data, estimate_kind kind, estimate *out,
+static perch_status work_out(const scheme *sampling, estimate_kind kind, estimate *out,
                              perch_error *err)
 {
     TRY(kind == BY_DEGREE ? estimate_by_degree(out, err) : estimate_by_probability(out, err));
-    return estimate_edge_reads(data, out, err);
+    return estimate_edge_reads(sampling, out, err);
 }
 
 static perch_status compute_estimate(estimator *self, estimate_kind kind, estimate *out,
                                      perch_error *err)
 {
-    const catalog *data = self->trials.data;
+    const scheme *sampling = self->trials.sampling;
     TRY(estimator_blank(self, out, err));
     if (kind == BY_BLEND)
         return blended(self, out, err);
     if (kind == BY_DEGREE)
-        return work_out(data, kind, out, err);
+        return work_out(sampling, kind, out, err);
 
-    const bool cached = data->dataset->path; /* wrapped arrays have no checksums to know them by */
+    const bool cached =
+        sampling->dataset->path; /* wrapped arrays have no checksums to know them by */
     cache_entry entry = {estimate_names[kind], 0, out->values.data, estimate_bytes(&self->graph)};
     if (cached)
         TRY(cache_key(self, &entry.key, err));
     if (cached && cache_load(&entry))
         return PERCH_OK;
-    TRY(kind == BY_PRESAMPLE ? presample(self, out, err) : work_out(data, kind, out, err));
-    TRY(files_confirm(data, err));
+    TRY(kind == BY_PRESAMPLE ? presample(self, out, err) : work_out(sampling, kind, out, err));
+    TRY(files_confirm(sampling->data, err));
     if (cached)
         cache_store(&entry, self->trials.observer);
     return PERCH_OK;
@@ -159,16 +162,16 @@ static perch_status get_estimate(estimator *self, estimate_kind kind, const esti
     return status;
 }
 
-static perch_status fill_column(const catalog *data, value_column *column, perch_error *err)
+static perch_status fill_column(const scheme *sampling, value_column *column, perch_error *err)
 {
     enum { ROWS = 4096 };
-    const int64_t count = dataset_owner_at(data->dataset, column->type).rows;
+    const int64_t count = dataset_owner_at(sampling->dataset, column->type).rows;
     TRY(buffer_reserve(&column->values, (uint64_t)count * sizeof(double), "values to rank by",
                        err));
     double *values = column->values.data;
     if (!column->table) {
         for (int64_t i = 0; i < count; i++)
-            values[i] = mix_unit(mix(mix(data->job.seed, column->type), (uint64_t)i));
+            values[i] = mix_unit(mix(mix(sampling->job->seed, column->type), (uint64_t)i));
         return PERCH_OK;
     }
     const size_t bytes = array_row_bytes(column->table);
@@ -193,7 +196,7 @@ static perch_status get_column(estimator *self, size_t type, const stored_array 
         if (!column)
             return fail_memory(err, "values to rank by");
         *column = (value_column){table, type, {.budget = self->trials.budget}, self->columns};
-        const perch_status status = fill_column(self->trials.data, column, err);
+        const perch_status status = fill_column(self->trials.sampling, column, err);
         if (status != PERCH_OK) {
             buffer_free(&column->values);
             return status;
@@ -222,10 +225,12 @@ static perch_status get_hotness(void *context, const char *name, size_t source, 
                                 perch_error *err)
 {
     estimator *self = context;
-    const catalog *data = self->trials.data;
-    const bool by_edge = data->sources[source].table && data->sources[source].of_edges;
-    const size_t type = data->entries[source].type + (by_edge ? data->dataset->node_type_count : 0);
-    const array_owner owner = dataset_owner_at(data->dataset, type);
+    const scheme *sampling = self->trials.sampling;
+    const bool by_edge =
+        sampling->data->sources[source].table && sampling->data->sources[source].of_edges;
+    const size_t type =
+        sampling->data->entries[source].type + (by_edge ? sampling->dataset->node_type_count : 0);
+    const array_owner owner = dataset_owner_at(sampling->dataset, type);
     estimate_kind kind = 0;
     while (kind < ESTIMATE_KINDS && !same_text(name, estimate_names[kind]))
         kind++;
@@ -240,7 +245,7 @@ static perch_status get_hotness(void *context, const char *name, size_t source, 
         return get_column(self, type, table, &out->values, err);
     const estimate *reads;
     TRY(get_estimate(self, kind, &reads, err));
-    out->reads = estimate_of_source(data, reads, source);
+    out->reads = estimate_of_source(sampling, reads, source);
     return PERCH_OK;
 }
 
@@ -248,14 +253,14 @@ static perch_status get_demand(void *context, size_t source, bool per_item, dema
                                perch_error *err)
 {
     estimator *self = context;
-    const catalog *data = self->trials.data;
+    const scheme *sampling = self->trials.sampling;
     const estimate *reads = NULL;
     if (per_item)
         TRY(get_estimate(self, BY_BLEND, &reads, err));
     if (!self->has_totals)
         TRY(run_trial(self, short_trial_batches(&self->trials), NULL, &self->totals, err));
     self->has_totals = true;
-    *out = trial_demand(data, source, &self->totals, reads);
+    *out = trial_demand(sampling, source, &self->totals, reads);
     return PERCH_OK;
 }
 
@@ -268,8 +273,8 @@ perch_status estimator_blank(estimator *self, estimate *out, perch_error *err)
 perch_status estimator_init(estimator *out, const trial_request *trials, workload *work,
                             perch_error *err)
 {
-    const catalog *data = trials->data;
-    const perch_dataset *dataset = data->dataset;
+    const scheme *sampling = trials->sampling;
+    const perch_dataset *dataset = sampling->dataset;
     *out = (estimator){.trials = *trials};
     int64_t *counts = arena_alloc(&out->pool, dataset->node_type_count, sizeof *counts);
     relation_shape *relations =
@@ -279,15 +284,18 @@ perch_status estimator_init(estimator *out, const trial_request *trials, workloa
     for (size_t i = 0; i < dataset->node_type_count; i++)
         counts[i] = dataset->nodes[i].count;
     for (size_t i = 0; i < dataset->edge_type_count; i++) {
-        const edge_type *edges = &data->relations[i].lists;
-        relations[i] = (relation_shape){edges->from, edges->to, edges->offsets.view.data,
+        const edge_type *edges = &sampling->relations[i].lists;
+        relations[i] = (relation_shape){edges->from,
+                                        edges->to,
+                                        edges->offsets.view.data,
                                         array_row_bytes(&edges->sources),
-                                        data->fanout.counts + i * data->fanout.hops};
+                                        sampling->fanout.counts + i * sampling->fanout.hops,
+                                        sampling->relations[i].kind->inclusion};
     }
-    for (size_t i = dataset->edge_type_count; i < data->count; i++)
-        if (data->sources[i].of_edges)
-            relations[data->entries[i].type].table_rows = data->sources[i].rows;
-    const bool links = catalog_has_links(data);
+    for (size_t i = dataset->edge_type_count; i < sampling->data->count; i++)
+        if (sampling->data->sources[i].of_edges)
+            relations[sampling->data->entries[i].type].table_rows = sampling->data->sources[i].rows;
+    const bool links = samples_links(sampling);
     out->graph = (sampled_graph){
         .node_counts = counts,
         .node_type_count = dataset->node_type_count,
@@ -295,15 +303,15 @@ perch_status estimator_init(estimator *out, const trial_request *trials, workloa
         .relation_count = dataset->edge_type_count,
         .context = out,
         .read_sources = read_sources,
-        .hops = data->fanout.hops,
-        .replace = data->job.replace,
-        .expand_all = data->job.expand == EXPAND_ALL,
-        .root_type = data->root_type,
-        .roots = data->roots.ids && !links ? data->roots.ids->view.data : NULL,
-        .root_count = data->roots.count,
-        .links = links ? &relations[data->links.relation] : NULL,
-        .negatives = MAX(data->job.negatives, 0),
-        .batch_size = data->job.batch_size,
+        .hops = sampling->fanout.hops,
+        .replace = sampling->job->replace,
+        .expand_all = sampling->job->expand == EXPAND_ALL,
+        .root_type = sampling->root_type,
+        .roots = sampling->roots.ids && !links ? sampling->roots.ids->view.data : NULL,
+        .root_count = sampling->roots.count,
+        .links = links ? &relations[sampling->links.relation] : NULL,
+        .negatives = MAX(sampling->job->negatives, 0),
+        .batch_size = sampling->job->batch_size,
     };
     if (trials->scope->share_count) {
         out->graph.roots = trials->scope->roots.data;

@@ -293,7 +293,7 @@ static perch_status read_heading(profile *described, const doc_node *root, perch
 }
 
 perch_status profile_read(profile *out, const job_settings *job, const perch_observer *observer,
-                          workload *work, perch_error *err)
+                          perch_error *err)
 {
     *out = (profile){.path = job->dataset.text, .observer = observer};
     out->sources = arena_alloc(&out->pool, MAX_SOURCES, sizeof *out->sources);
@@ -309,12 +309,12 @@ perch_status profile_read(profile *out, const job_settings *job, const perch_obs
     TRY(read_sources(out, doc_find(&root, "tables"), true, err));
     if (out->count == 0)
         return fail(err, PERCH_EFORMAT, "%s has neither tables nor lists", out->path);
-    *work = (workload){.sources = out->sources,
-                       .source_count = out->count,
-                       .expected = {out, get_demand},
-                       .hotness = get_hotness,
-                       .hotness_context = out};
-    return read_buffers(out, &root, work, err);
+    out->work = (workload){.sources = out->sources,
+                           .source_count = out->count,
+                           .expected = {out, get_demand},
+                           .hotness = get_hotness,
+                           .hotness_context = out};
+    return read_buffers(out, &root, &out->work, err);
 }
 
 void profile_free(profile *described)

@@ -21,11 +21,12 @@ typedef struct profile {
     demand *demands;
     const double **random; /* per source, values to rank by */
     size_t count;
+    workload work;
 } profile;
 
-/* Reads the job's `dataset`, and describes it in `work`. Call profile_free whatever the result. */
+/* Reads the job's `dataset`. Call profile_free whatever the result. */
 perch_status profile_read(profile *out, const job_settings *job, const perch_observer *observer,
-                          workload *work, perch_error *err);
+                          perch_error *err);
 void profile_free(profile *described);
 
 #endif

@@ -16,14 +16,14 @@ typedef struct host_scope {
 } host_scope;
 
 /* `hosts` has an entry for each rank; the host's are those where it is `which`. */
-perch_status scope_open(host_scope *out, const catalog *data, const int32_t *hosts, int32_t ranks,
-                        int32_t which, perch_error *err);
+perch_status scope_open(host_scope *out, const scheme *sampling, const int32_t *hosts,
+                        int32_t ranks, int32_t which, perch_error *err);
 void scope_close(host_scope *scope);
 
 /* The batches that the host makes of an epoch, or with global roots could be dealt; and the request
  * for the index-th. */
-int64_t scope_batches(const host_scope *scope, const catalog *data);
-root_request scope_request(const host_scope *scope, const catalog *data, int64_t epoch,
+int64_t scope_batches(const host_scope *scope, const scheme *sampling);
+root_request scope_request(const host_scope *scope, const scheme *sampling, int64_t epoch,
                            int64_t index);
 
 /* A hash of which roots those are. */

@@ -6,7 +6,7 @@
 #include "runtime/planning/scope.h"
 
 typedef struct trial_request {
-    const catalog *data;
+    const scheme *sampling;
     const host_scope *scope;
     size_t threads;
     ledger *budget;
@@ -30,9 +30,9 @@ perch_status trial_run(const trial_request *order, estimate *reads, trial_totals
                        perch_error *err);
 
 /* One source's share of a trial's results. */
-demand trial_demand(const catalog *data, size_t source, const trial_totals *totals,
+demand trial_demand(const scheme *sampling, size_t source, const trial_totals *totals,
                     const estimate *reads);
 
-const float *estimate_of_source(const catalog *data, const estimate *reads, size_t source);
+const float *estimate_of_source(const scheme *sampling, const estimate *reads, size_t source);
 
 #endif

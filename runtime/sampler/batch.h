@@ -25,7 +25,7 @@ typedef struct batch_edges {
 
 struct perch_batch {
     arena pool;
-    const catalog *data;
+    const scheme *sampling;
     perch_key key;
     int32_t hops;
     batch_nodes *nodes; /* by node type */
@@ -53,7 +53,8 @@ struct perch_batch {
 enum { WRITE_SLACK = PICK_SLACK };
 
 /* Its buffers are like `empty`, and so on the host or on a GPU. */
-perch_status batch_create(const catalog *data, buffer empty, perch_batch **out, perch_error *err);
+perch_status batch_create(const scheme *sampling, buffer empty, perch_batch **out,
+                          perch_error *err);
 void batch_destroy(perch_batch *batch);
 
 /* Destroys a chain linked by `next`. */
@@ -76,10 +77,13 @@ static inline int64_t batch_rows_for(const perch_batch *batch, batch_table table
     return table.of_edges ? batch->edges[table.type].count : batch->nodes[table.type].count;
 }
 
+/* Has a stream of the batch's GPU, if it is on one, wait for it. */
+perch_status batch_hand_to(const perch_batch *batch, void *stream, perch_error *err);
+
 /* Gives a batch the spec's key, hops and shape of links. */
 void batch_begin(perch_batch *batch, const batch_spec *spec);
 
-uint64_t batch_bytes(const catalog *data, const batch_bounds *most, bool with_tables);
+uint64_t batch_bytes(const scheme *sampling, const batch_bounds *most, bool with_tables);
 perch_status batch_reserve(perch_batch *batch, const batch_bounds *most, bool with_tables,
                            perch_error *err);
 

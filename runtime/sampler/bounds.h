@@ -15,12 +15,12 @@ typedef struct batch_bounds {
     uint64_t expansions[MAX_SOURCES]; /* how many lists are read */
 } batch_bounds;
 
-/* Where catalog_why_cpu has a reason, the true bounds are absurd, and these are generous estimates
+/* Where scheme_why_cpu has a reason, the true bounds are absurd, and these are generous estimates
  * instead. `strict` gives true bounds for any directional subgraph. */
-void bounds_of(const catalog *data, const batch_spec *spec, bool strict, batch_bounds *out);
+void bounds_of(const scheme *sampling, const batch_spec *spec, bool strict, batch_bounds *out);
 
 /* For all of the job's own batches. */
-void bounds_of_job(const catalog *data, batch_bounds *out);
+void bounds_of_job(const scheme *sampling, batch_bounds *out);
 
 static inline uint64_t batch_table_rows(const batch_bounds *sizes, batch_table table)
 {
@@ -28,6 +28,6 @@ static inline uint64_t batch_table_rows(const batch_bounds *sizes, batch_table t
 }
 
 /* Of any one node type or table. */
-uint64_t bounds_most_rows(const catalog *data, const batch_bounds *most);
+uint64_t bounds_most_rows(const scheme *sampling, const batch_bounds *most);
 
 #endif

@@ -12,7 +12,7 @@
 enum { LINKS_AT_A_TIME = 1024 };
 
 typedef struct link_batch {
-    const catalog *data;
+    const scheme *sampling;
     const root_request *request;
     link_shape shape;
     int64_t *sources; /* the links', and then the negatives'; `destinations` follows it */
@@ -27,15 +27,15 @@ typedef struct link_batch {
 static perch_status read_links(const link_batch *links, int64_t first, int64_t count,
                                perch_error *err)
 {
-    const catalog *data = links->data;
-    const link_source *source = &data->links;
+    const scheme *sampling = links->sampling;
+    const link_source *source = &sampling->links;
     int64_t ids[LINKS_AT_A_TIME];
     union {
         int64_t wide[2 * LINKS_AT_A_TIME];
         uint32_t narrow[2 * LINKS_AT_A_TIME];
     } read;
     for (int64_t i = 0; i < count; i++)
-        TRY(split_member(data, links->request, first + i, source->ends.view.shape[0],
+        TRY(split_member(sampling, links->request, first + i, source->ends.view.shape[0],
                          &links->input_ids[first + i], &ids[i], err));
     TRY(read_rows(&source->ends, (row_choice){ids, count}, &read, err));
     for (int64_t i = 0; i < count; i++) {
@@ -48,27 +48,28 @@ static perch_status read_links(const link_batch *links, int64_t first, int64_t c
         links->labels[first + i] =
             (float)dtype_real_at(source->labels->view.dtype, &read, (size_t)i) +
             source->label_shift;
-    if (!links_have_own_times(data))
+    if (!links_have_own_times(sampling))
         return PERCH_OK;
-    return times_of_rows(&data->clock, data->relations[source->relation].time_table, ids, 0, count,
-                         links->times + first, err);
+    return times_of_rows(&sampling->clock, sampling->relations[source->relation].time_table, ids, 0,
+                         count, links->times + first, err);
 }
 
 /* For a link whose time has not been read with it. */
 static perch_status find_time(const link_batch *links, int64_t index, perch_error *err)
 {
-    const catalog *data = links->data;
+    const scheme *sampling = links->sampling;
     const int64_t ends[] = {links->sources[index], links->destinations[index]};
     int64_t *time = &links->times[index];
     if (links->request->times)
-        return requested_time(data, links->request, index, time, err);
-    if (links_have_own_times(data))
+        return requested_time(sampling, links->request, index, time, err);
+    if (links_have_own_times(sampling))
         return fail(err, PERCH_EINVAL, "the job's links have times, so the request needs `times`");
-    *time = data->job.time.text ? INT64_MIN : INT64_MAX;
+    *time = sampling->job->time.text ? INT64_MIN : INT64_MAX;
     for (size_t end = 0; end < COUNT_OF(ends); end++) {
         int64_t of_end = INT64_MIN;
-        if (data->links.end_times[end])
-            TRY(time_of_row(&data->clock, data->links.end_times[end], ends[end], &of_end, err));
+        if (sampling->links.end_times[end])
+            TRY(time_of_row(&sampling->clock, sampling->links.end_times[end], ends[end], &of_end,
+                            err));
         *time = MAX(*time, of_end);
     }
     return PERCH_OK;
@@ -87,7 +88,8 @@ static perch_status find_links(const link_batch *links, perch_error *err)
         links->sources[i] = request->ids[i];
         links->destinations[i] = request->destinations[i];
     }
-    for (int64_t i = 0; !(request->split && links_have_own_times(links->data)) && i < count; i++)
+    for (int64_t i = 0; !(request->split && links_have_own_times(links->sampling)) && i < count;
+         i++)
         TRY(find_time(links, i, err));
     return PERCH_OK;
 }
@@ -119,7 +121,7 @@ static perch_status add_negatives(const link_batch *links, int64_t first, int64_
         wanted[i - first] = (wanted_negative){
             own, links->times[link], {links->sources[link], links->destinations[link]}};
     }
-    TRY((range.rivals ? draw_rivals : draw_negatives)(links->data, wanted, count, err));
+    TRY((range.rivals ? draw_rivals : draw_negatives)(links->sampling, wanted, count, err));
     for (int64_t i = first; i < first + count; i++) {
         if (i < links->shape.sources)
             links->sources[i] = wanted[i - first].ends[0];
@@ -130,7 +132,7 @@ static perch_status add_negatives(const link_batch *links, int64_t first, int64_
 
 static void exclude(const link_batch *links, pair_set set)
 {
-    const link_role role = links->data->relations[links->data->links.relation].role;
+    const link_role role = links->sampling->relations[links->sampling->links.relation].role;
     memset(set.cells, 0, (set.mask + 1) * sizeof *set.cells);
     for (int64_t i = 0; i < links->shape.count; i++) {
         const uint64_t print = pair_print(role, links->sources[i], links->destinations[i]);
@@ -150,17 +152,17 @@ static int64_t index_place(const link_batch *links, int64_t end)
 
 static void root_each_end(const link_batch *links, spec_room *room, const batch_spec *spec)
 {
-    const catalog *data = links->data;
+    const scheme *sampling = links->sampling;
     int64_t *roots = room->roots.data;
     disjoint_root *subgraphs = room->subgraphs.data;
-    time_scale clock = data->clock;
-    if (links->request->evaluated.count && links_have_own_times(data))
+    time_scale clock = sampling->clock;
+    if (links->request->evaluated.count && links_have_own_times(sampling))
         clock.until = false; /* nothing else would hide the link */
     for (int64_t end = 0; end < spec_root_count(spec); end++) {
         const int64_t pair = end < links->shape.sources ? end : end - links->shape.sources;
         subgraphs[end] = (disjoint_root){.group = pair % links->shape.count};
         time_limits(&clock, links->times[subgraphs[end].group], &subgraphs[end]);
-        roots[end] = links->sources[end] | end << data->id_bits;
+        roots[end] = links->sources[end] | end << sampling->id_bits;
         links->indices[index_place(links, end)] =
             end < spec->roots[0].count ? end : end - spec->roots[0].count;
     }
@@ -184,12 +186,12 @@ static int64_t root_distinct_ends(const link_batch *links, int64_t first, int64_
     return distinct;
 }
 
-perch_status spec_links(spec_room *room, const catalog *data, const root_request *request,
+perch_status spec_links(spec_room *room, const scheme *sampling, const root_request *request,
                         batch_spec *out, perch_error *err)
 {
     const link_shape shape = out->links;
     const int64_t ends = shape.sources + shape.destinations;
-    link_batch links = {data, request, shape, .sources = room->ends.data,
+    link_batch links = {sampling, request, shape, .sources = room->ends.data,
                         .input_ids = room->link_arrays.data};
     links.destinations = links.sources + shape.sources;
     links.times = links.sources + ends;
@@ -200,11 +202,11 @@ perch_status spec_links(spec_room *room, const catalog *data, const root_request
     for (int64_t first = shape.count; first < shape.destinations; first += NEGATIVES_AT_A_TIME)
         TRY(add_negatives(&links, first, MIN(NEGATIVES_AT_A_TIME, shape.destinations - first),
                           err));
-    if (excludes_links(data, request->evaluated)) {
+    if (excludes_links(sampling, request->evaluated)) {
         out->excluded.cells = room->excluded.data;
         exclude(&links, out->excluded);
     }
-    if (data->disjoint) {
+    if (sampling->disjoint) {
         root_each_end(&links, room, out);
         return PERCH_OK;
     }

@@ -5,26 +5,26 @@
 #include "kernels/draw.h"
 #include "runtime/store/files.h"
 
-int64_t root_at(const catalog *data, int64_t position)
+int64_t root_at(const scheme *sampling, int64_t position)
 {
-    const stored_array *ids = data->roots.ids;
+    const stored_array *ids = sampling->roots.ids;
     return ids ? id_at(ids->view.dtype, ids->view.data, position) : position;
 }
 
 /* NULL if the roots' type is not divided, which makes it one part. */
-static const owner_map *owners_of_roots(const catalog *data)
+static const owner_map *owners_of_roots(const scheme *sampling)
 {
-    const size_t type = catalog_has_links(data)
-                            ? data->dataset->node_type_count + data->links.relation
-                            : data->root_type;
-    return data->divided && data->divided->owner_maps[type].owners
-               ? &data->divided->owner_maps[type]
+    const size_t type = samples_links(sampling)
+                            ? sampling->dataset->node_type_count + sampling->links.relation
+                            : sampling->root_type;
+    return sampling->data->divided && sampling->data->divided->owner_maps[type].owners
+               ? &sampling->data->divided->owner_maps[type]
                : NULL;
 }
 
-static size_t part_of_root(const catalog *data, const owner_map *index, int64_t position)
+static size_t part_of_root(const scheme *sampling, const owner_map *index, int64_t position)
 {
-    return index ? index->owners[root_at(data, position)] : 0;
+    return index ? index->owners[root_at(sampling, position)] : 0;
 }
 
 /* The ranks from `first` that hold what it does. */
@@ -56,24 +56,24 @@ static void deal_ranks(root_share *out, size_t parts, const int64_t *counts, int
     }
 }
 
-perch_status share_open(root_share *out, const catalog *data, int64_t rank, int64_t ranks,
+perch_status share_open(root_share *out, const scheme *sampling, int64_t rank, int64_t ranks,
                         perch_error *err)
 {
-    const owner_map *index = owners_of_roots(data);
+    const owner_map *index = owners_of_roots(sampling);
     const size_t parts = index ? index->parts->count : 1;
     int64_t counts[MOST_PARTS] = {0};
     *out = (root_share){rank, ranks};
-    TRY(files_confirm(data, err)); /* the roots index the owners */
-    for (int64_t position = 0; position < data->roots.count; position++)
-        counts[part_of_root(data, index, position)]++;
-    deal_ranks(out, parts, counts, data->job.batch_size);
+    TRY(files_confirm(sampling->data, err)); /* the roots index the owners */
+    for (int64_t position = 0; position < sampling->roots.count; position++)
+        counts[part_of_root(sampling, index, position)]++;
+    deal_ranks(out, parts, counts, sampling->job->batch_size);
 
     TRY(buffer_reserve(&out->positions, (uint64_t)out->count * sizeof(int64_t), "a rank's roots",
                        err));
     const part_run held = parts_of_rank(parts, rank, ranks);
     int64_t *next = out->positions.data;
-    for (int64_t position = 0; position < data->roots.count; position++)
-        if (run_has(held, part_of_root(data, index, position)))
+    for (int64_t position = 0; position < sampling->roots.count; position++)
+        if (run_has(held, part_of_root(sampling, index, position)))
             *next++ = position;
     return PERCH_OK;
 }

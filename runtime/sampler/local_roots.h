@@ -5,7 +5,7 @@
 #ifndef PERCH_RUNTIME_SAMPLER_LOCAL_ROOTS_H
 #define PERCH_RUNTIME_SAMPLER_LOCAL_ROOTS_H
 
-#include "runtime/catalog/catalog.h"
+#include "runtime/scheme/scheme.h"
 
 #include <perch/batch.h>
 
@@ -23,12 +23,12 @@ typedef struct root_share {
     int64_t count;
 } root_share;
 
-static inline bool roots_are_local(const catalog *data, int64_t ranks)
+static inline bool roots_are_local(const scheme *sampling, int64_t ranks)
 {
-    return data->job.cluster_roots == ROOTS_LOCAL && ranks > 1;
+    return sampling->job->cluster_roots == ROOTS_LOCAL && ranks > 1;
 }
 
-perch_status share_open(root_share *out, const catalog *data, int64_t rank, int64_t ranks,
+perch_status share_open(root_share *out, const scheme *sampling, int64_t rank, int64_t ranks,
                         perch_error *err);
 void share_close(root_share *share);
 
@@ -37,6 +37,6 @@ int64_t share_batch_size(const root_share *share, int64_t number);
 int64_t share_position(const root_share *share, perch_key key, bool shuffle, int64_t index);
 
 /* The id at a position of the job's split. */
-int64_t root_at(const catalog *data, int64_t position);
+int64_t root_at(const scheme *sampling, int64_t position);
 
 #endif

@@ -3,14 +3,14 @@
 #include "base/checked.h"
 #include "dataset/format/check.h"
 #include "kernels/draw.h"
-#include "runtime/catalog/mirrors.h"
+#include "runtime/scheme/mirrors.h"
 
 #include <inttypes.h>
 
 enum { TRIES = 256, ENTRIES_AT_A_TIME = 16384 };
 
 typedef struct negative {
-    const catalog *data;
+    const scheme *sampling;
     const edge_type *edges; /* the dataset's own, with nothing held out */
     int64_t counts[2];
     int64_t time;
@@ -20,18 +20,18 @@ typedef struct negative {
 
 static perch_status exists_by_then(const negative *pair, size_t end, bool *exists, perch_error *err)
 {
-    const stored_array *table = pair->data->links.end_times[end];
+    const stored_array *table = pair->sampling->links.end_times[end];
     int64_t time = INT64_MIN;
     if (table)
-        TRY(time_of_row(&pair->data->clock, table, pair->ends[end], &time, err));
+        TRY(time_of_row(&pair->sampling->clock, table, pair->ends[end], &time, err));
     *exists = time <= pair->time;
     return PERCH_OK;
 }
 
 static bool is_withheld(const negative *pair)
 {
-    const link_source *links = &pair->data->links;
-    const link_role role = pair->data->relations[links->relation].role;
+    const link_source *links = &pair->sampling->links;
+    const link_role role = pair->sampling->relations[links->relation].role;
     return links->withheld.cells &&
            *pair_cell(links->withheld, pair_print(role, pair->ends[0], pair->ends[1]));
 }
@@ -70,7 +70,7 @@ static perch_status draw_end(const negative *pair, size_t end, uint64_t stream, 
         if (exists)
             return PERCH_OK;
     }
-    pair->ends[end] = pair->data->links.oldest[end];
+    pair->ends[end] = pair->sampling->links.oldest[end];
     return PERCH_OK;
 }
 
@@ -111,15 +111,15 @@ static perch_status search_all_pairs(negative *pair, perch_error *err)
     return search_all_pairs(pair, err);
 }
 
-static negative negative_for(const catalog *data, wanted_negative *wanted)
+static negative negative_for(const scheme *sampling, wanted_negative *wanted)
 {
-    const edge_type *edges = &data->dataset->edges[data->links.relation];
+    const edge_type *edges = &sampling->dataset->edges[sampling->links.relation];
     return (negative){
-        data,
+        sampling,
         edges,
-        {data->dataset->nodes[edges->from].count, data->dataset->nodes[edges->to].count},
+        {sampling->dataset->nodes[edges->from].count, sampling->dataset->nodes[edges->to].count},
         wanted->time,
-        data->job.negative_mode == NEGATIVES_TRIPLET,
+        sampling->job->negative_mode == NEGATIVES_TRIPLET,
         wanted->ends};
 }
 
@@ -131,9 +131,9 @@ static perch_status draw_ends(const negative *pair, uint64_t stream, uint64_t at
     return PERCH_OK;
 }
 
-static perch_status draw_strictly(const catalog *data, wanted_negative *wanted, perch_error *err)
+static perch_status draw_strictly(const scheme *sampling, wanted_negative *wanted, perch_error *err)
 {
-    negative pair = negative_for(data, wanted);
+    negative pair = negative_for(sampling, wanted);
     for (uint64_t attempt = 0; attempt < TRIES; attempt++) {
         bool fine;
         TRY(draw_ends(&pair, wanted->stream, attempt, err));
@@ -146,10 +146,10 @@ static perch_status draw_strictly(const catalog *data, wanted_negative *wanted, 
 
 /* Nearly every first attempt will do, so their lists are read together, which saves a round trip
  * for each that another rank has. Says in `done` how many it has settled. */
-static perch_status check_first_attempts(const catalog *data, wanted_negative *wanted,
+static perch_status check_first_attempts(const scheme *sampling, wanted_negative *wanted,
                                          int64_t count, int64_t *done, perch_error *err)
 {
-    const edge_type *edges = &data->dataset->edges[data->links.relation];
+    const edge_type *edges = &sampling->dataset->edges[sampling->links.relation];
     const int64_t *offsets = edges->offsets.view.data;
     entry_run runs[NEGATIVES_AT_A_TIME];
     int64_t lists[ENTRIES_AT_A_TIME];
@@ -163,38 +163,38 @@ static perch_status check_first_attempts(const catalog *data, wanted_negative *w
     }
     *done = MAX(taken, 1);
     if (taken == 0)
-        return draw_strictly(data, wanted, err);
+        return draw_strictly(sampling, wanted, err);
     TRY(read_runs(edges->sources.dist, runs, taken, lists, err));
     perch_array list = {.data = lists, .dtype = edges->sources.view.dtype, .ndim = 1};
     for (int64_t i = 0; i < taken; i++) {
-        const negative pair = negative_for(data, &wanted[i]);
+        const negative pair = negative_for(sampling, &wanted[i]);
         bool fine;
         list.shape[0] = runs[i].count;
         TRY(will_do(&pair, &list, &fine, err));
         if (!fine)
-            TRY(draw_strictly(data, &wanted[i], err));
+            TRY(draw_strictly(sampling, &wanted[i], err));
         list.data = (const char *)list.data + array_bytes(&list);
     }
     return PERCH_OK;
 }
 
-perch_status draw_negatives(const catalog *data, wanted_negative *wanted, int64_t count,
+perch_status draw_negatives(const scheme *sampling, wanted_negative *wanted, int64_t count,
                             perch_error *err)
 {
     for (int64_t i = 0; i < count; i++) {
-        const negative pair = negative_for(data, &wanted[i]);
+        const negative pair = negative_for(sampling, &wanted[i]);
         TRY(draw_ends(&pair, wanted[i].stream, 0, err));
     }
-    for (int64_t first = 0, done; data->job.strict_negatives && first < count; first += done)
-        TRY(check_first_attempts(data, wanted + first, count - first, &done, err));
+    for (int64_t first = 0, done; sampling->job->strict_negatives && first < count; first += done)
+        TRY(check_first_attempts(sampling, wanted + first, count - first, &done, err));
     return PERCH_OK;
 }
 
-perch_status draw_rivals(const catalog *data, wanted_negative *wanted, int64_t count,
+perch_status draw_rivals(const scheme *sampling, wanted_negative *wanted, int64_t count,
                          perch_error *err)
 {
     for (int64_t i = 0; i < count; i++) {
-        const negative pair = negative_for(data, &wanted[i]);
+        const negative pair = negative_for(sampling, &wanted[i]);
         const int64_t own = pair.ends[1];
         for (uint64_t attempt = 0; attempt < TRIES && pair.ends[1] == own; attempt++)
             TRY(draw_end(&pair, 1, mix(wanted[i].stream, attempt), err));

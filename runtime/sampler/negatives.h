@@ -2,7 +2,7 @@
 #ifndef PERCH_RUNTIME_SAMPLER_NEGATIVES_H
 #define PERCH_RUNTIME_SAMPLER_NEGATIVES_H
 
-#include "runtime/catalog/catalog.h"
+#include "runtime/scheme/scheme.h"
 
 enum { NEGATIVES_AT_A_TIME = 512 };
 
@@ -13,12 +13,12 @@ typedef struct wanted_negative {
 } wanted_negative;
 
 /* Up to NEGATIVES_AT_A_TIME, none of which depends on another. */
-perch_status draw_negatives(const catalog *data, wanted_negative *wanted, int64_t count,
+perch_status draw_negatives(const scheme *sampling, wanted_negative *wanted, int64_t count,
                             perch_error *err);
 
 /* The same for rivals, whose `ends` are given as their links'. Each gets another destination,
  * unless it is the only one that can be found. */
-perch_status draw_rivals(const catalog *data, wanted_negative *wanted, int64_t count,
+perch_status draw_rivals(const scheme *sampling, wanted_negative *wanted, int64_t count,
                          perch_error *err);
 
 #endif

@@ -27,30 +27,30 @@ static void show(perch_batch *batch, const char *type, const char *name, perch_a
 
 static void show_subgraph(perch_batch *batch)
 {
-    const catalog *data = batch->data;
-    for (size_t i = 0; i < data->dataset->node_type_count; i++) {
-        const char *type = data->dataset->nodes[i].name;
+    const scheme *sampling = batch->sampling;
+    for (size_t i = 0; i < sampling->dataset->node_type_count; i++) {
+        const char *type = sampling->dataset->nodes[i].name;
         const batch_nodes *nodes = &batch->nodes[i];
         show(batch, type, "n_id", ids_array(nodes->ids.data, nodes->count));
         show_counts(batch, type, "num_sampled_nodes", nodes->per_hop, batch->hops + 1);
-        if (data->disjoint)
+        if (sampling->disjoint)
             show(batch, type, "batch", ids_array(nodes->groups.data, nodes->count));
     }
-    for (size_t i = 0; i < data->dataset->edge_type_count; i++) {
-        const char *type = data->dataset->edges[i].name;
+    for (size_t i = 0; i < sampling->dataset->edge_type_count; i++) {
+        const char *type = sampling->dataset->edges[i].name;
         const batch_edges *edges = &batch->edges[i];
         show(batch, type, "edge_index", ids_matrix(edges->index.data, 2, edges->count));
-        if (data->job.subgraph == DIRECTIONAL)
+        if (sampling->job->subgraph == DIRECTIONAL)
             show_counts(batch, type, "num_sampled_edges", edges->per_hop, batch->hops);
-        if (data->edge_ids)
+        if (sampling->data->edge_ids)
             show(batch, type, "e_id", ids_array(edges->ids.data, edges->count));
     }
 }
 
 static void show_links(perch_batch *batch)
 {
-    const catalog *data = batch->data;
-    const char *type = data->dataset->edges[data->links.relation].name;
+    const scheme *sampling = batch->sampling;
+    const char *type = sampling->dataset->edges[sampling->links.relation].name;
     const int64_t count = batch->links.count;
     const int64_t all = batch->links.destinations;
     const int64_t *indices = (const int64_t *)batch->link_arrays.data + count;
@@ -70,16 +70,16 @@ static void show_links(perch_batch *batch)
 
 static void show_table(perch_batch *batch, size_t index)
 {
-    const catalog *data = batch->data;
-    const batch_table table = data->deliveries[index];
-    perch_array rows = data->entries[table.source].columns[0]->view;
+    const scheme *sampling = batch->sampling;
+    const batch_table table = sampling->data->carried[index];
+    perch_array rows = sampling->data->entries[table.source].columns[0]->view;
     rows.data = batch->tables[index].data;
     rows.shape[1] = array_width(&rows);
     rows.shape[0] = batch_rows_for(batch, table);
     show(batch,
-         table.of_edges ? data->dataset->edges[table.type].name
-                        : data->dataset->nodes[table.type].name,
-         data->sources[table.source].table, rows);
+         table.of_edges ? sampling->dataset->edges[table.type].name
+                        : sampling->dataset->nodes[table.type].name,
+         sampling->data->sources[table.source].table, rows);
 }
 
 void batch_publish(perch_batch *batch, bool with_tables)
@@ -89,6 +89,6 @@ void batch_publish(perch_batch *batch, bool with_tables)
     show_subgraph(batch);
     if (batch->links.present)
         show_links(batch);
-    for (size_t i = 0; with_tables && i < batch->data->delivery_count; i++)
+    for (size_t i = 0; with_tables && i < batch->sampling->data->carried_count; i++)
         show_table(batch, i);
 }

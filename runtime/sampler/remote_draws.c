@@ -2,7 +2,6 @@
 
 #include "base/checked.h"
 #include "dataset/format/check.h"
-#include "kernels/draw.h"
 
 #include <stdlib.h>
 
@@ -52,11 +51,11 @@ static size_t bytes_below(int64_t limit)
     return limit <= UINT32_MAX ? sizeof(uint32_t) : sizeof(int64_t);
 }
 
-static edge_form form_of(const catalog *data, size_t relation)
+static edge_form form_of(const scheme *sampling, size_t relation)
 {
-    const edge_type *edges = &data->dataset->edges[relation];
-    return (edge_form){bytes_below(data->dataset->nodes[edges->from].count),
-                       data->edge_ids ? bytes_below(edges->id_count) : 0};
+    const edge_type *edges = &sampling->dataset->edges[relation];
+    return (edge_form){bytes_below(sampling->dataset->nodes[edges->from].count),
+                       sampling->data->edge_ids ? bytes_below(edges->id_count) : 0};
 }
 
 static uint64_t reply_size(edge_form form, int64_t nodes, uint64_t edges)
@@ -64,19 +63,19 @@ static uint64_t reply_size(edge_form form, int64_t nodes, uint64_t edges)
     return (uint64_t)nodes * sizeof(uint32_t) + edges * (form.source_bytes + form.id_bytes);
 }
 
-static uint64_t most_drawn(const pick_job *picks)
+static uint64_t request_limit(const pick_job *picks)
 {
     return picks->replace && picks->fanout > 0 ? MOST_DRAWN_WITH_REPLACEMENT : MOST_DRAWN;
 }
 
-size_t remote_item_bytes(const catalog *data, size_t relation)
+size_t remote_item_bytes(const scheme *sampling, size_t relation)
 {
-    return data->relations[relation].times.name ? MOST_ITEM_BYTES : sizeof(int64_t);
+    return sampling->relations[relation].kind->reads_roots ? MOST_ITEM_BYTES : sizeof(int64_t);
 }
 
 static perch_status need_room(sampler *self, perch_error *err)
 {
-    const size_t parts = self->data->divided->parts.count;
+    const size_t parts = self->sampling->data->divided->parts.count;
     if (self->ahead)
         return PERCH_OK;
     self->ahead = calloc(1, sizeof *self->ahead + CHUNKS_AHEAD * parts * sizeof(call));
@@ -87,11 +86,11 @@ static perch_status need_room(sampler *self, perch_error *err)
     return PERCH_OK;
 }
 
-perch_status remote_draws_plan(sampler *self, const catalog *data, uint64_t edges_in_a_chunk,
+perch_status remote_draws_plan(sampler *self, const scheme *sampling, uint64_t edges_in_a_chunk,
                                uint64_t *total, perch_error *err)
 {
     const char *what = "draws from other ranks";
-    const size_t parts = data->divided->parts.count;
+    const size_t parts = sampling->data->divided->parts.count;
     const uint64_t id_bytes = size_mul(edges_in_a_chunk + PICK_SLACK, sizeof(int64_t));
     if (self)
         TRY(need_room(self, err));
@@ -106,7 +105,8 @@ perch_status remote_draws_plan(sampler *self, const catalog *data, uint64_t edge
                         err));
     }
     TRY(buffer_plan(PART(ahead, edges.index), id_bytes, what, total, err));
-    return buffer_plan(PART(ahead, edges.ids), data->edge_ids ? id_bytes : 0, what, total, err);
+    return buffer_plan(PART(ahead, edges.ids), sampling->data->edge_ids ? id_bytes : 0, what, total,
+                       err);
 }
 
 void remote_draws_destroy(remote_draws *ahead)
@@ -127,20 +127,31 @@ bool remote_has_room(const sampler *self)
     return !self->ahead || self->ahead->asked - self->ahead->drawn < CHUNKS_AHEAD;
 }
 
-/* Also gives the most edges that each part can draw. An empty list is not worth asking about. */
-static void place_nodes(sampler *self, const chunk *work, asked_chunk *asked, uint64_t *most)
+/* Bounds the draws from the chunk's lists, or from those marked as remote, by their lengths in the
+ * whole graph. Returns the sum, and leaves each in `ahead->counts`. */
+static int64_t bound_draws(sampler *self, const frontier_chunk *work, const int64_t *nodes,
+                           bool only_marked)
 {
-    const dist_array *lists = dist_array_of(self->data, work->relation);
-    const int64_t *offsets = lists->lists->whole;
+    const int64_t *offsets = dist_array_of(self->sampling->data, work->relation)->lists->whole;
+    list_span *lists = self->lists.data;
+    for (int64_t i = 0; i < work->picks.count; i++)
+        lists[i].length =
+            only_marked && !lists[i].first ? 0 : offsets[nodes[i] + 1] - offsets[nodes[i]];
+    return self->sampling->relations[work->relation].kind->count(&work->picks, self->ahead->counts);
+}
+
+/* Also gives the most edges that each part can draw. An empty list is not worth asking about. */
+static void place_nodes(sampler *self, const frontier_chunk *work, asked_chunk *asked,
+                        uint64_t *most)
+{
+    const uint8_t *owners = dist_array_of(self->sampling->data, work->relation)->index->owners;
     const int64_t *nodes = plain_ids(self, work);
-    list_span *found = self->lists.data;
     memset(asked->counts, 0, sizeof asked->counts);
-    reader_mark_remote(&self->reader, work->relation, nodes, work->picks.count, found);
+    reader_mark_remote(&self->reader, work->relation, nodes, work->picks.count, self->lists.data);
+    bound_draws(self, work, nodes, true);
     for (int64_t i = 0; i < work->picks.count; i++) {
-        const int64_t edges = found[i].first ? draw_count(offsets[nodes[i] + 1] - offsets[nodes[i]],
-                                                          work->picks.fanout, work->picks.replace)
-                                             : 0;
-        const size_t place = edges ? lists->index->owners[nodes[i]] : HERE;
+        const int64_t edges = self->ahead->counts[i];
+        const size_t place = edges ? owners[nodes[i]] : HERE;
         asked->places[i] = (uint16_t)place;
         asked->counts[place]++;
         most[place] += (uint64_t)edges;
@@ -148,22 +159,24 @@ static void place_nodes(sampler *self, const chunk *work, asked_chunk *asked, ui
 }
 
 /* Gives each part's call its room, and says where its nodes go. */
-static perch_status lay_out_calls(const catalog *data, const chunk *work, asked_chunk *asked,
-                                  const uint64_t *most, int64_t **nodes, perch_error *err)
+static perch_status lay_out_calls(const scheme *sampling, const frontier_chunk *work,
+                                  asked_chunk *asked, const uint64_t *most, int64_t **nodes,
+                                  perch_error *err)
 {
-    const part_ranks *parts = &data->divided->parts;
+    const part_ranks *parts = &sampling->data->divided->parts;
     uint64_t request_bytes = 0;
     uint64_t reply_bytes = 0;
     for (size_t i = 0; i < parts->count; i++) {
-        if (most[i] > most_drawn(&work->picks))
+        if (most[i] > request_limit(&work->picks))
             return fail(err, PERCH_EUNSUPPORTED,
                         "a rank cannot draw over %s edges for %d nodes; lower the fanout",
-                        count_text((int64_t)most_drawn(&work->picks)).text, asked->counts[i]);
+                        count_text((int64_t)request_limit(&work->picks)).text, asked->counts[i]);
         asked->calls[i] = (call){
             .peer = parts->servers[i],
             .request_bytes = sizeof(request_header) +
-                             (size_t)asked->counts[i] * remote_item_bytes(data, work->relation),
-            .reply_capacity = reply_size(form_of(data, work->relation), asked->counts[i], most[i])};
+                             (size_t)asked->counts[i] * remote_item_bytes(sampling, work->relation),
+            .reply_capacity =
+                reply_size(form_of(sampling, work->relation), asked->counts[i], most[i])};
         request_bytes += asked->calls[i].request_bytes;
         reply_bytes += asked->calls[i].reply_capacity;
     }
@@ -184,30 +197,30 @@ static perch_status lay_out_calls(const catalog *data, const chunk *work, asked_
     return PERCH_OK;
 }
 
-perch_status remote_ask(sampler *self, const chunk *work, perch_error *err)
+perch_status remote_ask(sampler *self, const frontier_chunk *work, perch_error *err)
 {
-    const catalog *data = self->data;
+    const scheme *sampling = self->sampling;
     TRY(need_room(self, err));
     asked_chunk *asked = &self->ahead->chunks[self->ahead->asked % CHUNKS_AHEAD];
     uint64_t most[MOST_PARTS + 1] = {0};
     int64_t *nodes[MOST_PARTS];
     int32_t written[MOST_PARTS] = {0};
     place_nodes(self, work, asked, most);
-    TRY(lay_out_calls(data, work, asked, most, nodes, err));
-    const bool timed = data->relations[work->relation].times.name;
+    TRY(lay_out_calls(sampling, work, asked, most, nodes, err));
+    const bool with_roots = sampling->relations[work->relation].kind->reads_roots;
     for (int64_t i = 0; i < work->picks.count; i++) {
         const size_t place = asked->places[i];
         if (place == HERE)
             continue;
         const int32_t at = written[place]++;
         nodes[place][at] = work->picks.nodes[i];
-        if (timed)
+        if (with_roots)
             ((disjoint_root *)(nodes[place] + asked->counts[place]))[at] =
-                *chunk_root(data, work, i);
+                *chunk_root(sampling, work, i);
     }
-    for (size_t i = 0; i < data->divided->parts.count; i++)
+    for (size_t i = 0; i < sampling->data->divided->parts.count; i++)
         if (asked->counts[i])
-            exchange_start(data->peers->requests, &asked->calls[i]);
+            exchange_start(sampling->data->peers->requests, &asked->calls[i]);
     asked->awaited = 0;
     self->ahead->asked++;
     return PERCH_OK;
@@ -217,21 +230,22 @@ void remote_settle(sampler *self)
 {
     for (remote_draws *ahead = self->ahead; ahead && ahead->drawn < ahead->asked; ahead->drawn++) {
         asked_chunk *asked = &ahead->chunks[ahead->drawn % CHUNKS_AHEAD];
-        for (; asked->awaited < self->data->divided->parts.count; asked->awaited++)
+        for (; asked->awaited < self->sampling->data->divided->parts.count; asked->awaited++)
             if (asked->counts[asked->awaited])
-                exchange_await(self->data->peers->requests, &asked->calls[asked->awaited], NULL);
+                exchange_await(self->sampling->data->peers->requests, &asked->calls[asked->awaited],
+                               NULL);
     }
 }
 
-static perch_status open_reply(sampler *self, const chunk *work, asked_chunk *asked,
+static perch_status open_reply(sampler *self, const frontier_chunk *work, asked_chunk *asked,
                                size_t part_index, draw_cursor *out, int64_t *edges,
                                perch_error *err)
 {
     call *answered = &asked->calls[part_index];
-    const edge_form form = form_of(self->data, work->relation);
+    const edge_form form = form_of(self->sampling, work->relation);
     const int32_t nodes = asked->counts[part_index];
     asked->awaited = part_index + 1;
-    TRY(exchange_await(self->data->peers->requests, answered, err));
+    TRY(exchange_await(self->sampling->data->peers->requests, answered, err));
     const uint32_t *counts = answered->reply;
     uint64_t total = 0;
     for (int32_t i = 0; i < nodes; i++)
@@ -256,10 +270,10 @@ static inline const char *widen(const char *from, size_t bytes, int64_t count, i
     return from + (size_t)count * bytes;
 }
 
-static void merge(const sampler *self, const asked_chunk *asked, draw_cursor *cursors, chunk *work,
-                  batch_edges *edges)
+static void merge(const sampler *self, const asked_chunk *asked, draw_cursor *cursors,
+                  frontier_chunk *work, batch_edges *edges)
 {
-    const edge_form remote = form_of(self->data, work->relation);
+    const edge_form remote = form_of(self->sampling, work->relation);
     const edge_form local = {sizeof(int64_t), remote.id_bytes ? sizeof(int64_t) : 0};
     const int64_t *local_counts = self->ahead->counts;
     int64_t at = edges->count;
@@ -275,18 +289,18 @@ static void merge(const sampler *self, const asked_chunk *asked, draw_cursor *cu
     }
 }
 
-static perch_status check_edge_ids(const catalog *data, const chunk *work, const batch_edges *edges,
-                                   perch_error *err)
+static perch_status check_edge_ids(const scheme *sampling, const frontier_chunk *work,
+                                   const batch_edges *edges, perch_error *err)
 {
-    const edge_type *lists = &data->dataset->edges[work->relation];
-    for (int64_t i = 0; data->edge_ids && i < work->edge_count; i++)
+    const edge_type *lists = &sampling->dataset->edges[work->relation];
+    for (int64_t i = 0; sampling->data->edge_ids && i < work->edge_count; i++)
         if (((const uint64_t *)edges->ids.data)[edges->count + i] >= (uint64_t)lists->id_count)
             return fail(err, PERCH_EPEER, "a rank drew an edge that '%s' does not have",
                         lists->name);
     return PERCH_OK;
 }
 
-perch_status remote_draw(sampler *self, chunk *work, batch_edges *edges, perch_error *err)
+perch_status remote_draw(sampler *self, frontier_chunk *work, batch_edges *edges, perch_error *err)
 {
     remote_draws *ahead = self->ahead;
     asked_chunk *asked = &ahead->chunks[ahead->drawn % CHUNKS_AHEAD];
@@ -294,7 +308,7 @@ perch_status remote_draw(sampler *self, chunk *work, batch_edges *edges, perch_e
         ahead->drawn++;
         return draw_lists(self, work, edges, err);
     }
-    chunk here = *work;
+    frontier_chunk here = *work;
     here.picks.nodes = ahead->nodes;
     here.picks.count = 0;
     here.drawn = ahead->counts;
@@ -307,32 +321,27 @@ perch_status remote_draw(sampler *self, chunk *work, batch_edges *edges, perch_e
     draw_cursor cursors[MOST_PARTS + 1];
     cursors[HERE] = (draw_cursor){NULL, ahead->edges.index.data, ahead->edges.ids.data};
     work->edge_count = here.edge_count;
-    for (size_t i = 0; i < self->data->divided->parts.count; i++)
+    for (size_t i = 0; i < self->sampling->data->divided->parts.count; i++)
         if (asked->counts[i])
             TRY(open_reply(self, work, asked, i, &cursors[i], &work->edge_count, err));
     ahead->drawn++;
     TRY(reserve_ids(&edges->index, edges->count + work->edge_count, err));
-    if (self->data->edge_ids)
+    if (self->sampling->data->edge_ids)
         TRY(reserve_ids(&edges->ids, edges->count + work->edge_count, err));
     merge(self, asked, cursors, work, edges);
-    return check_edge_ids(self->data, work, edges, err);
+    return check_edge_ids(self->sampling, work, edges, err);
 }
 
-static perch_status check_request(sampler *self, const chunk *work, perch_error *err)
+static perch_status check_request(sampler *self, const frontier_chunk *work, perch_error *err)
 {
-    const dist_array *lists = dist_array_of(self->data, work->relation);
+    const dist_array *lists = dist_array_of(self->sampling->data, work->relation);
     const int64_t *nodes = plain_ids(self, work);
-    uint64_t most = 0;
     if (work->picks.fanout < -1 || work->picks.fanout > INT32_MAX)
         return fail(err, PERCH_ERANGE, "a request has an impossible fanout");
-    for (int64_t i = 0; i < work->picks.count; i++) {
+    for (int64_t i = 0; i < work->picks.count; i++)
         if (!owner_map_holds(lists->index, nodes[i]))
             return fail(err, PERCH_ERANGE, "a request names a list that is not here");
-        const int64_t *bounds = lists->lists->whole + nodes[i];
-        most +=
-            (uint64_t)draw_count(bounds[1] - bounds[0], work->picks.fanout, work->picks.replace);
-    }
-    return most <= most_drawn(&work->picks)
+    return (uint64_t)bound_draws(self, work, nodes, false) <= request_limit(&work->picks)
                ? PERCH_OK
                : fail(err, PERCH_ERANGE, "a request asks for too much at once");
 }
@@ -354,28 +363,29 @@ static bool narrow(const int64_t *from, int64_t count, size_t bytes, char **out)
 perch_status remote_serve(sampler *self, const request_header *request, buffer *reply,
                           size_t *reply_bytes, perch_error *err)
 {
-    const catalog *data = self->data;
+    const scheme *sampling = self->sampling;
     TRY(need_room(self, err));
-    TRY(sampler_plan_chunk(self, data, &(uint64_t){0}, err));
+    TRY(sampler_plan_chunk(self, sampling, &(uint64_t){0}, err));
     remote_draws *room = self->ahead;
     const int64_t *nodes = (const int64_t *)(request + 1);
-    chunk work = {
+    frontier_chunk work = {
         .relation = request->subject,
         .picks = {request->stream, nodes, self->lists.data, request->count, request->fanout,
-                  data->job.replace},
+                  sampling->job->replace},
         .drawn = room->counts,
         .roots = (const disjoint_root *)(nodes + request->count),
+        .is_a_peers = true,
     };
     TRY(check_request(self, &work, err));
     TRY(draw_lists(self, &work, &room->edges, err));
 
-    const edge_form form = form_of(data, work.relation);
+    const edge_form form = form_of(sampling, work.relation);
     *reply_bytes = reply_size(form, request->count, (uint64_t)work.edge_count);
     TRY(buffer_reserve(reply, *reply_bytes, "a reply", err));
     char *out = reply->data;
     narrow(room->counts, request->count, sizeof(uint32_t), &out);
     if (!narrow(room->edges.index.data, work.edge_count, form.source_bytes, &out))
-        return refuse_damaged_lists(&data->relations[work.relation].lists, false, err);
+        return refuse_damaged_lists(&sampling->relations[work.relation].lists, false, err);
     narrow(room->edges.ids.data, work.edge_count, form.id_bytes, &out);
     return PERCH_OK;
 }

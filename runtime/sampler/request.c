@@ -20,10 +20,10 @@ perch_status check_ids(const int64_t *ids, int64_t count, int64_t limit, const c
     return PERCH_OK;
 }
 
-static perch_status read_fanout(const catalog *data, const perch_sample_request *request,
+static perch_status read_fanout(const scheme *sampling, const perch_sample_request *request,
                                 fanouts *out, perch_error *err)
 {
-    *out = data->fanout;
+    *out = sampling->fanout;
     if (!request->fanout)
         return request->hops || request->fanout_by_type
                    ? fail(err, PERCH_EINVAL, "hops or fanout_by_type is set, but fanout is NULL")
@@ -32,7 +32,7 @@ static perch_status read_fanout(const catalog *data, const perch_sample_request 
         return fail(err, PERCH_EINVAL, "hops must be from 0 to %d, not %d", MAX_HOPS,
                     request->hops);
     *out = (fanouts){request->fanout, request->hops, request->fanout_by_type};
-    for (size_t i = 0; i < (out->by_type ? data->dataset->edge_type_count : 1) * out->hops; i++)
+    for (size_t i = 0; i < (out->by_type ? sampling->dataset->edge_type_count : 1) * out->hops; i++)
         if (out->counts[i] < -1)
             return fail(err, PERCH_EINVAL,
                         "a fanout is a number of neighbours, or -1 for all, not %d",
@@ -40,11 +40,11 @@ static perch_status read_fanout(const catalog *data, const perch_sample_request 
     return PERCH_OK;
 }
 
-static perch_status read_link_range(const catalog *data, const perch_sample_request *request,
+static perch_status read_link_range(const scheme *sampling, const perch_sample_request *request,
                                     root_request *out, perch_error *err)
 {
     const link_range range = {request->first_link, request->link_count, request->rivals};
-    if (!out->split || !catalog_has_links(data) || range.count <= 0)
+    if (!out->split || !samples_links(sampling) || range.count <= 0)
         return fail(err, PERCH_EINVAL,
                     "first_link, link_count and rivals need a job with loader.links, a split, and "
                     "a link_count above 0");
@@ -58,27 +58,27 @@ static perch_status read_link_range(const catalog *data, const perch_sample_requ
     return PERCH_OK;
 }
 
-static perch_status read_split(const catalog *data, const perch_sample_request *request,
+static perch_status read_split(const scheme *sampling, const perch_sample_request *request,
                                root_split *split, root_request *out, perch_error *err)
 {
     if (request->root_type || request->roots || request->root_count || request->destinations ||
         request->times)
         return fail(err, PERCH_EINVAL,
                     "a request for a split's batch cannot also give roots or times");
-    TRY(catalog_split(data, request->split, split, err));
+    TRY(scheme_split(sampling, request->split, split, err));
     if (!request->link_count &&
-        (request->key.batch < 0 || request->key.batch >= split_batches(data, *split)))
+        (request->key.batch < 0 || request->key.batch >= split_batches(sampling, *split)))
         return fail(err, PERCH_ERANGE, "'%s' has %" PRId64 " batches, so no batch %" PRId64,
-                    request->split, split_batches(data, *split), request->key.batch);
+                    request->split, split_batches(sampling, *split), request->key.batch);
     out->split = split;
-    out->of_links = catalog_has_links(data);
+    out->of_links = samples_links(sampling);
     return PERCH_OK;
 }
 
-static perch_status check_times(const catalog *data, const perch_sample_request *request,
+static perch_status check_times(const scheme *sampling, const perch_sample_request *request,
                                 perch_error *err)
 {
-    if (!data->job.time.text)
+    if (!sampling->job->time.text)
         return fail(err, PERCH_EINVAL, "the request has times, but the job has no loader.time");
     TRY(check_caller_array(request->times, "times", err));
     if (request->times->shape[0] != request->root_count || array_width(request->times) != 1)
@@ -86,16 +86,16 @@ static perch_status check_times(const catalog *data, const perch_sample_request 
     return PERCH_OK;
 }
 
-static perch_status read_roots(const catalog *data, const perch_sample_request *request,
+static perch_status read_roots(const scheme *sampling, const perch_sample_request *request,
                                root_request *out, perch_error *err)
 {
-    const perch_dataset *dataset = data->dataset;
+    const perch_dataset *dataset = sampling->dataset;
     if (request->root_type)
         TRY(dataset_node_type(dataset, request->root_type, &out->type, err));
     TRY(check_ids(request->roots, request->root_count, dataset->nodes[out->type].count, "root",
                   err));
     if (request->times)
-        TRY(check_times(data, request, err));
+        TRY(check_times(sampling, request, err));
     out->ids = request->roots;
     out->count = request->root_count;
     out->times = request->times;
@@ -103,24 +103,24 @@ static perch_status read_roots(const catalog *data, const perch_sample_request *
     out->of_links = request->destinations;
     if (!out->of_links)
         return PERCH_OK;
-    if (!catalog_has_links(data) || out->type != data->root_type)
+    if (!samples_links(sampling) || out->type != sampling->root_type)
         return fail(
             err, PERCH_EINVAL,
             "a request for links needs a job with loader.links, and roots of their sources' type");
     return check_ids(out->destinations, out->count,
-                     dataset->nodes[dataset->edges[data->links.relation].to].count, "destination",
-                     err);
+                     dataset->nodes[dataset->edges[sampling->links.relation].to].count,
+                     "destination", err);
 }
 
-perch_status request_read(const catalog *data, const perch_sample_request *request,
+perch_status request_read(const scheme *sampling, const perch_sample_request *request,
                           root_split *split, root_request *out, perch_error *err)
 {
-    *out = (root_request){.key = request->key, .type = data->root_type};
-    TRY(read_fanout(data, request, &out->fanout, err));
-    TRY(request->split ? read_split(data, request, split, out, err)
-                       : read_roots(data, request, out, err));
+    *out = (root_request){.key = request->key, .type = sampling->root_type};
+    TRY(read_fanout(sampling, request, &out->fanout, err));
+    TRY(request->split ? read_split(sampling, request, split, out, err)
+                       : read_roots(sampling, request, out, err));
     if (request->first_link || request->link_count || request->rivals)
-        return read_link_range(data, request, out, err);
+        return read_link_range(sampling, request, out, err);
     return PERCH_OK;
 }
 
@@ -134,13 +134,13 @@ static const void *keep_bytes(int64_t **room, const void *from, size_t bytes)
     return copy;
 }
 
-perch_status request_keep(const catalog *data, const perch_sample_request *request,
+perch_status request_keep(const scheme *sampling, const perch_sample_request *request,
                           kept_request **out, perch_error *err)
 {
     kept_request head = {.omit_tables = request->omit_tables};
-    TRY(request_read(data, request, &head.split, &head.roots, err));
+    TRY(request_read(sampling, request, &head.split, &head.roots, err));
     const fanouts fanout = head.roots.fanout;
-    const size_t counts = (fanout.by_type ? data->dataset->edge_type_count : 1) * fanout.hops;
+    const size_t counts = (fanout.by_type ? sampling->dataset->edge_type_count : 1) * fanout.hops;
     const size_t id_bytes = (size_t)head.roots.count * sizeof(int64_t);
     const size_t vectors = 1 + (request->destinations != NULL) + (request->times != NULL);
     kept_request *kept = malloc(sizeof head + vectors * id_bytes + counts * sizeof(int64_t));

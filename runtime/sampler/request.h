@@ -11,7 +11,7 @@ perch_status check_ids(const int64_t *ids, int64_t count, int64_t limit, const c
                        perch_error *err);
 
 /* `out` points into the request's arrays, and to `split`. */
-perch_status request_read(const catalog *data, const perch_sample_request *request,
+perch_status request_read(const scheme *sampling, const perch_sample_request *request,
                           root_split *split, root_request *out, perch_error *err);
 
 /* A request that needs nothing of its caller's. */
@@ -25,7 +25,7 @@ typedef struct kept_request {
 } kept_request;
 
 /* The result is one allocation, for free(). */
-perch_status request_keep(const catalog *data, const perch_sample_request *request,
+perch_status request_keep(const scheme *sampling, const perch_sample_request *request,
                           kept_request **out, perch_error *err);
 
 #endif

@@ -1,7 +1,7 @@
-/* Bidirectional subgraphs. */
-#include "runtime/sampler/draw.h"
+#include "runtime/sampler/reverses.h"
 
 #include "base/checked.h"
+#include "runtime/sampler/draw.h"
 
 #include <stdlib.h>
 
@@ -30,7 +30,7 @@ static const int64_t *row_of(const batch_edges *edges, bool destinations)
 static perch_status group_edges(const perch_batch *batch, size_t relation, buffer *room,
                                 grouping *out, perch_error *err)
 {
-    const sampled_relation *how = &batch->data->relations[relation];
+    const sampled_relation *how = &batch->sampling->relations[relation];
     const batch_edges *const parts[] = {
         &batch->edges[relation], how->mirror == NO_MIRROR ? NULL : &batch->edges[how->mirror]};
     const int64_t nodes = batch->nodes[how->lists.to].count;
@@ -47,9 +47,9 @@ static perch_status group_edges(const perch_batch *batch, size_t relation, buffe
     for (uint32_t reverse = 0; reverse < 2 && parts[reverse]; reverse++) {
         const batch_edges *edges = parts[reverse];
         for (int64_t i = 0; i < edges->count; i++)
-            out->edges[starts[row_of(edges, !reverse)[i]]++] =
-                (sorted_edge){(uint32_t)row_of(edges, reverse)[i], reverse,
-                              batch->data->edge_ids ? ((const int64_t *)edges->ids.data)[i] : 0};
+            out->edges[starts[row_of(edges, !reverse)[i]]++] = (sorted_edge){
+                (uint32_t)row_of(edges, reverse)[i], reverse,
+                batch->sampling->data->edge_ids ? ((const int64_t *)edges->ids.data)[i] : 0};
     }
     return PERCH_OK;
 }
@@ -84,17 +84,17 @@ static perch_status write_edges(perch_batch *batch, size_t relation, grouping gr
                                 perch_error *err)
 {
     batch_edges *edges = &batch->edges[relation];
-    const int64_t nodes = batch->nodes[batch->data->dataset->edges[relation].to].count;
+    const int64_t nodes = batch->nodes[batch->sampling->dataset->edges[relation].to].count;
     edges->count = drop_repeats(group, nodes);
     TRY(reserve_ids(&edges->index, 2 * edges->count, err));
-    if (batch->data->edge_ids)
+    if (batch->sampling->data->edge_ids)
         TRY(reserve_ids(&edges->ids, edges->count, err));
     int64_t *index = edges->index.data;
     for (int64_t v = 0, i = 0; v < nodes; v++)
         for (; i < group.ends[v]; i++) {
             index[i] = group.edges[i].source;
             index[edges->count + i] = v;
-            if (batch->data->edge_ids)
+            if (batch->sampling->data->edge_ids)
                 ((int64_t *)edges->ids.data)[i] = group.edges[i].id;
         }
     return PERCH_OK;
@@ -103,8 +103,8 @@ static perch_status write_edges(perch_batch *batch, size_t relation, grouping gr
 /* An edge type and its mirror are both read before either is written. */
 perch_status add_reverses(sampler *self, perch_batch *batch, perch_error *err)
 {
-    for (size_t relation = 0; relation < self->data->dataset->edge_type_count; relation++) {
-        const int64_t mirror = self->data->relations[relation].mirror;
+    for (size_t relation = 0; relation < self->sampling->dataset->edge_type_count; relation++) {
+        const int64_t mirror = self->sampling->relations[relation].mirror;
         if (mirror != NO_MIRROR && mirror < (int64_t)relation)
             continue;
         const size_t both[] = {relation, (size_t)mirror};

@@ -7,6 +7,7 @@
 #include "kernels/draw.h"
 #include "kernels/labels.h"
 #include "runtime/sampler/remote_draws.h"
+#include "runtime/sampler/reverses.h"
 
 /* Half of a label cell's range is for the floor, and half for one batch. */
 #define MOST_LOCAL_IDS (UINT32_C(1) << 31)
@@ -17,7 +18,7 @@ id_range hop_frontier(const perch_batch *batch, size_t type, int32_t hop)
     id_range range = {0, 0};
     for (int32_t i = 0; i <= hop; i++)
         range.end += per_hop[i];
-    if (batch->data->job.expand == EXPAND_NEW)
+    if (batch->sampling->job->expand == EXPAND_NEW)
         range.begin = range.end - per_hop[hop];
     return range;
 }
@@ -48,29 +49,31 @@ static perch_status make_room(label_space *labels, batch_nodes *nodes, int64_t c
     return PERCH_OK;
 }
 
-static perch_status relabel(sampler *self, chunk *work, perch_batch *batch, perch_error *err)
+static perch_status relabel(sampler *self, frontier_chunk *work, perch_batch *batch,
+                            perch_error *err)
 {
-    const edge_type *relation = &self->data->relations[work->relation].lists;
+    const edge_type *relation = &self->sampling->relations[work->relation].lists;
     label_space *labels = &self->labels[relation->from];
     label_table *table = &labels->table;
     batch_edges *edges = &batch->edges[work->relation];
     const int64_t most = MIN(table->count + work->edge_count, table->id_limit + labels->repeats);
     TRY(make_room(labels, &batch->nodes[relation->from], most, err));
-    if (!self->data->compute->relabel(table, (int64_t *)edges->index.data + edges->count,
-                                      work->edge_count))
+    if (!self->sampling->data->compute->relabel(table, (int64_t *)edges->index.data + edges->count,
+                                                work->edge_count))
         return refuse_damaged_lists(relation, false, err);
     edges->count += work->edge_count;
     return PERCH_OK;
 }
 
 /* For an induced subgraph: numbers no new node, and drops the edges from those. */
-static perch_status keep_known(sampler *self, chunk *work, perch_batch *batch, perch_error *err)
+static perch_status keep_known(sampler *self, frontier_chunk *work, perch_batch *batch,
+                               perch_error *err)
 {
-    const edge_type *relation = &self->data->relations[work->relation].lists;
+    const edge_type *relation = &self->sampling->relations[work->relation].lists;
     const label_table *table = &self->labels[relation->from].table;
     batch_edges *edges = &batch->edges[work->relation];
     int64_t *sources = edges->index.data;
-    int64_t *ids = self->data->edge_ids ? edges->ids.data : NULL;
+    int64_t *ids = self->sampling->data->edge_ids ? edges->ids.data : NULL;
     for (int64_t i = 0, edge = edges->count; i < work->picks.count; i++) {
         const int64_t before = edges->count;
         for (const int64_t end = edge + work->drawn[i]; edge < end; edge++) {
@@ -89,28 +92,45 @@ static perch_status keep_known(sampler *self, chunk *work, perch_batch *batch, p
 
 /* A pass over some of a batch's nodes. It notes what each gave after `drawn_before` others. */
 typedef struct sweep {
+    const batch_spec *spec;
     id_range nodes;
     int64_t drawn_before;
     int64_t chunk_nodes;
-    perch_status (*number)(sampler *self, chunk *work, perch_batch *batch, perch_error *err);
+    perch_status (*number)(sampler *self, frontier_chunk *work, perch_batch *batch,
+                           perch_error *err);
 } sweep;
 
 /* Relabelling may move the nodes' ids, so they are found anew each time. */
-static void aim_chunk(chunk *work, sweep pass, const batch_nodes *nodes, int64_t first)
+static void aim_chunk(frontier_chunk *work, sweep pass, const batch_nodes *nodes, int64_t first)
 {
     work->picks.nodes = (const int64_t *)nodes->ids.data + first;
     work->picks.count = MIN(pass.chunk_nodes, pass.nodes.end - first);
 }
 
-static perch_status run_sweep(sampler *self, sweep pass, chunk work, perch_batch *batch,
+/* `excluded` is empty unless some of the chunk's nodes may be ends of the batch's links. */
+static perch_status draw_chunk(sampler *self, frontier_chunk *work, pair_set excluded,
+                               batch_edges *edges, perch_error *err)
+{
+    const sampled_relation *how = &self->sampling->relations[work->relation];
+    TRY(reader_may_ask(&self->reader, work->relation) ? remote_draw(self, work, edges, err)
+                                                      : draw_lists(self, work, edges, err));
+    if (excluded.cells && how->role != NOT_LINKS)
+        drop_links(self, work, excluded, edges);
+    if (self->sampling->disjoint && !name_by_roots(self->sampling, work, edges))
+        return refuse_damaged_lists(&how->lists, false, err);
+    return PERCH_OK;
+}
+
+static perch_status run_sweep(sampler *self, sweep pass, frontier_chunk work, perch_batch *batch,
                               perch_error *err)
 {
-    const batch_nodes *nodes = &batch->nodes[self->data->dataset->edges[work.relation].to];
+    const batch_nodes *nodes = &batch->nodes[self->sampling->dataset->edges[work.relation].to];
     buffer *drawn = &self->drawn[work.relation];
     TRY(buffer_reserve(drawn,
                        (pass.drawn_before + pass.nodes.end - pass.nodes.begin) * sizeof(int64_t),
                        "sampling", err));
     work.picks.lists = self->lists.data;
+    work.roots = pass.spec->subgraphs;
     work.drawn = (int64_t *)drawn->data + pass.drawn_before;
     int64_t unasked = reader_may_ask(&self->reader, work.relation) ? pass.nodes.begin : INT64_MAX;
     for (int64_t first = pass.nodes.begin; first < pass.nodes.end; first += pass.chunk_nodes) {
@@ -119,8 +139,9 @@ static perch_status run_sweep(sampler *self, sweep pass, chunk work, perch_batch
             TRY(remote_ask(self, &work, err));
         }
         aim_chunk(&work, pass, nodes, first);
-        work.has_roots = self->data->disjoint || first < nodes->per_hop[0];
-        TRY(draw_chunk(self, &work, &batch->edges[work.relation], err));
+        const bool has_roots = self->sampling->disjoint || first < nodes->per_hop[0];
+        TRY(draw_chunk(self, &work, has_roots ? pass.spec->excluded : (pair_set){0},
+                       &batch->edges[work.relation], err));
         TRY(pass.number(self, &work, batch, err));
         work.drawn += work.picks.count;
     }
@@ -130,20 +151,20 @@ static perch_status run_sweep(sampler *self, sweep pass, chunk work, perch_batch
 static perch_status expand(sampler *self, const batch_spec *spec, int32_t hop, size_t relation,
                            perch_batch *batch, perch_error *err)
 {
-    const size_t type = self->data->dataset->edges[relation].to;
+    const size_t type = self->sampling->dataset->edges[relation].to;
     const perch_key key = spec->key;
     batch_edges *edges = &batch->edges[relation];
     const int64_t edges_before = edges->count;
-    sweep pass = {hop_frontier(batch, type, hop), 0, CHUNK_NODES, relabel};
+    sweep pass = {spec, hop_frontier(batch, type, hop), 0, CHUNK_NODES, relabel};
     for (int32_t i = 0; i < hop; i++) {
         const id_range earlier = hop_frontier(batch, type, i);
         pass.drawn_before += earlier.end - earlier.begin;
     }
-    const chunk work = {spec,
-                        relation,
-                        {.stream = hop_stream(key.seed, key.epoch, key.batch, hop, relation),
-                         .fanout = fanout_of(spec->fanout, relation, hop),
-                         .replace = self->data->job.replace}};
+    const frontier_chunk work = {
+        relation,
+        {.stream = hop_stream(key.seed, key.epoch, key.batch, hop, relation),
+         .fanout = fanout_of(spec->fanout, relation, hop),
+         .replace = self->sampling->job->replace}};
     TRY(run_sweep(self, pass, work, batch, err));
     edges->per_hop[hop] = edges->count - edges_before;
     return PERCH_OK;
@@ -152,10 +173,10 @@ static perch_status expand(sampler *self, const batch_spec *spec, int32_t hop, s
 static perch_status induce(sampler *self, const batch_spec *spec, size_t relation,
                            perch_batch *batch, perch_error *err)
 {
-    const id_range all = {0, batch->nodes[self->data->dataset->edges[relation].to].count};
+    const id_range all = {0, batch->nodes[self->sampling->dataset->edges[relation].to].count};
     batch->edges[relation].count = 0;
-    return run_sweep(self, (sweep){all, 0, INDUCED_CHUNK_NODES, keep_known},
-                     (chunk){spec, relation, {.fanout = -1}}, batch, err);
+    return run_sweep(self, (sweep){spec, all, 0, INDUCED_CHUNK_NODES, keep_known},
+                     (frontier_chunk){relation, {.fanout = -1}}, batch, err);
 }
 
 /* The second row of edge_index starts where the first ends, so it is written last. */
@@ -164,8 +185,8 @@ static perch_status write_destinations(const sampler *self, size_t relation, per
 {
     /* A run is written whole, and then overwritten, to keep the loop's length predictable. */
     enum { RUN = 8 };
-    const size_t type = self->data->dataset->edges[relation].to;
-    const bool induced = self->data->job.subgraph == INDUCED;
+    const size_t type = self->sampling->dataset->edges[relation].to;
+    const bool induced = self->sampling->job->subgraph == INDUCED;
     batch_edges *edges = &batch->edges[relation];
     TRY(reserve_ids(&edges->index, 2 * edges->count, err));
     int64_t *out = (int64_t *)edges->index.data + edges->count;
@@ -205,7 +226,7 @@ static perch_status start_type(sampler *self, const batch_spec *spec, size_t typ
     const root_set *roots = &spec->roots[spec->roots[0].type != type];
     nodes->count = nodes->per_hop[0] = roots->type == type ? roots->count : 0;
     empty_labels(labels);
-    labels->table.id_limit = label_limit(self->data, spec, type);
+    labels->table.id_limit = label_limit(self->sampling, spec, type);
     TRY(labels_plan(labels, most, labels->table.id_limit, &(uint64_t){0}, err));
     TRY(make_room(labels, nodes, nodes->count, err));
     for (int64_t i = 0; i < nodes->count; i++)
@@ -216,11 +237,11 @@ static perch_status start_type(sampler *self, const batch_spec *spec, size_t typ
 static perch_status start_batch(sampler *self, const batch_spec *spec, perch_batch *batch,
                                 perch_error *err)
 {
-    const perch_dataset *dataset = self->data->dataset;
+    const perch_dataset *dataset = self->sampling->dataset;
     batch_bounds most;
-    bounds_of(self->data, spec, false, &most);
+    bounds_of(self->sampling, spec, false, &most);
     batch_begin(batch, spec);
-    TRY(sampler_plan_chunk(self, self->data, &(uint64_t){0}, err));
+    TRY(sampler_plan_chunk(self, self->sampling, &(uint64_t){0}, err));
     for (size_t i = 0; i < dataset->edge_type_count; i++)
         batch->edges[i].count = 0;
     for (size_t type = 0; type < dataset->node_type_count; type++)
@@ -248,16 +269,16 @@ static perch_status split_ids_from_roots(const batch_spec *spec, int id_bits, ba
 static perch_status finish_batch(sampler *self, const batch_spec *spec, perch_batch *batch,
                                  perch_error *err)
 {
-    const catalog *data = self->data;
-    for (size_t relation = 0; relation < data->dataset->edge_type_count; relation++) {
-        if (data->job.subgraph == INDUCED)
+    const scheme *sampling = self->sampling;
+    for (size_t relation = 0; relation < sampling->dataset->edge_type_count; relation++) {
+        if (sampling->job->subgraph == INDUCED)
             TRY(induce(self, spec, relation, batch, err));
         TRY(write_destinations(self, relation, batch, err));
     }
-    if (data->job.subgraph == BIDIRECTIONAL)
+    if (sampling->job->subgraph == BIDIRECTIONAL)
         TRY(add_reverses(self, batch, err));
-    for (size_t type = 0; data->disjoint && type < data->dataset->node_type_count; type++)
-        TRY(split_ids_from_roots(spec, data->id_bits, &batch->nodes[type], err));
+    for (size_t type = 0; sampling->disjoint && type < sampling->dataset->node_type_count; type++)
+        TRY(split_ids_from_roots(spec, sampling->id_bits, &batch->nodes[type], err));
     batch_publish(batch, false);
     return PERCH_OK;
 }
@@ -265,7 +286,7 @@ static perch_status finish_batch(sampler *self, const batch_spec *spec, perch_ba
 static perch_status run_hops(sampler *self, const batch_spec *spec, perch_batch *batch,
                              perch_error *err)
 {
-    const perch_dataset *dataset = self->data->dataset;
+    const perch_dataset *dataset = self->sampling->dataset;
     TRY(start_batch(self, spec, batch, err));
     for (int32_t hop = 0; hop < batch->hops; hop++) {
         for (size_t relation = 0; relation < dataset->edge_type_count; relation++)
@@ -289,13 +310,14 @@ perch_status sampler_run(sampler *self, const batch_spec *spec, perch_batch *bat
 
 perch_status sampler_gather(sampler *self, perch_batch *batch, perch_error *err)
 {
-    const catalog *data = self->data;
-    for (size_t i = 0; i < data->delivery_count; i++) {
-        const batch_table table = data->deliveries[i];
+    const scheme *sampling = self->sampling;
+    for (size_t i = 0; i < sampling->data->carried_count; i++) {
+        const batch_table table = sampling->data->carried[i];
         const int64_t count = batch_rows_for(batch, table);
         buffer *rows = &batch->tables[i];
-        TRY(buffer_reserve(rows, size_mul((uint64_t)count, data->sources[table.source].row_bytes),
-                           "a batch", err));
+        TRY(buffer_reserve(
+            rows, size_mul((uint64_t)count, sampling->data->sources[table.source].row_bytes),
+            "a batch", err));
         TRY(reader_gather(&self->reader, table.source, batch_ids_for(batch, table), count,
                           rows->data, err));
     }

@@ -9,39 +9,40 @@
 /* Most probes then end at their first cell. */
 enum { CELLS_PER_LINK = 8 };
 
-root_request job_request(const catalog *data, const root_share *share, int64_t epoch,
+root_request job_request(const scheme *sampling, const root_share *share, int64_t epoch,
                          int64_t number)
 {
-    return (root_request){.key = {data->job.seed, epoch, number},
-                          .fanout = data->fanout,
-                          .of_links = catalog_has_links(data),
-                          .type = data->root_type,
-                          .split = &data->roots,
+    return (root_request){.key = {sampling->job->seed, epoch, number},
+                          .fanout = sampling->fanout,
+                          .of_links = samples_links(sampling),
+                          .type = sampling->root_type,
+                          .split = &sampling->roots,
                           .share = share && share->ranks ? share : NULL};
 }
 
-static void outline_links(const catalog *data, link_range evaluated, int64_t count,
+static void outline_links(const scheme *sampling, link_range evaluated, int64_t count,
                           batch_spec *spec)
 {
-    const edge_type *links = &data->dataset->edges[data->links.relation];
-    const double each = evaluated.rivals ? (double)evaluated.rivals : MAX(data->job.negatives, 0);
-    const bool triplets = evaluated.rivals || data->job.negative_mode == NEGATIVES_TRIPLET;
+    const edge_type *links = &sampling->dataset->edges[sampling->links.relation];
+    const double each =
+        evaluated.rivals ? (double)evaluated.rivals : MAX(sampling->job->negatives, 0);
+    const bool triplets = evaluated.rivals || sampling->job->negative_mode == NEGATIVES_TRIPLET;
     const int64_t all = count + (int64_t)ceil((double)count * each);
     const int64_t sources = triplets ? count : all;
     spec->links = (link_shape){true, count, sources, all, triplets, (int64_t)each};
     spec->roots[0] =
         (root_set){links->from, NULL, links->from == links->to ? sources + all : sources};
     spec->roots[1] = (root_set){links->to, NULL, links->from == links->to ? 0 : all};
-    for (size_t i = 0; !data->disjoint && i < ROOT_SETS; i++)
+    for (size_t i = 0; !sampling->disjoint && i < ROOT_SETS; i++)
         spec->roots[i].count =
-            MIN(spec->roots[i].count, data->dataset->nodes[spec->roots[i].type].count);
-    if (excludes_links(data, evaluated))
+            MIN(spec->roots[i].count, sampling->dataset->nodes[spec->roots[i].type].count);
+    if (excludes_links(sampling, evaluated))
         spec->excluded.mask = pair_set_cells((uint64_t)count, CELLS_PER_LINK) - 1;
 }
 
-static int64_t requested_count(const catalog *data, const root_request *request)
+static int64_t requested_count(const scheme *sampling, const root_request *request)
 {
-    const int64_t size = data->job.batch_size;
+    const int64_t size = sampling->job->batch_size;
     if (request->evaluated.count)
         return request->evaluated.count;
     if (request->share)
@@ -50,17 +51,17 @@ static int64_t requested_count(const catalog *data, const root_request *request)
                           : request->count;
 }
 
-batch_spec spec_outline(const catalog *data, const root_request *request)
+batch_spec spec_outline(const scheme *sampling, const root_request *request)
 {
     const root_split *split = request->split;
-    const int64_t count = requested_count(data, request);
+    const int64_t count = requested_count(sampling, request);
     batch_spec spec = {.key = request->key, .fanout = request->fanout};
     if (request->of_links) {
-        outline_links(data, request->evaluated, count, &spec);
+        outline_links(sampling, request->evaluated, count, &spec);
     } else {
         spec.roots[0] = spec.roots[1] = (root_set){request->type};
         spec.roots[0].count = count;
-        spec.roots_may_repeat = !data->disjoint && (!split || split->may_repeat);
+        spec.roots_may_repeat = !sampling->disjoint && (!split || split->may_repeat);
     }
     return spec;
 }
@@ -80,7 +81,7 @@ void spec_room_free(spec_room *room)
     buffer_free(&room->link_arrays);
 }
 
-perch_status spec_room_plan(spec_room *room, const catalog *data, const batch_spec *outline,
+perch_status spec_room_plan(spec_room *room, const scheme *sampling, const batch_spec *outline,
                             uint64_t *total, perch_error *err)
 {
     const char *what = "a batch's roots";
@@ -88,7 +89,7 @@ perch_status spec_room_plan(spec_room *room, const catalog *data, const batch_sp
     const uint64_t roots =
         (uint64_t)(links.present ? links.sources + links.destinations : spec_root_count(outline));
     TRY(buffer_plan(PART(room, roots), size_mul(roots, sizeof(int64_t)), what, total, err));
-    if (data->disjoint)
+    if (sampling->disjoint)
         TRY(buffer_plan(PART(room, subgraphs), size_mul(roots, sizeof(disjoint_root)), what, total,
                         err));
     if (!links.present)
@@ -100,25 +101,25 @@ perch_status spec_room_plan(spec_room *room, const catalog *data, const batch_sp
     return buffer_plan(PART(room, link_arrays), link_bytes(links), what, total, err);
 }
 
-static int64_t position_in_epoch(const catalog *data, const root_request *request, int64_t index)
+static int64_t position_in_epoch(const scheme *sampling, const root_request *request, int64_t index)
 {
     const perch_key key = request->key;
-    const int64_t position = key.batch * data->job.batch_size + index;
-    return data->job.shuffle ? shuffled_index(shuffle_stream(key.seed, key.epoch), position,
-                                              request->split->count)
-                             : position;
+    const int64_t position = key.batch * sampling->job->batch_size + index;
+    return sampling->job->shuffle ? shuffled_index(shuffle_stream(key.seed, key.epoch), position,
+                                                   request->split->count)
+                                  : position;
 }
 
-perch_status split_member(const catalog *data, const root_request *request, int64_t index,
+perch_status split_member(const scheme *sampling, const root_request *request, int64_t index,
                           int64_t limit, int64_t *position, int64_t *id, perch_error *err)
 {
     const root_split *split = request->split;
     if (request->evaluated.count)
         *position = request->evaluated.first + index;
     else if (request->share)
-        *position = share_position(request->share, request->key, data->job.shuffle, index);
+        *position = share_position(request->share, request->key, sampling->job->shuffle, index);
     else
-        *position = position_in_epoch(data, request, index);
+        *position = position_in_epoch(sampling, request, index);
     *id = *position;
     if (!split->ids)
         return PERCH_OK;
@@ -137,63 +138,64 @@ perch_status split_member(const catalog *data, const root_request *request, int6
     return PERCH_OK;
 }
 
-perch_status requested_time(const catalog *data, const root_request *request, int64_t index,
+perch_status requested_time(const scheme *sampling, const root_request *request, int64_t index,
                             int64_t *key, perch_error *err)
 {
     const perch_array *times = request->times;
-    if (!time_key(&data->clock, times->dtype, times->data, index, key))
+    if (!time_key(&sampling->clock, times->dtype, times->data, index, key))
         return refuse_time("the request's times", times->dtype, times->data, index, index, err);
     return PERCH_OK;
 }
 
-static perch_status limit_by_time(const catalog *data, const root_request *request, int64_t index,
-                                  int64_t node, disjoint_root *out, perch_error *err)
+static perch_status limit_by_time(const scheme *sampling, const root_request *request,
+                                  int64_t index, int64_t node, disjoint_root *out, perch_error *err)
 {
-    int64_t key = data->root_time;
+    int64_t key = sampling->root_time;
     if (request->times) {
-        TRY(requested_time(data, request, index, &key, err));
-    } else if (!data->has_root_time) {
+        TRY(requested_time(sampling, request, index, &key, err));
+    } else if (!sampling->has_root_time) {
         const stored_array *table;
-        TRY(catalog_root_times(data, request->type, &table, err));
-        TRY(time_of_row(&data->clock, table, node, &key, err));
+        TRY(scheme_root_times(sampling, request->type, &table, err));
+        TRY(time_of_row(&sampling->clock, table, node, &key, err));
     }
-    time_limits(&data->clock, key, out);
+    time_limits(&sampling->clock, key, out);
     return PERCH_OK;
 }
 
-static perch_status spec_nodes(spec_room *room, const catalog *data, const root_request *request,
+static perch_status spec_nodes(spec_room *room, const scheme *sampling, const root_request *request,
                                batch_spec *out, perch_error *err)
 {
     int64_t *roots = room->roots.data;
     disjoint_root *subgraphs = room->subgraphs.data;
     for (int64_t i = 0; i < out->roots[0].count; i++) {
         if (request->split)
-            TRY(split_member(data, request, i, data->dataset->nodes[request->type].count,
+            TRY(split_member(sampling, request, i, sampling->dataset->nodes[request->type].count,
                              &(int64_t){0}, &roots[i], err));
         else
             roots[i] = request->ids[i];
-        if (!data->disjoint)
+        if (!sampling->disjoint)
             continue;
         subgraphs[i] = (disjoint_root){.group = i};
-        if (data->job.time.text)
-            TRY(limit_by_time(data, request, i, roots[i], &subgraphs[i], err));
-        roots[i] |= i << data->id_bits;
+        if (sampling->job->time.text)
+            TRY(limit_by_time(sampling, request, i, roots[i], &subgraphs[i], err));
+        roots[i] |= i << sampling->id_bits;
     }
     return PERCH_OK;
 }
 
-perch_status spec_make(spec_room *room, const catalog *data, const root_request *request,
+perch_status spec_make(spec_room *room, const scheme *sampling, const root_request *request,
                        batch_spec *out, perch_error *err)
 {
-    *out = spec_outline(data, request);
-    if (data->disjoint && spec_root_count(out) >= INT64_C(1) << (62 - data->id_bits))
+    *out = spec_outline(sampling, request);
+    if (sampling->disjoint && spec_root_count(out) >= INT64_C(1) << (62 - sampling->id_bits))
         return fail(err, PERCH_EUNSUPPORTED,
-                    "a disjoint batch of this graph has fewer than 2^%d roots", 62 - data->id_bits);
-    TRY(spec_room_plan(room, data, out, &(uint64_t){0}, err));
-    TRY(request->of_links ? spec_links(room, data, request, out, err)
-                          : spec_nodes(room, data, request, out, err));
+                    "a disjoint batch of this graph has fewer than 2^%d roots",
+                    62 - sampling->id_bits);
+    TRY(spec_room_plan(room, sampling, out, &(uint64_t){0}, err));
+    TRY(request->of_links ? spec_links(room, sampling, request, out, err)
+                          : spec_nodes(room, sampling, request, out, err));
     out->roots[0].ids = room->roots.data;
     out->roots[1].ids = out->roots[0].ids + out->roots[0].count;
-    out->subgraphs = data->disjoint ? room->subgraphs.data : NULL;
+    out->subgraphs = sampling->disjoint ? room->subgraphs.data : NULL;
     return PERCH_OK;
 }

@@ -15,9 +15,9 @@ typedef struct link_range {
     int64_t rivals;
 } link_range;
 
-static inline bool excludes_links(const catalog *data, link_range evaluated)
+static inline bool excludes_links(const scheme *sampling, link_range evaluated)
 {
-    return data->job.exclude_links && !evaluated.count;
+    return sampling->job->exclude_links && !evaluated.count;
 }
 
 /* What a batch is asked to start from. */
@@ -36,7 +36,7 @@ typedef struct root_request {
 } root_request;
 
 /* `share` is NULL, or zeroed, unless the roots are local. */
-root_request job_request(const catalog *data, const root_share *share, int64_t epoch,
+root_request job_request(const scheme *sampling, const root_share *share, int64_t epoch,
                          int64_t number);
 
 typedef struct root_set {
@@ -81,7 +81,7 @@ static inline int64_t spec_root_count(const batch_spec *spec)
 }
 
 /* The spec without any of its arrays, and with as many roots as it could have. */
-batch_spec spec_outline(const catalog *data, const root_request *request);
+batch_spec spec_outline(const scheme *sampling, const root_request *request);
 
 /* What a spec points to. */
 typedef struct spec_room {
@@ -96,23 +96,23 @@ spec_room spec_room_for(ledger *budget);
 void spec_room_free(spec_room *room);
 
 /* Adds up the room for an outline, and reserves it unless `room` is NULL. */
-perch_status spec_room_plan(spec_room *room, const catalog *data, const batch_spec *outline,
+perch_status spec_room_plan(spec_room *room, const scheme *sampling, const batch_spec *outline,
                             uint64_t *total, perch_error *err);
 
 /* The spec lasts until the room is next used. */
-perch_status spec_make(spec_room *room, const catalog *data, const root_request *request,
+perch_status spec_make(spec_room *room, const scheme *sampling, const root_request *request,
                        batch_spec *out, perch_error *err);
 
 /* The index-th root of a batch of a split: its position there, and its id. */
-perch_status split_member(const catalog *data, const root_request *request, int64_t index,
+perch_status split_member(const scheme *sampling, const root_request *request, int64_t index,
                           int64_t limit, int64_t *position, int64_t *id, perch_error *err);
 
 /* The rest of spec_make, for links. */
-perch_status spec_links(spec_room *room, const catalog *data, const root_request *request,
+perch_status spec_links(spec_room *room, const scheme *sampling, const root_request *request,
                         batch_spec *out, perch_error *err);
 
 /* The time that the caller gave for a root. */
-perch_status requested_time(const catalog *data, const root_request *request, int64_t index,
+perch_status requested_time(const scheme *sampling, const root_request *request, int64_t index,
                             int64_t *key, perch_error *err);
 
 #endif

@@ -32,7 +32,7 @@ static perch_status serve_read(const parts_view *divided, const request_header *
 static perch_status serve_rows(sampler *own, const request_header *request, size_t bytes,
                                buffer *reply, size_t *reply_bytes, perch_error *err)
 {
-    const dist_array *table = dist_array_of(own->data, request->subject);
+    const dist_array *table = dist_array_of(own->sampling->data, request->subject);
     const int64_t *ids = (const int64_t *)(request + 1);
     TRY(check_length(request, bytes, MOST_REQUESTED_ROWS, sizeof *ids, err));
     if (request->count > 1 && (size_t)request->count * table->item_bytes > LARGEST_READ)
@@ -45,27 +45,23 @@ static perch_status serve_rows(sampler *own, const request_header *request, size
     return reader_gather(&own->reader, request->subject, ids, request->count, reply->data, err);
 }
 
-/* The thread's sampler, on the store that is now being served. */
-static perch_status take_sampler(server *self, size_t thread, const store *rows, sampler **out,
-                                 perch_error *err)
+static perch_status serve_from_store(producer *own, const request_header *request, size_t bytes,
+                                     buffer *reply, size_t *reply_bytes, perch_error *err)
 {
-    sampler **own = &self->samplers[thread];
-    if (*own && (*own)->reader.rows != rows) {
-        sampler_destroy(*own);
-        *own = NULL;
-    }
-    if (!*own)
-        TRY(sampler_create(rows, NULL, NULL, own, err));
-    (*own)->reader.node = rows->place ? site_current_node(rows->place) : 0;
-    *out = *own;
-    return PERCH_OK;
+    TRY(producer_begin(own, err));
+    if (request->kind == REQUEST_ROWS)
+        return serve_rows(own->host, request, bytes, reply, reply_bytes, err);
+    TRY(check_length(request, bytes, CHUNK_NODES,
+                     remote_item_bytes(own->host->sampling, request->subject), err));
+    return reader_end_sampling(&own->host->reader, false,
+                               remote_serve(own->host, request, reply, reply_bytes, err), err);
 }
 
 perch_status server_answer(void *context, size_t thread, const void *request, size_t request_bytes,
                            buffer *reply, size_t *reply_bytes, perch_error *err)
 {
     server *self = context;
-    const catalog *data = self->data;
+    const catalog *data = self->sampling->data;
     const request_header *header = request;
     if (request_bytes < sizeof *header)
         return refuse(err);
@@ -79,37 +75,44 @@ perch_status server_answer(void *context, size_t thread, const void *request, si
         return files_confirm_indexes(data, err);
     }
 
-    const store *rows = atomic_load(&self->rows);
-    if (!rows || header->subject >= data->count || !dist_array_of(data, header->subject) ||
+    if (!self->has_rows || header->subject >= data->count ||
+        !dist_array_of(data, header->subject) ||
         header->kind != (data->sources[header->subject].table ? REQUEST_ROWS : REQUEST_DRAW))
         return refuse(err);
-    sampler *own;
-    TRY(take_sampler(self, thread, rows, &own, err));
-    if (header->kind == REQUEST_ROWS)
-        return serve_rows(own, header, request_bytes, reply, reply_bytes, err);
-    TRY(check_length(header, request_bytes, CHUNK_NODES, remote_item_bytes(data, header->subject),
-                     err));
-    return reader_end_sampling(&own->reader, false,
-                               remote_serve(own, header, reply, reply_bytes, err), err);
+    producer **own = &self->producers[thread];
+    if (!*own)
+        TRY(producer_create((producer_settings){self->sampling, self->slot, .node = CURRENT_NODE},
+                            own, err));
+    return producer_end(*own,
+                        serve_from_store(*own, header, request_bytes, reply, reply_bytes, err));
+}
+
+perch_status server_open(server *out, const scheme *sampling, snapshot_slot *slot,
+                         const perch_observer *observer, perch_error *err)
+{
+    out->sampling = sampling;
+    out->slot = slot;
+    TRY(mailbox_open(&out->mail, sampling->data->peers, err));
+    return cluster_serve(sampling->data->peers, server_answer, out, observer, err);
 }
 
 perch_status server_start(server *self, perch_error *err)
 {
-    if (!catalog_has_remote_parts(self->data))
+    const catalog *data = self->sampling->data;
+    snapshot *at_home;
+    if (!catalog_has_remote_parts(data))
         return PERCH_OK;
+    TRY(snapshot_create(&at_home, err));
+    snapshot_swap(self->slot, at_home);
     /* Mapped pages would count against a budget that the plan has yet to divide. */
-    TRY(store_at_home(&self->at_home, self->data, !self->data->job.host_budget.given, err));
-    atomic_store(&self->rows, &self->at_home);
+    TRY(store_at_home(&at_home->rows, data, !data->job.host_budget.given, err));
+    self->has_rows = true;
     return PERCH_OK;
 }
 
 void server_close(server *self)
 {
-    for (size_t i = 0; i < EXCHANGE_THREADS; i++) {
-        sampler_destroy(self->samplers[i]);
-        self->samplers[i] = NULL;
-    }
+    for (size_t i = 0; i < EXCHANGE_THREADS; i++)
+        producer_destroy(self->producers[i]);
     mailbox_close(&self->mail);
-    store_free(&self->at_home);
-    self->at_home = (store){0};
 }

@@ -1,66 +1,71 @@
-#include "runtime/session/pool.h"
+/* Lending producers and batches to direct calls. */
+#include "runtime/session/session.h"
 
-perch_status borrow_builder(perch_runtime *runtime, gpu *device, builder **out, perch_error *err)
+perch_status borrow_producer(session *self, gpu *device, producer **out, perch_error *err)
 {
-    pthread_mutex_lock(&runtime->lock);
-    builder **link = &runtime->idle_builders;
-    while (*link && (*link)->device != device)
+    pthread_mutex_lock(&self->idle.lock);
+    producer **link = &self->idle.producers;
+    while (*link && (*link)->settings.device != device)
         link = &(*link)->next;
     *out = *link;
     if (*out)
         *link = (*out)->next;
-    pthread_mutex_unlock(&runtime->lock);
+    pthread_mutex_unlock(&self->idle.lock);
+    const producer_settings settings = {&self->sampling, &self->slot, device, self->counts,
+                                        CURRENT_NODE};
     if (!*out)
-        TRY(builder_create(runtime, device, runtime->counts, false, out, err));
-    (*out)->host->reader.node = site_current_node(&runtime->context.place);
-    return PERCH_OK;
+        TRY(producer_create(settings, out, err));
+    const perch_status status = producer_begin(*out, err);
+    return status == PERCH_OK ? status : return_producer(self, *out, status);
 }
 
-void return_builder(perch_runtime *runtime, builder *borrowed)
+perch_status return_producer(session *self, producer *borrowed, perch_status status)
 {
-    pthread_mutex_lock(&runtime->lock);
-    borrowed->next = runtime->idle_builders;
-    runtime->idle_builders = borrowed;
-    pthread_mutex_unlock(&runtime->lock);
+    producer_end(borrowed, status);
+    pthread_mutex_lock(&self->idle.lock);
+    borrowed->next = self->idle.producers;
+    self->idle.producers = borrowed;
+    pthread_mutex_unlock(&self->idle.lock);
+    return status;
 }
 
 static void return_batch(perch_batch *batch)
 {
-    perch_runtime *runtime = batch->runtime;
-    pthread_mutex_lock(&runtime->lock);
-    batch->next = runtime->idle_batches;
-    runtime->idle_batches = batch;
-    pthread_mutex_unlock(&runtime->lock);
-    perch_close(runtime);
+    session *self = batch->runtime;
+    pthread_mutex_lock(&self->idle.lock);
+    batch->next = self->idle.batches;
+    self->idle.batches = batch;
+    pthread_mutex_unlock(&self->idle.lock);
+    session_release(self);
 }
 
-perch_status borrow_batch(perch_runtime *runtime, gpu *device, perch_batch **out, perch_error *err)
+perch_status borrow_batch(session *self, gpu *device, perch_batch **out, perch_error *err)
 {
-    pthread_mutex_lock(&runtime->lock);
-    perch_batch **link = &runtime->idle_batches;
+    pthread_mutex_lock(&self->idle.lock);
+    perch_batch **link = &self->idle.batches;
     while (*link && batch_gpu(*link) != device)
         link = &(*link)->next;
     perch_batch *batch = *link;
     if (batch)
         *link = batch->next;
-    pthread_mutex_unlock(&runtime->lock);
+    pthread_mutex_unlock(&self->idle.lock);
     if (!batch)
-        TRY(batch_create(&runtime->context.data, device ? gpu_buffer(device, false) : (buffer){0},
-                         &batch, err));
-    runtime_retain(runtime);
+        TRY(batch_create(&self->sampling, device ? gpu_buffer(device, false) : (buffer){0}, &batch,
+                         err));
+    session_retain(self);
     atomic_store(&batch->holders, 1);
-    batch->runtime = runtime;
+    batch->runtime = self;
     batch->give_back = return_batch;
     *out = batch;
     return PERCH_OK;
 }
 
-void pool_empty(perch_runtime *runtime)
+void pool_empty(idle_pool *pool)
 {
-    while (runtime->idle_builders) {
-        builder *idle = runtime->idle_builders;
-        runtime->idle_builders = idle->next;
-        builder_destroy(idle);
+    while (pool->producers) {
+        producer *idle = pool->producers;
+        pool->producers = idle->next;
+        producer_destroy(idle);
     }
-    batch_destroy_all(runtime->idle_batches);
+    batch_destroy_all(pool->batches);
 }

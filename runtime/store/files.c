@@ -2,7 +2,6 @@
 
 #include "base/checked.h"
 #include "dataset/format/integrity.h"
-#include "runtime/catalog/resolve.h"
 
 typedef struct checking {
     const catalog *data;
@@ -47,7 +46,7 @@ perch_status files_explain(const catalog *data, perch_status status, const perch
 
 static bool reads_edge_splits(const catalog *data)
 {
-    return catalog_has_links(data) || data->job.hold_out.count;
+    return data->job.links.text || data->job.hold_out.count;
 }
 
 static perch_status check_lists(const checking *how, size_t relation, perch_error *err)
@@ -74,8 +73,7 @@ static perch_status check_splits_and_columns(const checking *how, array_owner ow
     const job_settings *job = &how->data->job;
     const char *const columns[] = {job->time.text, job->root_time.text, job->weight.text,
                                    job->link_labels.text};
-    const bool reads_splits =
-        owner.is_edges ? reads_edge_splits(how->data) : !catalog_has_links(how->data);
+    const bool reads_splits = owner.is_edges ? reads_edge_splits(how->data) : !job->links.text;
     for (size_t i = 0; reads_splits && i < owner.splits->count; i++)
         TRY(check_array(how, &owner.splits->items[i], err));
     for (size_t i = 0; i < COUNT_OF(columns); i++)

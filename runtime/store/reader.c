@@ -219,7 +219,7 @@ static perch_status end_read(store_reader *reader, size_t source, perch_status s
 static bool sampling_reads_indexes(const store_reader *reader)
 {
     const catalog *data = reader->rows->data;
-    bool reads = catalog_has_links(data) || data->divided;
+    bool reads = data->job.links.text || data->divided;
     for (size_t i = 0; i < data->dataset->edge_type_count; i++)
         reads |= !view_of(reader, i)->is_complete || catalog_needs_origins(data, i);
     return reads;
@@ -381,7 +381,7 @@ void reader_find_lists(const store_reader *reader, size_t source, const int64_t 
     const dist_array *divided = at_home ? NULL : dist_array_of(reader->rows->data, source);
     const size_t caches = at_home ? 0 : view->cache_count;
     const size_t remote = divided ? remote_tier(reader, source) : MAX_TIERS;
-    const uint64_t entries = (uint64_t)reader->rows->data->relations[source].lists.count;
+    const uint64_t entries = (uint64_t)reader->rows->data->sources[source].entries;
     const int64_t *offsets[MAX_TIERS];
     for (size_t tier = 0; tier < caches; tier++)
         offsets[tier] = view->caches[tier]->arrays[OFFSETS].data;

@@ -1,7 +1,6 @@
 #include "runtime/store/remote.h"
 
 #include "base/checked.h"
-#include "runtime/store/exports.h"
 
 #include <stdlib.h>
 
@@ -230,7 +229,7 @@ void remote_start(remote_reader *reader, const remote_job *job)
     send_more(reader);
 }
 
-static void deliver(const remote_reader *self, const transfer *arrived)
+static void add_to_batches(const remote_reader *self, const transfer *arrived)
 {
     const int64_t *targets = (const int64_t *)self->targets.data + arrived->first;
     const size_t bytes = self->row_bytes;
@@ -257,7 +256,7 @@ perch_status remote_finish(remote_reader *reader, perch_error *err)
         status = status == PERCH_OK ? arrived : status;
         if (status != PERCH_OK)
             continue;
-        deliver(reader, oldest);
+        add_to_batches(reader, oldest);
         send_more(reader);
     }
     return status;

@@ -83,11 +83,22 @@ static inline bool view_has(const source_view *view, const row_cache *held)
     return tier < view->cache_count;
 }
 
+enum { MOST_EXPORTS = 3 }; /* of one table by one rank; the rows of any more are requested */
+
+/* The rows of a table that another host can be read for one-sidedly. */
+typedef struct export_list {
+    size_t count;
+    struct {
+        region rows;
+        const directory_word *directory; /* a copy; NULL if the region has every row */
+    } items[MOST_EXPORTS];
+} export_list;
+
 typedef struct source_home {
     home_access access;
     size_t tier_count;
     disk_file (*files)[MAX_COLUMNS]; /* by tier */
-    struct export_list *exports;     /* by part; NULL if no row can be read one-sidedly */
+    export_list *exports;            /* by part; NULL if no row can be read one-sidedly */
 } source_home;
 
 /* Of another host's cache, or another rank's range. */
@@ -110,6 +121,7 @@ typedef struct store {
     bool keeps_own_gpu; /* and it is the first rank there */
     directory_copy *directory_copies;
     uint64_t unallocated_bytes; /* of mapped files, which the budget counts too */
+    uint64_t charged_bytes;     /* by store_charge */
     row_cache *caches;
     size_t cache_count;
     source_home *homes;
@@ -143,6 +155,10 @@ perch_status store_lay_out(store *rows, const coverage *covered, const usage *us
                            const perch_observer *observer, perch_error *err);
 perch_status store_fill(store *rows, workers *pool, const perch_observer *observer,
                         perch_error *err);
+
+/* Counts against the budget, until the store is freed, memory that its plan needs beside buffers.
+ */
+perch_status store_charge(store *rows, uint64_t bytes, const char *what, perch_error *err);
 
 /* A store that leaves everything at home, for sampling while planning. */
 perch_status store_at_home(store *out, const catalog *data, bool mapped, perch_error *err);

@@ -1,16 +1,19 @@
-/* Counts of the bytes read from each cache and each home. Any thread may add to them. */
+/* Counts of the bytes read from each memory, which outlast any one store. Any thread may add to
+ * them. */
 #ifndef PERCH_RUNTIME_STORE_TRAFFIC_H
 #define PERCH_RUNTIME_STORE_TRAFFIC_H
 
 #include "runtime/store/store.h"
 
 typedef struct traffic {
-    const store *rows;
-    _Atomic uint64_t bytes[]; /* by cache; by source for the homes; then see remote_counter */
+    const catalog *data;
+    const site *place;
+    _Atomic uint64_t bytes[]; /* by source, then by memory or one of the other origins */
 } traffic;
 
 /* Free it with free(). */
-perch_status traffic_create(const store *rows, traffic **out, perch_error *err);
+perch_status traffic_create(const catalog *data, const site *place, traffic **out,
+                            perch_error *err);
 
 /* `held` is NULL for the source's home. */
 void traffic_add(traffic *counts, size_t source, const row_cache *held, uint64_t bytes);
@@ -20,8 +23,8 @@ void traffic_add_remote(traffic *counts, size_t source, size_t part_index, bool 
                         uint64_t bytes);
 
 /* What a GPU's kernels counted: reads of `bytes_each` from each slice of its view. */
-void traffic_add_slices(traffic *counts, size_t reader, size_t source, const int64_t *reads,
-                        uint64_t bytes_each);
+void traffic_add_slices(traffic *counts, const store *rows, size_t reader, size_t source,
+                        const int64_t *reads, uint64_t bytes_each);
 
 /* `traffic`, with bytes by source and memory, and `share`. NULL when memory has run out. */
 json_t *traffic_report(const traffic *counts);

@@ -4,7 +4,7 @@
 #include "base/plain_locale.h"
 #include "placement/curve.h"
 #include "placement/report.h"
-#include "runtime/planning/planning.h"
+#include "runtime/session/session.h"
 
 #include <perch/tools.h>
 
@@ -37,7 +37,7 @@ perch_status perch_policies(char **json, perch_error *err)
 
 /* What really sampled batches read. One replay serves every plan, since no plan changes a batch. */
 typedef struct replay {
-    const catalog *data;
+    const scheme *sampling;
     estimate reads;
     trial_totals totals;
     halved_demand halved;
@@ -45,8 +45,10 @@ typedef struct replay {
 } replay;
 
 typedef struct inquiry {
-    planning context;
+    session *job;
+    planning context; /* for the host in hand */
     perch_plan_options options;
+    perch_observer observer;
     replay replayed;
     json_t *report;
 } inquiry;
@@ -55,26 +57,26 @@ static perch_status replayed_demand(void *context, size_t source, bool per_item,
                                     perch_error *err)
 {
     (void)per_item, (void)err;
-    const replay *covered = context;
-    *out = trial_demand(covered->data, source, &covered->totals, &covered->reads);
+    const replay *counted = context;
+    *out = trial_demand(counted->sampling, source, &counted->totals, &counted->reads);
     return PERCH_OK;
 }
 
 static perch_status run_replay(inquiry *asked, perch_error *err)
 {
     planning *context = &asked->context;
-    replay *covered = &asked->replayed;
-    if (context->described.path)
+    replay *counted = &asked->replayed;
+    if (asked->job->described.path)
         return fail(err, PERCH_EINVAL, "a replay needs the data, and %s is a profile",
-                    context->described.path);
-    trial_request order = context->self.trials;
-    order.batches = asked->options.replay;
-    covered->data = &context->data;
-    covered->source =
-        halve_demand(&covered->halved, &context->work, (demand_source){covered, replayed_demand});
-    buffer_free(&covered->reads.values);
-    TRY(estimator_blank(&context->self, &covered->reads, err));
-    return trial_run(&order, &covered->reads, &covered->totals, err);
+                    asked->job->described.path);
+    trial_request trials = context->estimates.trials;
+    trials.batches = asked->options.replay;
+    counted->sampling = context->given.sampling;
+    counted->source =
+        halve_demand(&counted->halved, &context->work, (demand_source){counted, replayed_demand});
+    buffer_free(&counted->reads.values);
+    TRY(estimator_blank(&context->estimates, &counted->reads, err));
+    return trial_run(&trials, &counted->reads, &counted->totals, err);
 }
 
 /* Puts the plan's cost under `key`, and with `in_full` the plan itself beside it. */
@@ -105,12 +107,12 @@ static perch_status add_costs(inquiry *asked, const plan *chosen, bool in_full, 
 static perch_status try_builtin(inquiry *asked, const policy_text *builtin, json_t **entry,
                                 perch_error *err)
 {
-    policy_request request = asked->context.policy;
+    policy_request request = asked->job->policy;
     request.text = *builtin;
     request.may_leave_options = true;
     plan other;
     perch_error refusal;
-    const perch_status status = policy_run(&asked->context.shared, &request, &other, &refusal);
+    const perch_status status = planning_run(&asked->context, request, &other, &refusal);
     if (status == PERCH_OK)
         return add_costs(asked, &other, false, entry, err);
     if (status != PERCH_EPOLICY && status != PERCH_EBUDGET)
@@ -143,7 +145,7 @@ static perch_status compare_one(inquiry *asked, const policy_text *policy, const
 
 static perch_status add_comparison(inquiry *asked, const plan *chosen, perch_error *err)
 {
-    const policy_text *own = &asked->context.policy.text;
+    const policy_text *own = &asked->job->policy.text;
     json_put(&asked->report, "compare", json_array());
     json_t *ranked = json_object_get(asked->report, "compare");
     TRY(compare_one(asked, own, chosen, ranked, err));
@@ -156,7 +158,7 @@ static perch_status add_comparison(inquiry *asked, const plan *chosen, perch_err
 static perch_status add_curves(inquiry *asked, perch_error *err)
 {
     static const char *const rankings_shown[] = {"blend", "degree"};
-    const size_t count = asked->context.described.path ? 1 : COUNT_OF(rankings_shown);
+    const size_t count = asked->job->described.path ? 1 : COUNT_OF(rankings_shown);
     json_put(&asked->report, "curves", json_array());
     for (size_t i = 0; i < 2 * count; i++) {
         const bool tables = i < count;
@@ -171,33 +173,36 @@ static perch_status add_curves(inquiry *asked, perch_error *err)
     return PERCH_OK;
 }
 
-static json_t *describe_data(const planning *context)
+static json_t *describe_data(const session *job)
 {
     json_t *sources = json_array();
-    const bool from_data = context->data.dataset;
-    for (size_t i = 0; i < (from_data ? context->data.count : context->work.source_count); i++) {
+    const bool from_data = job->data.dataset;
+    for (size_t i = 0; i < (from_data ? job->data.count : job->described.work.source_count); i++) {
         const row_source *source =
-            from_data ? &context->data.sources[i] : &context->work.sources[i];
+            from_data ? &job->data.sources[i] : &job->described.work.sources[i];
         json_push(&sources, json_pack("{ss sb sI sI}", "source", source->name, "lists",
                                       !source->table, "rows", (json_int_t)source->rows, "bytes",
                                       (json_int_t)source_bytes(source)));
     }
-    const profile *described = &context->described;
+    const profile *described = &job->described;
     return json_pack("{so sb ss so}", "path",
-                     json_text(from_data ? context->data.dataset->path : described->path),
-                     "is_profile", described->path != NULL, "skew",
+                     json_text(from_data ? job->data.dataset->path : described->path), "is_profile",
+                     described->path != NULL, "skew",
                      described->path && !described->skew_is_measured ? "assumed" : "measured",
                      "sources", sources);
 }
 
-static perch_status answer_for_host(inquiry *asked, perch_error *err)
+static perch_status answer_for_host(inquiry *asked, int32_t host, perch_error *err)
 {
     planning *context = &asked->context;
     plan chosen;
-    TRY(planning_decide(context, &chosen, err));
+    planning_close(context);
+    asked->job->budget.limit = asked->job->place.host_budget;
+    TRY(session_open_planning(asked->job, host, &asked->observer, context, err));
+    TRY(session_decide(asked->job, context, &chosen, err));
     /* The policy had the memory that it would have in a real run. Reporting on it is no part of
      * that. */
-    context->budget.limit = UINT64_MAX;
+    asked->job->budget.limit = UINT64_MAX;
     if (asked->options.replay)
         TRY(run_replay(asked, err));
     asked->report = json_object();
@@ -206,8 +211,8 @@ static perch_status answer_for_host(inquiry *asked, perch_error *err)
         TRY(add_comparison(asked, &chosen, err));
     if (asked->options.curves)
         TRY(add_curves(asked, err));
-    json_put(&asked->report, "data", describe_data(context));
-    json_put(&asked->report, "machine", machine_describe(context->host));
+    json_put(&asked->report, "data", describe_data(asked->job));
+    json_put(&asked->report, "machine", machine_describe(asked->job->host));
     return PERCH_OK;
 }
 
@@ -230,10 +235,8 @@ static json_t *summarise_host(const planning *context, const json_t *report, int
 static perch_status answer_for_cluster(inquiry *asked, json_t **hosts, json_t **slowest,
                                        perch_error *err)
 {
-    for (int32_t host = 0; host < asked->context.hosts; host++) {
-        if (host > 0)
-            TRY(planning_turn_to(&asked->context, host, err));
-        TRY_AT(answer_for_host(asked, err), err, "host %d", host);
+    for (int32_t host = 0; host < asked->job->hosts; host++) {
+        TRY_AT(answer_for_host(asked, host, err), err, "host %d", host);
         json_push(hosts, summarise_host(&asked->context, asked->report, host));
         json_put(&asked->report, "host", json_integer(host));
         if (!*slowest || seconds_of(asked->report) > seconds_of(*slowest)) {
@@ -248,8 +251,8 @@ static perch_status answer_for_cluster(inquiry *asked, json_t **hosts, json_t **
 
 static perch_status answer(inquiry *asked, perch_error *err)
 {
-    if (asked->context.hosts == 1)
-        return answer_for_host(asked, err);
+    if (asked->job->hosts == 1)
+        return answer_for_host(asked, 0, err);
     json_t *hosts = json_array();
     json_t *slowest = NULL;
     const perch_status status = answer_for_cluster(asked, &hosts, &slowest, err);
@@ -266,20 +269,17 @@ perch_status perch_plan(const perch_job *job, const perch_plan_options *options,
     REQUIRE(job, err);
     REQUIRE(json, err);
     inquiry asked = {0};
-    perch_observer watcher;
     TRY(OPTIONS_COPY(&asked.options, options, err));
-    TRY(OPTIONS_COPY(&watcher, observer, err));
+    TRY(OPTIONS_COPY(&asked.observer, observer, err));
     if (asked.options.replay < 0)
         return fail(err, PERCH_EINVAL, "cannot replay a negative number of batches");
-    const planning_request request = {.job = job,
-                                      .dataset = asked.options.dataset,
-                                      .machine = asked.options.machine,
-                                      .observer = &watcher};
-    perch_status status = planning_open(&asked.context, &request, err);
-    if (status == PERCH_OK)
-        status = answer(&asked, err);
+    const session_request request = {job, asked.options.dataset, asked.options.machine,
+                                     .observer = &asked.observer};
+    TRY(session_open(&request, &asked.job, err));
+    const perch_status status = answer(&asked, err);
     buffer_free(&asked.replayed.reads.values);
     planning_close(&asked.context);
+    session_release(asked.job);
     if (status == PERCH_OK)
         return json_finish(asked.report, json, err);
     json_decref(asked.report);

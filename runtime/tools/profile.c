@@ -4,7 +4,7 @@
 #include "base/plain_locale.h"
 #include "placement/curve.h"
 #include "runtime/job/keys.h"
-#include "runtime/planning/planning.h"
+#include "runtime/session/session.h"
 #include "runtime/store/files.h"
 
 #include <perch/tools.h>
@@ -12,10 +12,10 @@
 #include <inttypes.h>
 
 /* Whole numbers keep the file the same in every locale. */
-static void write_share(FILE *stream, const char *before, double part_of, double whole)
+static void write_share(FILE *stream, const char *before, double share, double whole)
 {
     const long millionths =
-        whole > 0 && part_of < whole ? (long)(1e6 * part_of / whole + 0.5) : 1000000;
+        whole > 0 && share < whole ? (long)(1e6 * share / whole + 0.5) : 1000000;
     fprintf(stream, "%s%ld.%06ld", before, millionths / 1000000, millionths % 1000000);
 }
 
@@ -81,7 +81,7 @@ static perch_status write_profile(FILE *stream, const void *context, perch_error
     planning *subject = *(planning *const *)context;
     const workload *work = &subject->work;
     fprintf(stream, "format: " PROFILE_FORMAT "\nversion: %d\nskew: measured\n", PROFILE_VERSION);
-    TRY(write_sampling(stream, &subject->data.job, err));
+    TRY(write_sampling(stream, subject->given.sampling->job, err));
     fprintf(stream, "batch_bytes: %" PRIu64 "\nworker_bytes: %" PRIu64 "\n", work->batch_bytes,
             work->worker_bytes);
     fprintf(stream, "gpu_worker_bytes: %" PRIu64 "\n", work->gpu_worker_bytes);
@@ -91,7 +91,7 @@ static perch_status write_profile(FILE *stream, const void *context, perch_error
             if ((work->sources[i].table != NULL) == tables && work->sources[i].rows > 0)
                 TRY(write_source(stream, &subject->shared.known, i, err));
     }
-    return files_confirm(&subject->data, err);
+    return files_confirm(subject->given.sampling->data, err);
 }
 
 static bool is_profile(const char *path)
@@ -102,6 +102,20 @@ static bool is_profile(const char *path)
         document_read(&pool, path, &root, NULL) == PERCH_OK && declares_profile(&root);
     arena_free(&pool);
     return found;
+}
+
+static perch_status profile_session(session *open, const char *path, const perch_observer *observer,
+                                    perch_error *err)
+{
+    if (open->described.path)
+        return fail(err, PERCH_EINVAL, "%s is a profile already", open->described.path);
+    open->budget.limit = UINT64_MAX; /* the job is not being run */
+    planning context;
+    perch_status status = session_open_planning(open, 0, observer, &context, err);
+    if (status == PERCH_OK)
+        status = file_replace(path, write_profile, &(planning *){&context}, err);
+    planning_close(&context);
+    return status;
 }
 
 perch_status perch_profile(const perch_job *job, const perch_profile_options *options,
@@ -117,16 +131,10 @@ perch_status perch_profile(const perch_job *job, const perch_profile_options *op
     REQUIRE(own.output, err);
     if (path_exists(own.output) && !is_profile(own.output))
         return fail(err, PERCH_EIO, "%s already exists, and is not a profile", own.output);
-    planning context;
-    perch_status status = planning_open(
-        &context, &(planning_request){.job = job, .dataset = own.dataset, .observer = &watcher},
-        err);
-    if (status == PERCH_OK && context.described.path)
-        status = fail(err, PERCH_EINVAL, "%s is a profile already", context.described.path);
-    context.budget.limit = UINT64_MAX; /* the job is not being run */
-    if (status == PERCH_OK)
-        status = file_replace(own.output, write_profile, &(planning *){&context}, err);
-    planning_close(&context);
+    session *open;
+    TRY(session_open(&(session_request){job, own.dataset, .observer = &watcher}, &open, err));
+    const perch_status status = profile_session(open, own.output, &watcher, err);
+    session_release(open);
     TRY(status);
     return json_finish(json_pack("{so}", "path", json_text(own.output)), json, err);
 }

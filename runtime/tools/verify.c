@@ -6,7 +6,6 @@
 #include "base/options.h"
 #include "dataset/format/check.h"
 #include "dataset/format/parts.h"
-#include "runtime/api/group.h"
 #include "runtime/parts/ranks.h"
 
 #include <perch/tools.h>

@@ -57,14 +57,14 @@ static bool run_within(uint64_t budget, void *context)
         assert_contains(test_error.message, "budget");
         return false;
     }
-    const uint64_t at_rest = runtime->context.budget.used;
+    const uint64_t at_rest = runtime->budget.used;
     uint64_t digest;
     const perch_status status = run_epochs(runtime, run, &digest);
     if (status != PERCH_OK || digest != run->expected)
         print_error("%s\n", yaml);
     assert_ok(status);
     assert_int_equal(digest, run->expected);
-    assert_int_equal(runtime->context.budget.used, at_rest);
+    assert_int_equal(runtime->budget.used, at_rest);
     assert_false(has_grown(runtime));
     perch_close(runtime);
     return true;

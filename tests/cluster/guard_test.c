@@ -19,8 +19,8 @@ static perch_status ask(perch_runtime *runtime, const message *sent, size_t byte
 {
     static _Alignas(8) char reply[REPLY_BYTES];
     call asked = {1, sent, bytes, reply, sizeof reply};
-    exchange_start(runtime->context.peers.requests, &asked);
-    return exchange_await(runtime->context.peers.requests, &asked, ERR);
+    exchange_start(runtime->peers.requests, &asked);
+    return exchange_await(runtime->peers.requests, &asked, ERR);
 }
 
 static perch_status ask_for(perch_runtime *runtime, message sent, size_t words)
@@ -38,7 +38,7 @@ static int64_t node_of(size_t part_index)
 
 static void ask_for_bad_ids(perch_runtime *runtime)
 {
-    const uint16_t key = dist_array_of(&runtime->context.data, TABLE)->key;
+    const uint16_t key = dist_array_of(&runtime->data, TABLE)->key;
     const int64_t bad[] = {-1, NODES, INT64_MAX, INT64_MIN, node_of(0)};
     for (size_t i = 0; i < COUNT_OF(bad); i++) {
         assert_fails(ask_for(runtime, (message){{REQUEST_ROWS, TABLE, 2}, {node_of(1), bad[i]}}, 2),

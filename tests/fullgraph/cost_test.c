@@ -52,7 +52,7 @@ static double bytes_sent(perch_runtime *runtime)
 
 static int64_t charged(const perch_runtime *runtime)
 {
-    return (int64_t)runtime->context.budget.used;
+    return (int64_t)runtime->budget.used;
 }
 
 typedef struct measures {
@@ -70,7 +70,7 @@ static measures measure(perch_runtime *runtime, perch_graph_options options, que
     const double ranks = perch_runtime_ranks(runtime);
     const int64_t at_rest = charged(runtime);
     measures found = {forecast(runtime, options, asked)};
-    runtime->context.budget.limit = at_rest + total_of(found.forecast) + 12 * buffer_footprint(1);
+    runtime->budget.limit = at_rest + total_of(found.forecast) + 12 * buffer_footprint(1);
     perch_graph *graph = open_graph(runtime, options);
     trial run = trial_begin(graph, asked);
     const double before = bytes_sent(runtime);
@@ -193,7 +193,7 @@ TEST(chunks_fit_what_the_budget_has_left)
     const int64_t at_rest = charged(runtime);
     int worked = 0;
     for (uint64_t room = 0; room < 400000; room += 8192) {
-        runtime->context.budget.limit = (uint64_t)at_rest + room;
+        runtime->budget.limit = (uint64_t)at_rest + room;
         perch_graph *graph = NULL;
         perch_status status = perch_graph_open(runtime, &options, &graph, ERR);
         if (status == PERCH_OK) {

@@ -220,7 +220,7 @@ static void open_beside_a_quitter(const perch_group *group, void *is_waiting)
     perch_group own = *group;
     own.all_reduce = group->rank == 1 ? reduce_in_view : group->all_reduce;
     perch_runtime *runtime = open_market(&own);
-    slow.mail = &runtime->context.server.mail;
+    slow.mail = &runtime->serving.mail;
     assert_ok(try_graph(runtime, OPTIONS(.division = PERCH_BY_NODES)));
     if (group->rank == 0)
         slow.replies_left = -slow.replies_left; /* as many as that one took */

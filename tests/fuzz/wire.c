@@ -90,8 +90,8 @@ void fuzz_wire(input message)
     void *aligned = memcpy(malloc(message.size), message.data, message.size);
     for (size_t i = 0; i < COUNT_OF(loaders); i++) {
         size_t bytes = 0;
-        const perch_status status = server_answer(&runtimes[0][i]->context.server, 0, aligned,
-                                                  message.size, &reply, &bytes, ERR);
+        const perch_status status =
+            server_answer(&runtimes[0][i]->serving, 0, aligned, message.size, &reply, &bytes, ERR);
         assert_true(settle(status, NULL) != PERCH_OK || bytes <= reply.capacity);
     }
     free(aligned);

@@ -51,7 +51,7 @@ static void add_reads(standin_reads *total, const void *array)
 static standin_reads loaded_from(const perch_runtime *runtime, size_t source)
 {
     standin_reads total = {0};
-    const store *rows = &runtime->rows;
+    const store *rows = &runtime->slot.current->rows;
     for (const row_cache *held = rows->caches; held < rows->caches + rows->cache_count; held++) {
         const striped *column = &held->on_gpus[FIRST_COLUMN];
         for (size_t i = 0; held->source == source && i < column->count; i++)

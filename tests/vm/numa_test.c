@@ -36,7 +36,7 @@ static void confine_to(cpu_set_t cpus)
 
 static size_t source_named(const perch_runtime *runtime, const char *name)
 {
-    const catalog *data = &runtime->context.data;
+    const catalog *data = &runtime->data;
     size_t source = 0;
     while (source < data->count && !same_text(data->sources[source].name, name))
         source++;
@@ -48,7 +48,7 @@ static size_t source_named(const perch_runtime *runtime, const char *name)
 static double found_share(const perch_runtime *runtime, const char *name, int node)
 {
     const size_t source = source_named(runtime, name);
-    const store *rows = &runtime->rows;
+    const store *rows = &runtime->slot.current->rows;
     uint64_t bytes = 0;
     for (const row_cache *held = rows->caches; held < rows->caches + rows->cache_count; held++) {
         if (held->source != source)
@@ -69,7 +69,7 @@ static double planned_share(const perch_runtime *runtime, const char *name, int 
     for (size_t i = 0; i < json_array_size(contents); i++)
         if (same_text(text_in(json_array_get(contents, i), "source"), name))
             bytes += number_in(json_array_get(contents, i), "bytes");
-    const row_source *source = &runtime->context.data.sources[source_named(runtime, name)];
+    const row_source *source = &runtime->data.sources[source_named(runtime, name)];
     return bytes / (double)source_bytes(source);
 }
 
@@ -147,7 +147,7 @@ TEST(each_node_has_all_hot_rows_and_half_the_disk)
 TEST(a_replica_has_its_directory_on_its_own_node)
 {
     perch_runtime *runtime = open_under(HOT_AND_COLD);
-    const store *rows = &runtime->rows;
+    const store *rows = &runtime->slot.current->rows;
     for (int node = 0; node < NODES; node++) {
         const source_view *x = store_view(rows, node, source_named(runtime, TABLE));
         const buffer *directory = &x->caches[0]->arrays[DIRECTORY];
