@@ -7,8 +7,8 @@
 #include "base/clock.h"
 #include "base/dtype.h"
 #include "base/observer.h"
-#include "trainer/host_batch.h"
-#include "trainer/trainer.h"
+#include "trainer/run/host_batch.h"
+#include "trainer/run/trainer.h"
 
 typedef enum stage { SAMPLE, GATHER, LOAD, TRAIN, AGGREGATE } stage;
 static const char *const stage_names[] = {"sample", "gather", "load", "train", "aggregate", NULL};
@@ -29,7 +29,7 @@ typedef struct benchmark {
     const perch_observer *observer;
     perch_runtime *runtime;
     trainer learner;
-    peer_set peers;
+    rank_group peers;
     feed source;
     bool on_gpus;
     int64_t threads;
@@ -154,7 +154,7 @@ static perch_status time_loaders(benchmark *run, double opened_at, perch_error *
     run->batches = run->batches ? run->batches : usual_batches[run->which] * ranks_at_work(run);
 
     int64_t busy = run->on_gpus ? run->source.count : run->threads;
-    TRY(peers_reduce(&run->peers, &busy, 1, PERCH_I64, PERCH_COMBINE_MAX, err));
+    TRY(group_max(&run->peers, &busy, 1, err));
     gathering before;
     gathering after;
     TRY(consume_several(run, (run->which == TRAIN ? 4 : 2 * busy + 2) * ranks_at_work(run), false,
@@ -196,7 +196,7 @@ static perch_status time_gathers(benchmark *run, perch_error *err)
         buffer_clear(&run->outputs[i]); /* takes the page faults now */
     }
     TRY(workers_create((size_t)run->threads, NULL, &run->pool_of_threads, err));
-    TRY(peers_wait(&run->peers, err));
+    TRY(group_wait(&run->peers, err));
     const double began = clock_seconds();
     TRY(workers_run(run->pool_of_threads, run->order_count, gather_task, run, err));
     run->own.seconds = clock_seconds() - began;
@@ -213,7 +213,7 @@ static perch_status open_stage(benchmark *run, perch_job *job, perch_error *err)
             TRY(perch_job_set(job, "loader", "{tables: [], omit: []}", err));
         TRY(perch_open(job, NULL, run->observer, &run->runtime, err));
     }
-    run->peers = peers_of(run->runtime);
+    run->peers = rank_group_of(run->runtime);
     char *text;
     json_t *report;
     TRY(perch_runtime_report(run->runtime, &text, err));
@@ -234,17 +234,17 @@ static perch_status measure(benchmark *run, perch_job *job, json_t **report, per
             &run->learner, report, err);
     TRY(time_loaders(run, opened_at, err));
     int64_t most_bytes = (int64_t)run->own.bytes;
-    TRY(peers_reduce(&run->peers, &most_bytes, 1, PERCH_I64, PERCH_COMBINE_MAX, err));
+    TRY(group_max(&run->peers, &most_bytes, 1, err));
     if (run->which == GATHER && most_bytes == 0)
         return fail(err, PERCH_EINVAL,
                     "there is nothing to gather: the job's batches carry no table");
     if (run->which == GATHER && !run->on_gpus)
         TRY(time_gathers(run, err));
     else if (run->which == GATHER)
-        TRY(peers_wait(&run->peers, err)); /* as ranks without a GPU do */
+        TRY(group_wait(&run->peers, err)); /* as ranks without a GPU do */
     /* The trainer and the repeated gathers read rows through the pieces. */
     run->own.readers = run->which != TRAIN && run->source.count > 0 ? &run->source : NULL;
-    run->peers.bytes_sent += run->learner.peers.bytes_sent;
+    run->peers.bytes_sent += run->learner.ranks.bytes_sent;
     return bench_report(&run->own, &run->peers, report, err);
 }
 

@@ -3,7 +3,7 @@
 #define PERCH_CLI_BENCH_H
 
 #include "cli/feed.h"
-#include "trainer/trainer.h"
+#include "trainer/run/trainer.h"
 
 typedef struct measurement {
     const char *stage;
@@ -18,7 +18,8 @@ typedef struct measurement {
 } measurement;
 
 /* A collective. */
-perch_status bench_report(const measurement *own, peer_set *peers, json_t **out, perch_error *err);
+perch_status bench_report(const measurement *own, rank_group *peers, json_t **out,
+                          perch_error *err);
 
 void print_bench_report(const json_t *report);
 

@@ -4,18 +4,18 @@
 #include "base/clock.h"
 #include "base/mix.h"
 #include "base/observer.h"
-#include "trainer/whole.h"
-#include "trainer/whole_job.h"
+#include "trainer/run/whole_graph.h"
+#include "trainer/run/whole_job.h"
 
 typedef perch_status (*pass_function)(void *context, perch_error *err);
 
 static perch_status time_passes(const whole_request *asked, pass_function run, void *context,
-                                peer_set *peers, measurement *own, perch_error *err)
+                                rank_group *peers, measurement *own, perch_error *err)
 {
     enum { USUAL_PASSES = 5 };
     const int64_t passes = asked->passes ? asked->passes : USUAL_PASSES;
     TRY(run(context, err));
-    TRY(peers_wait(peers, err));
+    TRY(group_wait(peers, err));
     const double began = clock_seconds();
     for (int64_t done = 0; done < passes; done++) {
         TRY(run(context, err));
@@ -28,7 +28,7 @@ static perch_status time_passes(const whole_request *asked, pass_function run, v
     return PERCH_OK;
 }
 
-static perch_status report_with_graph(const measurement *own, peer_set *peers,
+static perch_status report_with_graph(const measurement *own, rank_group *peers,
                                       const perch_graph *graph, json_t **report, perch_error *err)
 {
     char *text;
@@ -55,8 +55,8 @@ perch_status bench_whole_training(const whole_request *asked, trainer *learner, 
                        .edges = learner->graph.edge_count};
     for (size_t type = 0; type < learner->graph.type_count; type++)
         own.nodes += learner->graph.types[type].count;
-    TRY(time_passes(asked, take_step, learner, &learner->peers, &own, err));
-    return report_with_graph(&own, &learner->peers, learner->whole.graph, report, err);
+    TRY(time_passes(asked, take_step, learner, &learner->ranks, &own, err));
+    return report_with_graph(&own, &learner->ranks, learner->whole, report, err);
 }
 
 typedef struct averaging {
@@ -84,8 +84,8 @@ static perch_status open_graph(averaging *job, const whole_request *asked, perch
     TRY(check_whole_device(training, err));
     TRY(perch_open(settings, NULL, asked->observer, &job->runtime, err));
     const train_mode usual = training->wants_gpu ? TENSOR : SAR;
-    perch_graph_options options =
-        whole_options(training, trains_whole(training) ? training->mode : usual, job->runtime);
+    perch_graph_options options = whole_graph_options(
+        training, trains_whole(training) ? training->mode : usual, job->runtime);
     options.self_loops = false;
     options.keep_order = asked->keep_order;
     return perch_graph_open(job->runtime, &options, &job->graph, err);
@@ -104,8 +104,9 @@ static perch_status make_rows(averaging *job, int64_t width, measurement *own, p
         return fail(err, PERCH_EINVAL, "there is nothing to aggregate: the dataset has no edges");
     TRY(perch_graph_nodes(job->graph, json_text_at(edges, "from"), &sources, err));
     TRY(perch_graph_nodes(job->graph, json_text_at(edges, "to"), &destinations, err));
-    TRY(reserve_rows(&job->rows, sources.shape[0], width, err));
-    TRY(reserve_rows(&job->out, destinations.shape[0], width, err));
+    const uint64_t row_bytes = (uint64_t)width * sizeof(float);
+    TRY(buffer_reserve(&job->rows, size_mul(sources.shape[0], row_bytes), "the rows", err));
+    TRY(buffer_reserve(&job->out, size_mul(destinations.shape[0], row_bytes), "the rows", err));
     for (int64_t i = 0; i < sources.shape[0] * width; i++)
         ((float *)job->rows.data)[i] = (float)mix_unit(mix(0, (uint64_t)i));
     job->how = (perch_aggregation){sizeof job->how, json_text_at(edges, "type"), PERCH_MEAN,
@@ -119,7 +120,7 @@ static perch_status measure(averaging *job, const whole_request *asked, perch_jo
                             const train_settings *training, json_t **report, perch_error *err)
 {
     TRY(open_graph(job, asked, settings, training, err));
-    peer_set peers = peers_of(job->runtime);
+    rank_group peers = rank_group_of(job->runtime);
     measurement own = {.stage = "aggregate",
                        .startup_seconds = clock_seconds() - asked->opened_at,
                        .gpus = training->wants_gpu};

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-static perch_status describe_rank(const measurement *own, const peer_set *peers, json_t **out,
+static perch_status describe_rank(const measurement *own, const rank_group *peers, json_t **out,
                                   perch_error *err)
 {
     char *text;
@@ -15,7 +15,7 @@ static perch_status describe_rank(const measurement *own, const peer_set *peers,
     TRY(json_adopt(text, &runtime, err));
     perch_status status = own->readers ? feed_report(own->readers, &read, err) : PERCH_OK;
     if (status == PERCH_OK)
-        status = peers_describe_rank(peers, out, err);
+        status = describe_own_rank(peers, out, err);
     if (status == PERCH_OK)
         json_merge(out,
                    json_pack("{sI sf sf sI sI sI si sO sO sO sO}", "batches",
@@ -59,12 +59,12 @@ static json_t *report_on(const char *stage, json_t *ranks, const json_t *sums)
     return report;
 }
 
-perch_status bench_report(const measurement *own, peer_set *peers, json_t **out, perch_error *err)
+perch_status bench_report(const measurement *own, rank_group *peers, json_t **out, perch_error *err)
 {
     json_t *described;
     json_t *ranks;
     TRY(describe_rank(own, peers, &described, err));
-    TRY(peers_gather_json(peers, described, &ranks, err));
+    TRY(group_gather_json(peers, described, &ranks, err));
     json_t *sums = add_reports(ranks);
     *out = sums ? report_on(own->stage, ranks, sums) : NULL;
     json_decref(sums);

@@ -4,7 +4,7 @@
 #include "base/names.h"
 #include "base/observer.h"
 #include "base/workers.h"
-#include "trainer/settings.h"
+#include "trainer/model/settings.h"
 
 #include <stdio.h>
 #include <unistd.h>

@@ -5,7 +5,7 @@
 
 #include "base/names.h"
 #include "base/observer.h"
-#include "trainer/fit.h"
+#include "trainer/run/budget.h"
 
 #include <stdio.h>
 

@@ -7,8 +7,8 @@
 #include "base/checked.h"
 #include "base/file.h"
 #include "base/observer.h"
-#include "trainer/host_batch.h"
-#include "trainer/peers.h"
+#include "trainer/backend/rank_group.h"
+#include "trainer/run/host_batch.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -16,7 +16,7 @@
 
 typedef struct sampling {
     perch_runtime *runtime;
-    peer_set peers;
+    rank_group peers;
     feed source;
     int64_t start;  /* the first batch's number */
     int64_t count;  /* of the batches, over all ranks */
@@ -86,12 +86,12 @@ static perch_status record(sampling *run, perch_batch *batch, const char *folder
 }
 
 /* The library compares the ranks' jobs, but knows nothing of these flags. */
-static perch_status check_same_batches(peer_set *peers, const perch_loader_options *options,
+static perch_status check_same_batches(rank_group *peers, const perch_loader_options *options,
                                        perch_error *err)
 {
     int64_t bounds[] = {options->batches,  options->start_epoch,  options->start_batch,
                         -options->batches, -options->start_epoch, -options->start_batch};
-    TRY(peers_reduce(peers, bounds, COUNT_OF(bounds), PERCH_I64, PERCH_COMBINE_MAX, err));
+    TRY(group_max(peers, bounds, COUNT_OF(bounds), err));
     if (bounds[0] != -bounds[3] || bounds[1] != -bounds[4] || bounds[2] != -bounds[5])
         return fail(err, PERCH_EINVAL, "the ranks differ in --batches or --start");
     return PERCH_OK;
@@ -102,7 +102,7 @@ static perch_status open_source(invocation *call, perch_job *job, sampling *run,
     perch_loader_options options;
     TRY(read_options(call, &options, err));
     TRY(perch_open(job, NULL, call->observer, &run->runtime, err));
-    run->peers = peers_of(run->runtime);
+    run->peers = rank_group_of(run->runtime);
     TRY(check_same_batches(&run->peers, &options, err));
     TRY(feed_open(&run->source, run->runtime, options, err));
     run->start = options.start_batch;
@@ -142,7 +142,7 @@ static perch_status take_batches(const invocation *call, sampling *run, perch_er
 static perch_status make_report(sampling *run, json_t **report, perch_error *err)
 {
     json_t *by_rank;
-    TRY(peers_gather_json(&run->peers, json_incref(run->listed), &by_rank, err));
+    TRY(group_gather_json(&run->peers, json_incref(run->listed), &by_rank, err));
     size_t *taken = calloc((size_t)run->peers.count, sizeof *taken);
     json_t *digests = taken ? json_array() : NULL;
     json_t *batches = json_array();

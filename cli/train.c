@@ -4,7 +4,7 @@
 #include "base/checked.h"
 #include "base/names.h"
 #include "base/shell.h"
-#include "trainer/train.h"
+#include "trainer/run/train.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,69 +1,108 @@
-#include "trainer/settings.h"
+/* The keys under `train:`, in one table that parsing, defaults, suggestions and checkpoints use.
+ *
+ * tests/released/api.sh finds the keys by this file's path, and by the form of their NAME lines. */
+#include "trainer/model/settings.h"
 
 #include "base/checked.h"
-#include "base/document.h"
 #include "base/file.h"
 #include "base/names.h"
 
-const char *const model_names[] = {"sage", "gcn", "gat", NULL};
-const char *const mode_names[] = {"minibatch", "full", "sar", "tensor", NULL};
+typedef enum value_kind { MODEL, CHOICE, FLAG, INTEGER, REAL, TABLE, PATH } value_kind;
+enum { NAME, DEFAULT, TEXTS };
 
-typedef enum train_key {
-    MODEL,
-    MODE,
-    DECOUPLED,
-    PREFETCH,
-    LAYERS,
-    HIDDEN,
-    HEADS,
-    BATCH_NORM,
-    NORMALISE_INPUTS,
-    DROPOUT,
-    INPUT_DROPOUT,
-    ATTENTION_DROPOUT,
-    LR,
-    WEIGHT_DECAY,
-    DECAYED_LAYERS,
-    EPOCHS,
-    PATIENCE,
-    EVALUATION,
-    FEATURES,
-    LABELS,
-    CHECKPOINT,
-    CHECKPOINT_EVERY,
-    RESUME,
-    PREDICTIONS,
-    TRAIN_KEYS,
+typedef struct train_key {
+    value_kind kind;
+    size_t offset;
+    bool may_change; /* when a run resumes */
+    double least;
+    double most;
+    const char *const *choices;
+    const char *text[TEXTS]; /* without a default, the field stays zero */
 } train_key;
 
-static const char *const key_names[TRAIN_KEYS + 1] = {
-    [MODEL] = "train.model",
-    [MODE] = "train.mode",
-    [DECOUPLED] = "train.decoupled",
-    [PREFETCH] = "train.prefetch",
-    [LAYERS] = "train.layers",
-    [HIDDEN] = "train.hidden",
-    [HEADS] = "train.heads",
-    [BATCH_NORM] = "train.batch_norm",
-    [NORMALISE_INPUTS] = "train.normalise_inputs",
-    [DROPOUT] = "train.dropout",
-    [INPUT_DROPOUT] = "train.input_dropout",
-    [ATTENTION_DROPOUT] = "train.attention_dropout",
-    [LR] = "train.lr",
-    [WEIGHT_DECAY] = "train.weight_decay",
-    [DECAYED_LAYERS] = "train.decayed_layers",
-    [EPOCHS] = "train.epochs",
-    [PATIENCE] = "train.patience",
-    [EVALUATION] = "train.evaluation",
-    [FEATURES] = "train.features",
-    [LABELS] = "train.labels",
-    [CHECKPOINT] = "train.checkpoint",
-    [CHECKPOINT_EVERY] = "train.checkpoint_every",
-    [RESUME] = "train.resume",
-    [PREDICTIONS] = "train.predictions",
-};
+const char *const mode_names[] = {"minibatch", "full", "sar", "tensor", NULL};
+static const char *const evaluation_names[] = {"exact", "sampled", NULL};
 
-static perch_status keep_text(arena *pool, const char *folder, const doc_node *value,
+#define FIELD(member) .offset = offsetof(train_settings, member)
+
+/* clang-format off */
+static const train_key keys[] = {
+    {MODEL, FIELD(model), .text = {
+        [NAME] = "train.model",
+        [DEFAULT] = "sage"}},
+    {CHOICE, FIELD(mode), .may_change = true, .choices = mode_names, .text = {
+        [NAME] = "train.mode",
+        [DEFAULT] = "minibatch"}},
+    {FLAG, FIELD(decoupled), .text = {
+        [NAME] = "train.decoupled",
+        [DEFAULT] = "false"}},
+    {INTEGER, FIELD(prefetch), .may_change = true, .most = UINT16_MAX, .text = {
+        [NAME] = "train.prefetch",
+        [DEFAULT] = "1"}},
+    {INTEGER, FIELD(layers), .least = 1, .most = MAX_LAYERS, .text = {
+        [NAME] = "train.layers",
+    }},
+    {INTEGER, FIELD(hidden), .least = 1, .most = 1 << 16, .text = {
+        [NAME] = "train.hidden",
+        [DEFAULT] = "256"}},
+    {INTEGER, FIELD(heads), .least = 1, .most = 1 << 16, .text = {
+        [NAME] = "train.heads",
+        [DEFAULT] = "4"}},
+    {FLAG, FIELD(batch_norm), .text = {
+        [NAME] = "train.batch_norm",
+        [DEFAULT] = "false"}},
+    {FLAG, FIELD(normalise_inputs), .text = {
+        [NAME] = "train.normalise_inputs",
+        [DEFAULT] = "false"}},
+    {REAL, FIELD(dropout), .most = 0.999, .text = {
+        [NAME] = "train.dropout",
+        [DEFAULT] = "0.5"}},
+    {REAL, FIELD(input_dropout), .most = 0.999, .text = {
+        [NAME] = "train.input_dropout",
+        [DEFAULT] = "0"}},
+    {REAL, FIELD(attention_dropout), .most = 0.999, .text = {
+        [NAME] = "train.attention_dropout",
+        [DEFAULT] = "0"}},
+    {REAL, FIELD(lr), .most = 1e6, .text = {
+        [NAME] = "train.lr",
+        [DEFAULT] = "0.003"}},
+    {REAL, FIELD(weight_decay), .most = 1e6, .text = {
+        [NAME] = "train.weight_decay",
+        [DEFAULT] = "5e-4"}},
+    {INTEGER, FIELD(decayed_layers), .least = 1, .most = MAX_LAYERS, .text = {
+        [NAME] = "train.decayed_layers",
+    }},
+    {INTEGER, FIELD(epochs), .may_change = true, .least = 1, .most = INT32_MAX, .text = {
+        [NAME] = "train.epochs",
+        [DEFAULT] = "100"}},
+    {INTEGER, FIELD(patience), .may_change = true, .most = INT32_MAX, .text = {
+        [NAME] = "train.patience",
+        [DEFAULT] = "30"}},
+    {CHOICE, FIELD(evaluation), .may_change = true, .choices = evaluation_names, .text = {
+        [NAME] = "train.evaluation",
+        [DEFAULT] = "exact"}},
+    {TABLE, FIELD(features), .text = {
+        [NAME] = "train.features",
+        [DEFAULT] = "x"}},
+    {TABLE, FIELD(labels), .text = {
+        [NAME] = "train.labels",
+        [DEFAULT] = "y"}},
+    {PATH, FIELD(checkpoint), .may_change = true, .text = {
+        [NAME] = "train.checkpoint",
+    }},
+    {INTEGER, FIELD(checkpoint_every), .may_change = true, .least = 1, .most = INT32_MAX, .text = {
+        [NAME] = "train.checkpoint_every",
+    }},
+    {FLAG, FIELD(resume), .may_change = true, .text = {
+        [NAME] = "train.resume",
+        [DEFAULT] = "false"}},
+    {PATH, FIELD(predictions), .may_change = true, .text = {
+        [NAME] = "train.predictions",
+    }},
+};
+/* clang-format on */
+
+static perch_status read_text(arena *pool, const char *folder, const doc_node *value,
                               const char **out, perch_error *err)
 {
     if (!value->text[0] || strchr("[{", value->text[0]) || same_text(value->text, "true") ||
@@ -73,138 +112,127 @@ static perch_status keep_text(arena *pool, const char *folder, const doc_node *v
     return *out ? PERCH_OK : fail_memory(err, "a setting");
 }
 
-static perch_status read_choice(train_settings *out, train_key key, const doc_node *value,
-                                perch_error *err)
+static perch_status set_key(train_settings *out, const train_key *key, perch_setting given,
+                            perch_error *err)
 {
-    static const char *const evaluations[] = {"exact", "sampled", NULL};
-    int index;
-    TRY(doc_choice(value,
-                   key == MODEL  ? model_names
-                   : key == MODE ? mode_names
-                                 : evaluations,
-                   &index, err));
-    if (key == MODEL)
-        out->model = (model_kind)index;
-    else if (key == MODE)
-        out->mode = (train_mode)index;
-    else
-        out->samples_evaluation = index;
-    return PERCH_OK;
-}
-
-static perch_status read_value(train_settings *out, train_key key, const doc_node *value,
-                               const char *folder, perch_error *err)
-{
-    switch (key) {
+    const doc_node value = {DOC_SCALAR, given.place, key->text[NAME], given.value};
+    void *field = (char *)out + key->offset;
+    if (field == &out->predictions && !ends_with(value.text, ".npy") &&
+        !ends_with(value.text, ".csv"))
+        return doc_refuse(&value, "a path that ends in .npy or .csv", err);
+    switch (key->kind) {
     case MODEL:
-    case MODE:
-    case EVALUATION:
-        return read_choice(out, key, value, err);
-    case DECOUPLED:
-        return doc_boolean(value, &out->decoupled, err);
-    case PREFETCH:
-        return doc_integer(value, 0, UINT16_MAX, &out->prefetch, err);
-    case HEADS:
-        return doc_integer(value, 1, 1 << 16, &out->heads, err);
-    case BATCH_NORM:
-        return doc_boolean(value, &out->batch_norm, err);
-    case NORMALISE_INPUTS:
-        return doc_boolean(value, &out->normalise_inputs, err);
-    case INPUT_DROPOUT:
-        return doc_real(value, 0, 0.999, &out->input_dropout, err);
-    case ATTENTION_DROPOUT:
-        return doc_real(value, 0, 0.999, &out->attention_dropout, err);
-    case DECAYED_LAYERS:
-        return doc_integer(value, 1, MAX_LAYERS, &out->decayed_layers, err);
-    case LAYERS:
-        return doc_integer(value, 1, MAX_LAYERS, &out->layers, err);
-    case HIDDEN:
-        return doc_integer(value, 1, 1 << 16, &out->hidden, err);
-    case DROPOUT:
-        return doc_real(value, 0, 0.999, &out->dropout, err);
-    case LR:
-        return doc_real(value, 0, 1e6, &out->lr, err);
-    case WEIGHT_DECAY:
-        return doc_real(value, 0, 1e6, &out->weight_decay, err);
-    case EPOCHS:
-        return doc_integer(value, 1, INT32_MAX, &out->epochs, err);
-    case PATIENCE:
-        return doc_integer(value, 0, INT32_MAX, &out->patience, err);
-    case FEATURES:
-        return keep_text(&out->pool, "", value, &out->features, err);
-    case LABELS:
-        return keep_text(&out->pool, "", value, &out->labels, err);
-    case CHECKPOINT:
-        return keep_text(&out->pool, folder, value, &out->checkpoint, err);
-    case CHECKPOINT_EVERY:
-        return doc_integer(value, 1, INT32_MAX, &out->checkpoint_every, err);
-    case RESUME:
-        return doc_boolean(value, &out->resume, err);
+        return choose_architecture(&value, field, err);
+    case CHOICE:
+        return doc_choice(&value, key->choices, field, err);
+    case FLAG:
+        return doc_boolean(&value, field, err);
+    case INTEGER:
+        return doc_integer(&value, (int64_t)key->least, (int64_t)key->most, field, err);
+    case REAL:
+        return doc_real(&value, key->least, key->most, field, err);
     default:
-        if (!ends_with(value->text, ".npy") && !ends_with(value->text, ".csv"))
-            return doc_refuse(value, "a path that ends in .npy or .csv", err);
-        return keep_text(&out->pool, folder, value, &out->predictions, err);
+        return read_text(&out->pool, key->kind == PATH ? given.folder : "", &value, field, err);
     }
 }
 
-/* `places` has where each key was given, or NULL. */
-static perch_status check_keys_apply(const train_settings *settings, const char *const *places,
-                                     perch_error *err)
+static json_t *describe_key(const train_settings *settings, const train_key *key)
 {
-    const bool attends = settings->model == GAT;
-    const struct {
-        train_key key;
-        bool applies;
-        const char *need;
-    } rules[] = {
-        {DECOUPLED, !settings->decoupled || trains_whole(settings),
-         "train.mode tensor, sar or full"},
-        {PREFETCH, settings->mode == SAR, "train.mode sar"},
-        {HEADS, attends, "train.model gat"},
-        {HEADS, !settings->decoupled && settings->layers > 1,
-         "a hidden layer that attends; the last layer, and so a decoupled model, has one head"},
-        {ATTENTION_DROPOUT, attends, "train.model gat"},
-        {BATCH_NORM, !settings->batch_norm || settings->layers > 1, "a hidden layer"},
-        {DROPOUT, settings->dropout == 0 || settings->layers > 1,
-         "a hidden layer; see train.input_dropout"},
-        {HIDDEN, settings->links || settings->layers > 1, "a hidden layer"},
-        {DECAYED_LAYERS, settings->decayed_layers <= settings->layers, "at least that many layers"},
-        {EVALUATION, !settings->samples_evaluation || !trains_whole(settings),
-         "train.mode minibatch to be 'sampled'"},
-    };
-    for (size_t i = 0; i < COUNT_OF(rules); i++)
-        if (places[rules[i].key] && !rules[i].applies)
-            return fail(err, PERCH_EINVAL, "%s: %s needs %s", places[rules[i].key],
-                        key_names[rules[i].key], rules[i].need);
-    if (attends && !settings->decoupled && settings->layers > 1 &&
-        settings->hidden % settings->heads != 0)
-        return fail(err, PERCH_EINVAL,
-                    "train.hidden is the heads' total width, and %lld cannot be divided evenly "
-                    "among %lld (train.heads)",
-                    (long long)settings->hidden, (long long)settings->heads);
-    return PERCH_OK;
+    const void *field = (const char *)settings + key->offset;
+    switch (key->kind) {
+    case MODEL:
+        return json_string(settings->model->name);
+    case CHOICE:
+        return json_string(key->choices[*(const int *)field]);
+    case FLAG:
+        return json_boolean(*(const bool *)field);
+    case INTEGER:
+        return json_integer(*(const int64_t *)field);
+    case REAL:
+        return json_real(*(const double *)field);
+    default:
+        return json_text(*(const char *const *)field);
+    }
 }
 
-static perch_status read_train_keys(const perch_job *job, int64_t hops, train_settings *out,
-                                    perch_error *err)
+static const train_key *key_of(const train_settings *settings, const void *field)
 {
-    const char *places[TRAIN_KEYS] = {0};
+    const train_key *key = keys;
+    while ((const char *)settings + key->offset != field)
+        key++;
+    return key;
+}
+
+const char *place_of(const train_settings *settings, const void *field)
+{
+    return settings->places[key_of(settings, field) - keys];
+}
+
+static perch_status read_keys(const perch_job *job, train_settings *out, perch_error *err)
+{
+    const char *names[COUNT_OF(keys) + 1] = {0};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        names[i] = keys[i].text[NAME];
+        if (keys[i].text[DEFAULT])
+            TRY(set_key(out, &keys[i], (perch_setting){.value = keys[i].text[DEFAULT]}, err));
+    }
+    out->places = arena_alloc(&out->pool, COUNT_OF(keys), sizeof *out->places);
+    if (!out->places)
+        return fail_memory(err, "a setting");
     perch_setting given;
     for (size_t i = 0; perch_job_train_setting(job, i, &given); i++) {
         const char *name = arena_printf(&out->pool, "train.%s", given.key);
         if (!name)
             return fail_memory(err, "a setting");
         int key;
-        TRY_AT(choose_name(name, key_names, "key", &key, err), err, "%s", given.place);
-        const doc_node value = {
-            .kind = DOC_SCALAR, .place = given.place, .key = name, .text = given.value};
-        TRY(read_value(out, (train_key)key, &value, given.folder, err));
-        places[key] = given.place;
+        TRY_AT(choose_name(name, names, "key", &key, err), err, "%s", given.place);
+        TRY(set_key(out, &keys[key], given, err));
+        out->places[key] = given.place;
     }
-    out->layers_place = places[LAYERS];
-    out->evaluation_place = places[EVALUATION];
-    out->features_place = places[FEATURES];
-    out->labels_place = places[LABELS];
+    return PERCH_OK;
+}
+
+static perch_status check_keys_apply(const train_settings *given, perch_error *err)
+{
+    const bool attends = given->model->reduce == PERCH_ATTENTION;
+    const bool has_hidden = given->layers > 1;
+    const struct {
+        const void *field;
+        bool applies;
+        const char *need;
+    } rules[] = {
+        {&given->decoupled, !given->decoupled || trains_whole(given),
+         "train.mode tensor, sar or full"},
+        {&given->prefetch, given->mode == SAR, "train.mode sar"},
+        {&given->heads, attends, "train.model gat"},
+        {&given->heads, !given->decoupled && has_hidden,
+         "a hidden layer that attends; the last layer, and so a decoupled model, has one head"},
+        {&given->attention_dropout, attends, "train.model gat"},
+        {&given->batch_norm, !given->batch_norm || has_hidden, "a hidden layer"},
+        {&given->dropout, given->dropout == 0 || has_hidden,
+         "a hidden layer; see train.input_dropout"},
+        {&given->hidden, given->links || has_hidden, "a hidden layer"},
+        {&given->decayed_layers, given->decayed_layers <= given->layers,
+         "at least that many layers"},
+        {&given->evaluation, given->evaluation == EXACT || !trains_whole(given),
+         "train.mode minibatch to be 'sampled'"},
+    };
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
+        if (place_of(given, rules[i].field) && !rules[i].applies)
+            return fail(err, PERCH_EINVAL, "%s: %s needs %s", place_of(given, rules[i].field),
+                        key_of(given, rules[i].field)->text[NAME], rules[i].need);
+    if (attends && !given->decoupled && has_hidden && given->hidden % given->heads != 0)
+        return fail(err, PERCH_EINVAL,
+                    "train.hidden is the heads' total width, and %lld cannot be divided evenly "
+                    "among %lld (train.heads)",
+                    (long long)given->hidden, (long long)given->heads);
+    return PERCH_OK;
+}
+
+static perch_status read_train_keys(const perch_job *job, int64_t hops, train_settings *out,
+                                    perch_error *err)
+{
+    TRY(read_keys(job, out, err));
     if (!out->checkpoint && (out->resume || out->checkpoint_every))
         return fail(err, PERCH_EINVAL, "train.%s needs train.checkpoint, the file to use",
                     out->resume ? "resume" : "checkpoint_every");
@@ -214,7 +242,7 @@ static perch_status read_train_keys(const perch_job *job, int64_t hops, train_se
     out->layers = out->layers ? out->layers : hops;
     out->hops = trains_whole(out) ? out->layers : hops;
     out->decayed_layers = out->decayed_layers ? out->decayed_layers : out->layers;
-    return check_keys_apply(out, places, err);
+    return check_keys_apply(out, err);
 }
 
 /* Every key of `loader` does, but for those that only add arrays, so a new one cannot be missed. */
@@ -231,27 +259,18 @@ bool chooses_the_graph(const char *key)
            same_text(key, "loader.mirrors");
 }
 
-/* The modes that take the whole graph are one computation, so they resume one another. */
+/* The modes that take the whole graph are one computation, so they resume one another. The mode and
+ * the evaluation are in the forms that checkpoints have. */
 static json_t *identity_of(const train_settings *settings, json_t *job)
 {
     const bool whole = trains_whole(settings);
     json_t *identity =
-        json_pack("{si ss ss sb sI sI sI sb sb}", "version of the draws", perch_draws_version(),
-                  key_names[MODEL], model_names[settings->model], key_names[MODE],
-                  whole ? "full, sar or tensor" : mode_names[MINIBATCH], key_names[DECOUPLED],
-                  settings->decoupled, key_names[LAYERS], (json_int_t)settings->layers,
-                  key_names[HIDDEN], (json_int_t)settings->hidden, key_names[HEADS],
-                  (json_int_t)settings->heads, key_names[BATCH_NORM], settings->batch_norm,
-                  key_names[NORMALISE_INPUTS], settings->normalise_inputs);
-    json_merge(&identity,
-               json_pack("{sf sf sf sf sf sI sb so so}", key_names[DROPOUT], settings->dropout,
-                         key_names[INPUT_DROPOUT], settings->input_dropout,
-                         key_names[ATTENTION_DROPOUT], settings->attention_dropout, key_names[LR],
-                         settings->lr, key_names[WEIGHT_DECAY], settings->weight_decay,
-                         key_names[DECAYED_LAYERS], (json_int_t)settings->decayed_layers,
-                         "choice of sampled evaluation", settings->samples_evaluation,
-                         key_names[FEATURES], json_text(settings->features), key_names[LABELS],
-                         json_text(settings->labels)));
+        json_pack("{si ss sb}", "version of the draws", perch_draws_version(), "train.mode",
+                  whole ? "full, sar or tensor" : mode_names[MINIBATCH],
+                  "choice of sampled evaluation", settings->evaluation == SAMPLED);
+    for (const train_key *each = keys; each < keys + COUNT_OF(keys); each++)
+        if (!each->may_change)
+            json_put(&identity, each->text[NAME], describe_key(settings, each));
     const char *key;
     json_t *value;
     json_object_foreach(job, key, value)
@@ -299,16 +318,7 @@ static perch_status read_all(const perch_job *job, json_t *described, train_sett
 
 perch_status train_settings_read(const perch_job *job, train_settings *out, perch_error *err)
 {
-    *out = (train_settings){.prefetch = 1,
-                            .hidden = 256,
-                            .heads = 4,
-                            .dropout = 0.5,
-                            .lr = 0.003,
-                            .weight_decay = 5e-4,
-                            .epochs = 100,
-                            .patience = 30,
-                            .features = "x",
-                            .labels = "y"};
+    *out = (train_settings){0};
     char *text;
     json_t *described;
     TRY(perch_job_describe(job, &text, err));

@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "base/mix.h"
-#include "trainer/train.h"
+#include "trainer/run/train.h"
 
 #include <stdlib.h>
 #include <unistd.h>

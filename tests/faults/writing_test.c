@@ -3,7 +3,7 @@
 #include "tests/support/command.h"
 
 #include "base/file.h"
-#include "trainer/train.h"
+#include "trainer/run/train.h"
 
 #include <sched.h>
 #include <signal.h>

@@ -2,7 +2,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "base/file.h"
-#include "trainer/train.h"
+#include "trainer/run/train.h"
 
 #include <xxhash.h>
 

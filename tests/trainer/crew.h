@@ -4,7 +4,7 @@
 
 #include "tests/support/ranks.h"
 #include "tests/trainer/shop.h"
-#include "trainer/assess.h"
+#include "trainer/eval/evaluate.h"
 
 enum { USERS = 1800, MOST_WEIGHTS = 2048, TEXT_BYTES = 8192 };
 

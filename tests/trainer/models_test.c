@@ -1,22 +1,22 @@
 /* GCN, GAT, normalisation and the decoupled form, against their definitions in doubles. */
 #include "tests/trainer/shop.h"
 
-#include "trainer/passes.h"
+#include "trainer/model/pass.h"
 
 #include <math.h>
 
-typedef struct matrix {
+typedef struct grid {
     double *values;
     int64_t rows;
     int64_t width;
-} matrix;
+} grid;
 
-static matrix blank(int64_t rows, int64_t width)
+static grid blank(int64_t rows, int64_t width)
 {
-    return (matrix){test_memory(rows * width, sizeof(double)), rows, width};
+    return (grid){test_memory(rows * width, sizeof(double)), rows, width};
 }
 
-static double *row_of(matrix all, int64_t row)
+static double *row_of(grid all, int64_t row)
 {
     return all.values + row * all.width;
 }
@@ -27,16 +27,16 @@ static int64_t end_of(const test_graph *graph, int64_t edge, int end)
     return edge < graph->edges ? graph->index[end * graph->edges + edge] : edge - graph->edges;
 }
 
-static matrix product(matrix in, const float *weights, int64_t outputs)
+static grid product(grid in, const float *weights, int64_t outputs)
 {
-    const matrix out = blank(in.rows, outputs);
+    const grid out = blank(in.rows, outputs);
     for (int64_t i = 0; i < in.rows * outputs; i++)
         for (int64_t k = 0; k < in.width; k++)
             out.values[i] += row_of(in, i / outputs)[k] * weights[k * outputs + i % outputs];
     return out;
 }
 
-static double attention_to(const test_graph *graph, int64_t edge, matrix z, const float *vectors,
+static double attention_to(const test_graph *graph, int64_t edge, grid z, const float *vectors,
                            int64_t first, int64_t count)
 {
     double logit = 0;
@@ -47,28 +47,30 @@ static double attention_to(const test_graph *graph, int64_t edge, matrix z, cons
 }
 
 /* Each edge's share, by head. */
-static matrix shares_of(const test_graph *graph, model_kind kind, int64_t heads, matrix z,
-                        const float *vectors)
+static grid shares_of(const test_graph *graph, perch_reduce kind, int64_t heads, grid z,
+                      const float *vectors)
 {
-    const matrix shares = blank(graph->edges + graph->nodes, heads);
-    const matrix totals = blank(graph->nodes, heads);
+    const grid shares = blank(graph->edges + graph->nodes, heads);
+    const grid totals = blank(graph->nodes, heads);
     const int64_t width = z.width / heads;
     for (int64_t i = 0; i < shares.rows * heads; i++) {
-        shares.values[i] =
-            kind == GAT ? attention_to(graph, i / heads, z, vectors, i % heads * width, width) : 1;
+        shares.values[i] = kind == PERCH_ATTENTION ? attention_to(graph, i / heads, z, vectors,
+                                                                  i % heads * width, width)
+                                                   : 1;
         row_of(totals, end_of(graph, i / heads, DESTINATIONS))[i % heads] += shares.values[i];
     }
     for (int64_t i = 0; i < shares.rows * heads; i++) {
         const double total = row_of(totals, end_of(graph, i / heads, DESTINATIONS))[i % heads];
-        shares.values[i] /=
-            kind == GCN ? sqrt(total * totals.values[end_of(graph, i, SOURCES)]) : total;
+        shares.values[i] /= kind == PERCH_NORMALISED
+                                ? sqrt(total * totals.values[end_of(graph, i, SOURCES)])
+                                : total;
     }
     return shares;
 }
 
-static matrix spread(const test_graph *graph, matrix shares, matrix in)
+static grid spread(const test_graph *graph, grid shares, grid in)
 {
-    const matrix out = blank(in.rows, in.width);
+    const grid out = blank(in.rows, in.width);
     for (int64_t edge = 0; edge < shares.rows; edge++)
         for (int64_t i = 0; i < in.width; i++)
             row_of(out, end_of(graph, edge, DESTINATIONS))[i] +=
@@ -77,7 +79,7 @@ static matrix spread(const test_graph *graph, matrix shares, matrix in)
     return out;
 }
 
-static void normalise_column(matrix all, int64_t column, double scale)
+static void normalise_column(grid all, int64_t column, double scale)
 {
     double mean = 0;
     double variance = 0;
@@ -90,17 +92,18 @@ static void normalise_column(matrix all, int64_t column, double scale)
             scale * (row_of(all, row)[column] - mean) / sqrt(variance + 1e-5);
 }
 
-static matrix defined_layer(const test_graph *graph, const trainer *self, int64_t layer, matrix in)
+static grid defined_layer(const test_graph *graph, const trainer *self, int64_t layer, grid in)
 {
     const train_settings *settings = &self->settings;
     const bool is_last = layer + 1 == settings->layers;
-    const float *weights = model_values(&self->net, WEIGHTS) + self->net.layers[layer].parts->start;
-    matrix out = product(in, weights, is_last ? 3 : settings->hidden);
+    const float *weights =
+        model_values(&self->net, WEIGHTS) + self->net.layers[layer].shapes->start;
+    grid out = product(in, weights, is_last ? 3 : settings->hidden);
     const float *rest = weights + in.width * out.width;
     if (is_last || !settings->decoupled) {
-        const bool attends = settings->model == GAT;
-        const matrix shares =
-            shares_of(graph, settings->model, attends && !is_last ? settings->heads : 1, out, rest);
+        const bool attends = settings->model->reduce == PERCH_ATTENTION;
+        const grid shares = shares_of(graph, settings->model->reduce,
+                                      attends && !is_last ? settings->heads : 1, out, rest);
         for (int64_t hop = 0; hop < (settings->decoupled ? settings->layers : 1); hop++)
             out = spread(graph, shares, out);
         rest += attends ? 2 * out.width : 0;
@@ -110,14 +113,14 @@ static matrix defined_layer(const test_graph *graph, const trainer *self, int64_
     for (int64_t i = 0; i < out.rows * out.width; i++) {
         out.values[i] += rest[i % out.width];
         if (!is_last && out.values[i] < 0)
-            out.values[i] = settings->model == GAT ? expm1(out.values[i]) : 0;
+            out.values[i] = settings->model->reduce == PERCH_ATTENTION ? expm1(out.values[i]) : 0;
     }
     return out;
 }
 
-static matrix defined_logits(const test_graph *graph, const trainer *self)
+static grid defined_logits(const test_graph *graph, const trainer *self)
 {
-    matrix rows = blank(graph->nodes, graph->width);
+    grid rows = blank(graph->nodes, graph->width);
     for (int64_t node = 0; node < graph->nodes; node++) {
         const float *given = graph->x + node * graph->width;
         double total = 0;
@@ -139,11 +142,11 @@ static void check_model(const char *loader, const char *keys)
     open_trainer(&self, wrap_graph(&graph),
                  text_of("{loader: {%s}, train: {%s}}", loader ? loader : "", keys));
     perch_batch *batch = loader ? first_batch(&self, "train") : NULL;
-    const matrix expected = defined_logits(&graph, &self);
+    const grid expected = defined_logits(&graph, &self);
     /* With batch normalisation, this is the pass of training; norm_test.c has the other. */
     self.settings.dropout = 0;
-    assert_ok(forward_pass(&(scene){&self, batch, .training = self.settings.batch_norm}, ERR));
-    const part_state *found = output_parts(&self);
+    assert_ok(forward_pass(&(model_pass){&self, batch, .training = self.settings.batch_norm}, ERR));
+    const sublayer *found = output_layer(&self);
     assert_int_equal(found->rows, batch ? 40 : graph.nodes);
     for (int64_t i = 0; i < found->rows * 3; i++)
         assert_near(((const float *)found->out.data)[i],
@@ -185,8 +188,8 @@ TEST(the_edges_that_gcn_draws_stand_for_all)
     trainer self;
     open_trainer(&self, wrap_graph(&graph), "{loader: {fanout: [2]}, train: {model: gcn}}");
     perch_batch *batch = sample_roots(self.runtime, ID_VECTOR(0), (perch_key){0});
-    assert_ok(forward_pass(&(scene){&self, batch}, ERR));
-    assert_near(*(const float *)output_parts(&self)->out.data,
+    assert_ok(forward_pass(&(model_pass){&self, batch}, ERR));
+    assert_near(*(const float *)output_layer(&self)->out.data,
                 defined_logits(&graph, &self).values[0], 1e-5);
     perch_batch_release(batch, NULL);
     trainer_close(&self);
@@ -207,13 +210,12 @@ TEST(gcn_does_not_count_held_out_edges)
                              is_full ? "full" : "minibatch"));
         perch_batch *batch =
             is_full ? NULL : sample_roots(self.runtime, ID_VECTOR(0), (perch_key){0});
-        assert_ok(forward_pass(&(scene){&self, batch}, ERR));
+        assert_ok(forward_pass(&(model_pass){&self, batch}, ERR));
         if (is_full)
-            assert_near(*(const float *)output_parts(&self)->out.data,
+            assert_near(*(const float *)output_layer(&self)->out.data,
                         defined_logits(&rest, &self).values[0], 1e-5);
-        else
-            assert_int_equal(*(const int64_t *)output_parts(&self)->operands->edges.degrees.data,
-                             2);
+        else /* the root has two edges, and its self-loop comes after them */
+            assert_near(output_layer(&self)->terms->edges.edges.weights[2], 1.0F / (2 + 1), 0);
         perch_batch_release(batch, NULL);
         trainer_close(&self);
     }

@@ -1,7 +1,7 @@
 /* Batch normalisation's running statistics. */
 #include "tests/trainer/shop.h"
 
-#include "trainer/passes.h"
+#include "trainer/model/pass.h"
 
 #include <math.h>
 
@@ -10,7 +10,7 @@ static const json_t *report;
 static perch_batch *run_on(trainer *self, perch_array roots)
 {
     perch_batch *batch = sample_roots(self->runtime, roots, (perch_key){0});
-    assert_ok(forward_pass(&(scene){self, batch}, ERR));
+    assert_ok(forward_pass(&(model_pass){self, batch}, ERR));
     return batch;
 }
 
@@ -28,29 +28,27 @@ TEST(a_root_has_the_same_result_in_any_batch_and_on_the_whole_graph)
         assert_ok(trainer_step(&self, batch, &(score){0}, ERR));
         perch_batch_release(batch, NULL);
         float expected[3];
-        assert_ok(forward_pass(&(scene){&self}, ERR));
-        memcpy(expected, rows_at(&output_parts(&self)->out, 7, 3), sizeof expected);
+        assert_ok(forward_pass(&(model_pass){&self}, ERR));
+        memcpy(expected, rows_at(&output_layer(&self)->out, 7, 3), sizeof expected);
         for (int64_t roots = 1; roots <= 4; roots += 3) {
             batch = run_on(&self, vector_of(PERCH_I64, IDS(7, 50, 100, 150), roots));
             for (size_t class = 0; class < 3; class ++)
-                assert_near(rows_at(&output_parts(&self)->out, 0, 3)[class], expected[class], 1e-4);
+                assert_near(rows_at(&output_layer(&self)->out, 0, 3)[class], expected[class], 1e-4);
             perch_batch_release(batch, NULL);
         }
         trainer_close(&self);
     }
 }
 
+static backend cpu = {&cpu_operations};
+
 static void step_on(float *running, const float *values, int64_t rows)
 {
-    batch_norm norm = {0};
-    tile_sums sums;
+    batch_norm norm = {1, .sums = {(double[3]){0}}, .vectors = {(float[NORM_VECTORS]){0}}};
     double seen[3];
-    assert_ok(norm_begin(&norm, 1, &sums, ERR));
-    norm_measure(&norm, values, rows, sums.total);
-    assert_ok(norm_settle(&norm, rows, NULL, ERR));
-    norm_observe(&norm, seen);
-    norm_remember(running, seen, 1, 0.9);
-    norm_free(&norm);
+    cpu.ops->norm->measure((tile){cpu.ops, &cpu, 0, rows, .sums = norm.sums.data}, &norm, values);
+    cpu.ops->norm->settle(&norm, seen);
+    cpu.ops->norm->remember(tile_of(&cpu, 1), seen, 0.9, running);
 }
 
 TEST(the_statistics_start_at_the_first_batchs_and_come_to_move_by_a_tenth)
@@ -66,12 +64,12 @@ TEST(the_statistics_start_at_the_first_batchs_and_come_to_move_by_a_tenth)
     assert_near(running[0], 0.9 * 2 + 0.1 * 12, 1e-5);
     assert_near(running[1], 0.9 * 2 + 0.1 * 8, 1e-5);
 
-    batch_norm norm = {0};
+    batch_norm norm = {1, .vectors = {(float[NORM_VECTORS]){0}}};
     float out;
-    assert_ok(norm_recall(&norm, running, 1, ERR));
-    norm_apply(&norm, (const float[]){0.5F, 2}, (const float[]){4}, 1, &out);
+    cpu.ops->norm->recall(&norm, running);
+    cpu.ops->norm->apply(tile_of(&cpu, 1), &norm, (const float[]){0.5F, 2}, (const float[]){4},
+                         &out);
     assert_near(out, 0.5 + 2 * (4 - 3) / sqrt(2.6), 1e-4);
-    norm_free(&norm);
 }
 
 /* Features far from zero make stale statistics, or initial ones, useless. */

@@ -104,7 +104,7 @@ static void measure(const perch_group *group, void *context)
            self.net.size * sizeof(float));
     for (split_role role = VALID; role < HELD_OUT_SPLITS; role++)
         assert_ok(held_out_find(&splits[role], &self, role, NULL, ERR));
-    assert_ok(assess(&self, &splits[VALID], WEIGHTS, true, NULL, &own->valid, ERR));
+    assert_ok(evaluate(&self, &splits[VALID], WEIGHTS, true, NULL, &own->valid, ERR));
     if (!self.graph.links) {
         assert_ok(predict_classes(&self, &splits[TEST], NULL, &classes, &own->test, ERR));
         memcpy(own->classes, classes.data, sizeof own->classes);

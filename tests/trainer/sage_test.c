@@ -2,17 +2,19 @@
 #include "tests/trainer/shop.h"
 
 #include "base/names.h"
-#include "trainer/evaluate.h"
-#include "trainer/links.h"
-#include "trainer/passes.h"
+#include "trainer/eval/layerwise.h"
+#include "trainer/model/pass.h"
+#include "trainer/tasks/links.h"
 
 #include <math.h>
 
+static backend cpu = {&cpu_operations};
+
 /* One layer over the whole edge list, in doubles. */
-static double *plain_layer(const test_graph *graph, const double *in, const layer_shape *part,
+static double *plain_layer(const test_graph *graph, const double *in, const sublayer_shape *part,
                            const float *weights, bool last)
 {
-    const layer_shape shape = {.inputs = part->inputs / 2, .outputs = part->outputs};
+    const sublayer_shape shape = {.inputs = part->inputs / 2, .outputs = part->outputs};
     double *out = test_memory(graph->nodes * shape.outputs, sizeof *out);
     double *degrees = test_memory(graph->nodes, sizeof *degrees);
     for (int64_t e = 0; e < graph->edges; e++)
@@ -44,9 +46,9 @@ TEST(evaluation_is_the_exact_forward_pass)
     for (int64_t i = 0; i < graph.nodes * graph.width; i++)
         values[i] = graph.x[i];
     for (int64_t i = 0; i < 3; i++)
-        values =
-            plain_layer(&graph, values, self.net.layers[i].parts,
-                        model_values(&self.net, WEIGHTS) + self.net.layers[i].parts->start, i == 2);
+        values = plain_layer(&graph, values, self.net.layers[i].shapes,
+                             model_values(&self.net, WEIGHTS) + self.net.layers[i].shapes->start,
+                             i == 2);
 
     const int64_t counts[] = {3, graph.train_count};
     for (size_t trial = 0; trial < COUNT_OF(counts); trial++) {
@@ -56,12 +58,12 @@ TEST(evaluation_is_the_exact_forward_pass)
             expected += log(exp(logits[0]) + exp(logits[1]) + exp(logits[2])) -
                         logits[graph.y[graph.train[i]]];
         }
-        evaluation field = {0};
+        layerwise field = {0};
         score found;
-        assert_ok(evaluation_prepare(&field, &self, graph.train, counts[trial], ERR));
-        assert_ok(evaluation_run(&field, &self, WEIGHTS, NULL, NULL, &found, ERR));
+        const perch_array targets = vector_of(PERCH_I64, graph.train, counts[trial]);
+        assert_ok(evaluate_layerwise(&field, &self, &targets, WEIGHTS, NULL, NULL, &found, ERR));
         assert_near(found.loss, expected, 1e-5 * expected);
-        evaluation_free(&field);
+        layerwise_free(&field);
     }
     trainer_close(&self);
 }
@@ -94,16 +96,16 @@ static void add_means(const definition *net, const edge_kind *relation, int64_t 
                 net->rows[relation->from][sources[e] * width + i] / degrees[destinations[e]];
 }
 
-static double *defined_part(const definition *net, const layer_shape *shape, bool last)
+static double *defined_part(const definition *net, const sublayer_shape *shape, bool last)
 {
     const int64_t count = net->graph->counts[shape->type];
     const float *weights = model_values(&net->self->net, WEIGHTS) + shape->start;
     double *joined = test_memory(count * shape->inputs, sizeof *joined);
     for (const term *each = shape->terms; each < shape->terms + shape->term_count; each++) {
         if (each->relation)
-            add_means(net, each->relation, each->width, joined + each->column, shape->inputs);
+            add_means(net, each->relation, each->width, joined + each->first_row, shape->inputs);
         for (int64_t i = 0; !each->relation && i < count * each->width; i++)
-            joined[i / each->width * shape->inputs + each->column + i % each->width] =
+            joined[i / each->width * shape->inputs + each->first_row + i % each->width] =
                 net->rows[shape->type][i];
     }
     double *out = test_memory(count * shape->outputs, sizeof *out);
@@ -131,8 +133,8 @@ static const double *defined_logits(const shop *graph, const trainer *self)
               ITEM_WIDTH);
     for (int64_t i = 0; i < self->net.layer_count; i++) {
         const definition before = net;
-        for (size_t part = 0; part < self->net.layers[i].part_count; part++) {
-            const layer_shape *shape = &self->net.layers[i].parts[part];
+        for (size_t part = 0; part < self->net.layers[i].count; part++) {
+            const sublayer_shape *shape = &self->net.layers[i].shapes[part];
             net.rows[shape->type] = defined_part(&before, shape, i + 1 == self->net.layer_count);
         }
     }
@@ -148,13 +150,13 @@ TEST(with_every_neighbour_a_typed_batch_and_exact_evaluation_are_the_definition)
         open_trainer(
             &self, wrap_shop(&graph),
             text_of("{loader: {fanout: [-1, -1, -1], %s}, train: {hidden: 5}}", kinds[kind]));
-        assert_int_equal(self.net.layers[0].part_count, 3);
-        assert_int_equal(self.net.layers[0].parts[1].inputs, USER_WIDTH + 2 * ITEM_WIDTH);
+        assert_int_equal(self.net.layers[0].count, 3);
+        assert_int_equal(self.net.layers[0].shapes[1].inputs, USER_WIDTH + 2 * ITEM_WIDTH);
         const double *logits = defined_logits(&graph, &self);
         perch_batch *batch = first_batch(&self, "train");
         const int64_t *roots = global_ids(batch, root_kind(&self));
-        assert_ok(forward_pass(&(scene){&self, batch}, ERR));
-        const part_state *last = output_parts(&self);
+        assert_ok(forward_pass(&(model_pass){&self, batch}, ERR));
+        const sublayer *last = output_layer(&self);
         double loss = 0;
         for (int64_t row = 0; row < last->rows; row++) {
             const double *own = logits + TASTES * roots[row];
@@ -162,14 +164,15 @@ TEST(with_every_neighbour_a_typed_batch_and_exact_evaluation_are_the_definition)
                 assert_near(rows_at(&last->out, row, TASTES)[i], own[i], 1e-4);
             loss += log(exp(own[0]) + exp(own[1]) + exp(own[2])) - own[roots[row] % TASTES];
         }
-        evaluation field = {0};
+        layerwise field = {0};
         score found = {.loss = loss};
         if (self.graph.exact) {
-            assert_ok(evaluation_prepare(&field, &self, roots, last->rows, ERR));
-            assert_ok(evaluation_run(&field, &self, WEIGHTS, NULL, NULL, &found, ERR));
+            const perch_array targets = vector_of(PERCH_I64, roots, last->rows);
+            assert_ok(
+                evaluate_layerwise(&field, &self, &targets, WEIGHTS, NULL, NULL, &found, ERR));
         }
         assert_near(found.loss, loss, 1e-5 * loss);
-        evaluation_free(&field);
+        layerwise_free(&field);
         perch_batch_release(batch, NULL);
         trainer_close(&self);
     }
@@ -181,9 +184,9 @@ TEST(so_is_a_pass_over_the_whole_typed_graph)
     trainer self;
     open_trainer(&self, wrap_shop(&graph), "train: {mode: full, hidden: 5}");
     const double *logits = defined_logits(&graph, &self);
-    assert_ok(forward_pass(&(scene){&self}, ERR));
+    assert_ok(forward_pass(&(model_pass){&self}, ERR));
     for (int64_t i = 0; i < graph.counts[0] * TASTES; i++)
-        assert_near(((const float *)output_parts(&self)->out.data)[i], logits[i], 1e-4);
+        assert_near(((const float *)output_layer(&self)->out.data)[i], logits[i], 1e-4);
     trainer_close(&self);
 }
 
@@ -195,12 +198,12 @@ TEST(a_relation_that_is_never_drawn_has_no_weights)
     open_trainer(&self, wrap_shop(&graph),
                  "loader: {fanout: {default: [2, 2], follows: [0, 2], rev_has: [2, 0]}}");
     const model_layer *layers = self.net.layers;
-    assert_int_equal(layers[1].parts[0].term_count, 2);
-    assert_string_equal(layers[1].parts[0].terms[0].relation->name, "rev_buys");
-    assert_int_equal(layers[0].part_count, 2);
-    assert_int_equal(layers[0].parts[0].term_count, 2);
-    assert_int_equal(layers[0].parts[1].term_count, 2);
-    assert_string_equal(layers[0].parts[1].terms[0].relation->name, "buys");
+    assert_int_equal(layers[1].shapes[0].term_count, 2);
+    assert_string_equal(layers[1].shapes[0].terms[0].relation->name, "rev_buys");
+    assert_int_equal(layers[0].count, 2);
+    assert_int_equal(layers[0].shapes[0].term_count, 2);
+    assert_int_equal(layers[0].shapes[1].term_count, 2);
+    assert_string_equal(layers[0].shapes[1].terms[0].relation->name, "buys");
     trainer_close(&self);
 }
 
@@ -215,13 +218,14 @@ static float first_test_score(const shop *graph, const char *loader)
             "train: {hidden: 8, features: item/x}}",
             loader));
     perch_batch *batch = first_batch(&self, "test");
-    assert_ok(forward_pass(&(scene){&self, batch}, ERR));
-    link_batch pairs;
-    assert_ok(links_of(&self, batch, &pairs, ERR));
-    const float value = pair_score(&pairs, pair_at(&pairs, 0));
+    assert_ok(forward_pass(&(model_pass){&self, batch}, ERR));
+    assert_ok(normalise_outputs(&self, ERR));
+    const link_batch pairs = read_pairs(&self, batch);
+    float *scores = test_memory(pairs.links + pairs.negatives, sizeof *scores);
+    self.compute.ops->loss->score_pairs(all_pairs(&self.compute, &pairs), &pairs, scores);
     perch_batch_release(batch, NULL);
     trainer_close(&self);
-    return value;
+    return scores[0];
 }
 
 TEST(stand_ins_for_features_show_no_held_out_or_later_edge)
@@ -250,7 +254,8 @@ TEST(dropout_keeps_its_share_and_follows_the_node_and_not_the_row)
     float *values = test_memory(3 * WIDTH, sizeof *values);
     for (size_t i = 0; i < 3 * WIDTH; i++)
         values[i] = 1;
-    drop_out(&(dropout){0.25, 99, IDS(5, 6, 5)}, 0, 3, WIDTH, values, values);
+    cpu.ops->activation->drop_out(tile_of(&cpu, 3), WIDTH, &(dropout){0.25, 99, IDS(5, 6, 5)},
+                                  values, values);
     double sum = 0;
     for (size_t i = 0; i < WIDTH; i++) {
         assert_true(values[i] == 0 || values[i] == 4.0F / 3);
@@ -264,10 +269,10 @@ TEST(dropout_keeps_its_share_and_follows_the_node_and_not_the_row)
 TEST(adam_takes_the_textbook_steps)
 {
     const train_settings settings = {
-        .layers = 1, .decayed_layers = 1, .lr = 0.1, .weight_decay = 0.5};
+        .model = architectures, .layers = 1, .decayed_layers = 1, .lr = 0.1, .weight_decay = 0.5};
     model net;
     const graph_schema graph = {.types = &(node_kind){.width = 1}, .type_count = 1};
-    assert_ok(model_init(&net, &settings, &graph, 1, ERR));
+    assert_ok(model_init(&net, &cpu, &settings, &graph, 1, ERR));
     double weight = model_values(&net, WEIGHTS)[0];
     double first = 0;
     double second = 0;
@@ -286,16 +291,20 @@ TEST(adam_takes_the_textbook_steps)
 
 TEST(only_the_decayed_layers_decay)
 {
-    const train_settings settings = {
-        .layers = 2, .hidden = 1, .decayed_layers = 1, .lr = 0.1, .weight_decay = 1};
+    const train_settings settings = {.model = architectures,
+                                     .layers = 2,
+                                     .hidden = 1,
+                                     .decayed_layers = 1,
+                                     .lr = 0.1,
+                                     .weight_decay = 1};
     const graph_schema graph = {.types = &(node_kind){.width = 1}, .type_count = 1};
     model net;
-    assert_ok(model_init(&net, &settings, &graph, 1, ERR));
+    assert_ok(model_init(&net, &cpu, &settings, &graph, 1, ERR));
     const float *weights = model_values(&net, WEIGHTS);
-    const float before[] = {weights[0], weights[net.layers[1].parts->start]};
+    const float before[] = {weights[0], weights[net.layers[1].shapes->start]};
     model_update(&net, &settings);
     assert_near(weights[0], before[0] - copysign(0.1, before[0]), 1e-5);
-    assert_near(weights[net.layers[1].parts->start], before[1], 0);
+    assert_near(weights[net.layers[1].shapes->start], before[1], 0);
     model_free(&net);
 }
 

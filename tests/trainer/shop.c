@@ -2,7 +2,7 @@
 
 #include "base/mix.h"
 #include "base/names.h"
-#include "trainer/train.h"
+#include "trainer/run/train.h"
 
 #include <math.h>
 

@@ -3,7 +3,7 @@
 #define PERCH_TESTS_TRAINER_SHOP_H
 
 #include "tests/support/graph.h"
-#include "trainer/trainer.h"
+#include "trainer/run/trainer.h"
 
 enum { TASTES = 3, ITEM_WIDTH = 5, USER_WIDTH = 2 };
 

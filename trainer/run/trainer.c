@@ -1,0 +1,226 @@
+/* Setting a trainer up. */
+#include "trainer/run/trainer.h"
+
+#include "base/file.h"
+#include "base/observer.h"
+#include "trainer/model/pass.h"
+#include "trainer/run/tables.h"
+#include "trainer/run/whole_graph.h"
+#include "trainer/run/whole_job.h"
+#include "trainer/tasks/nodes.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static perch_status check_depth(const train_settings *settings, perch_error *err)
+{
+    if (settings->hops == 0)
+        return fail(err, PERCH_EINVAL, "training needs at least one hop in loader.fanout");
+    if (settings->layers != settings->hops)
+        return fail(err, PERCH_EINVAL,
+                    "%s: train.layers is %" PRId64 ", but loader.fanout has %" PRId64
+                    " hops; each layer takes one",
+                    place_of(settings, &settings->layers), settings->layers, settings->hops);
+    return PERCH_OK;
+}
+
+static perch_status settle_link_task(const train_settings *settings, perch_job *job,
+                                     perch_error *err)
+{
+    if (place_of(settings, &settings->labels))
+        return fail(err, PERCH_EINVAL,
+                    "%s: train.labels is for classifying nodes, and loader.links predicts links",
+                    place_of(settings, &settings->labels));
+    if (settings->predictions)
+        return fail(err, PERCH_EINVAL,
+                    "train.predictions writes nodes' classes, and loader.links predicts links");
+    if (settings->has_link_labels)
+        return fail(err, PERCH_EUNSUPPORTED,
+                    "the trainer predicts whether links exist, so it has no use for "
+                    "loader.link_labels");
+    if (settings->negatives == 0)
+        return fail(err, PERCH_EINVAL,
+                    "predicting links needs negatives to tell them from, and loader.negatives is "
+                    "0; leave it out for 1 per link");
+    return settings->has_negatives ? PERCH_OK : perch_job_set(job, "loader.negatives", "1", err);
+}
+
+static perch_status study_dataset(trainer *self, perch_job *job, const perch_dataset *dataset,
+                                  const json_t *described, const char *command, perch_error *err)
+{
+    train_settings *settings = &self->settings;
+    TRY(schema_read_types(&self->graph, &settings->pool, described, err));
+    if (has_self_loops(settings) && (self->graph.type_count > 1 || self->graph.relation_count > 1))
+        return fail(err, PERCH_EUNSUPPORTED,
+                    "%s %s needs one node type and one edge type, and the dataset has %zu and %zu; "
+                    "plain sage has weights for each",
+                    settings->decoupled ? "decoupled" : "train.model", settings->model->name,
+                    self->graph.type_count, self->graph.relation_count);
+    TRY(choose_tables(self, job, dataset, described, command, err));
+    if (*json_text_at(described, "path"))
+        TRY(path_resolve(&settings->pool, json_text_at(described, "path"), &self->graph.folder,
+                         err));
+    json_put(&settings->identity, "dataset", json_string(json_text_at(described, "fingerprint")));
+    return settings->identity ? PERCH_OK : fail_memory(err, "the trainer's settings");
+}
+
+static perch_status open_runtime(trainer *self, perch_job *job, perch_dataset *dataset,
+                                 const char *command, const perch_observer *observer,
+                                 perch_error *err)
+{
+    char *text;
+    json_t *described;
+    TRY(perch_dataset_describe(dataset, &text, err));
+    TRY(json_adopt(text, &described, err));
+    const perch_status status = study_dataset(self, job, dataset, described, command, err);
+    json_decref(described);
+    TRY(status);
+    if (!self->settings.wants_gpu)
+        TRY(perch_job_set(job, "device", "cpu", err));
+    TRY(perch_open(job, dataset, observer, &self->runtime, err));
+    self->ranks = rank_group_of(self->runtime);
+    if (self->settings.mode == FULL && self->ranks.count > 1)
+        return fail(err, PERCH_EINVAL,
+                    "train.mode full is for one process; with %d ranks, choose sar or tensor",
+                    self->ranks.count);
+    if (!trains_whole(&self->settings))
+        json_put(&self->settings.identity, "number of ranks", json_integer(self->ranks.count));
+    return self->settings.identity ? PERCH_OK : fail_memory(err, "the trainer's settings");
+}
+
+static perch_status open_job(trainer *self, perch_job *job, perch_dataset *dataset,
+                             const char *command, const perch_observer *observer, perch_error *err)
+{
+    if (dataset)
+        return open_runtime(self, job, dataset, command, observer, err);
+    TRY(perch_job_open_dataset(job, &dataset, err));
+    const perch_status status = open_runtime(self, job, dataset, command, observer, err);
+    perch_dataset_close(dataset);
+    return status;
+}
+
+static perch_status study_runtime(trainer *self, perch_error *err)
+{
+    char *text;
+    json_t *report;
+    TRY(perch_runtime_report(self->runtime, &text, err));
+    TRY(json_adopt(text, &report, err));
+    const int64_t threads = json_integer_at(report, "threads");
+    if (!json_is_true(json_object_get(json_object_get(report, "cluster"), "remote_rows")))
+        for (size_t t = 0; t < self->graph.type_count; t++)
+            self->graph.types[t].carried = NULL;
+    const perch_status status = schema_read_sampling(&self->graph, &self->settings,
+                                                     json_object_get(report, "sampling"), err);
+    json_decref(report);
+    TRY(status);
+    return cpu_operations.open(&self->compute, self->runtime, threads, err);
+}
+
+static perch_status make_states(trainer *self, perch_error *err)
+{
+    arena *pool = &self->net.pool;
+    self->hidden = arena_alloc(pool, self->graph.type_count, sizeof *self->hidden);
+    self->types = arena_alloc(pool, self->graph.type_count, sizeof *self->types);
+    for (int64_t i = 0; i < self->net.layer_count; i++) {
+        const model_layer *layer = &self->net.layers[i];
+        sublayer *states = self->layers[i] = arena_alloc(pool, layer->count, sizeof *states);
+        if (!states || !self->hidden || !self->types)
+            return fail_memory(err, "the model");
+        for (size_t s = 0; s < layer->count; s++) {
+            const sublayer_shape *shape = &layer->shapes[s];
+            states[s] = (sublayer){shape, arena_alloc(pool, shape->term_count, sizeof(term_state))};
+            if (!states[s].terms)
+                return fail_memory(err, "the model");
+        }
+    }
+    return PERCH_OK;
+}
+
+perch_status trainer_shape_model(trainer *self, const perch_observer *observer, perch_error *err)
+{
+    int64_t outputs = self->settings.hidden;
+    if (!self->graph.links)
+        TRY(read_labels(self, &outputs, err));
+    TRY(inputs_choose(&self->inputs, &self->compute, &self->graph, &self->settings,
+                      first_ranks_observer(&self->ranks, observer), err));
+    TRY(model_init(&self->net, &self->compute, &self->settings, &self->graph, outputs, err));
+    return make_states(self, err);
+}
+
+static perch_status settle_job(train_settings *settings, perch_job *job, perch_error *err)
+{
+    TRY(check_depth(settings, err));
+    if (trains_whole(settings))
+        return settle_whole_job(settings, job, err);
+    return settings->links ? settle_link_task(settings, job, err) : PERCH_OK;
+}
+
+static void say_how(const train_settings *settings, const perch_observer *observer)
+{
+    if (settings->unused_keys)
+        log_warning(observer, "train.mode %s makes no batches, so it has no use for %s",
+                    mode_names[settings->mode], settings->unused_keys);
+    if (trains_whole(settings) && settings->wants_gpu)
+        log_info(observer, "the trainer aggregates on the GPU, and computes the rest on the CPU");
+    else if (trains_whole(settings))
+        log_info(observer, "the trainer computes on the CPU");
+    else if (settings->wants_gpu)
+        log_warning(observer, "the trainer computes on the CPU: it copies each subgraph back from "
+                              "the GPU, and reads features on the host");
+    else
+        log_info(observer, "the trainer computes on the CPU, so its batches are made there");
+}
+
+perch_status trainer_open_job(trainer *out, perch_job *job, perch_dataset *dataset,
+                              const char *command, const perch_observer *observer, perch_error *err)
+{
+    memset(out, 0, sizeof *out);
+    TRY(train_settings_read(job, &out->settings, err));
+    if (!(out->task = arena_alloc(&out->settings.pool, 1, sizeof *out->task)))
+        return fail_memory(err, "the task");
+    TRY(settle_job(&out->settings, job, err));
+    TRY(open_job(out, job, dataset, command, observer, err));
+    TRY(study_runtime(out, err));
+    say_how(&out->settings, first_ranks_observer(&out->ranks, observer));
+    return PERCH_OK;
+}
+
+perch_status trainer_build(trainer *self, const perch_observer *observer, perch_error *err)
+{
+    TRY(trainer_shape_model(self, observer, err));
+    TRY(whole_graph_open(self, err));
+    return inputs_make(&self->inputs, &self->ranks, err);
+}
+
+perch_status trainer_open(trainer *out, perch_job *job, perch_dataset *dataset, const char *command,
+                          const perch_observer *observer, perch_error *err)
+{
+    TRY(trainer_open_job(out, job, dataset, command, observer, err));
+    return trainer_build(out, observer, err);
+}
+
+static void task_free(task_state *task)
+{
+    buffer_free(&task->classes);
+    buffer_free(&task->labels);
+    buffer_free(&task->root_repeats);
+    buffer_free(&task->link_gradients[0]);
+    buffer_free(&task->link_gradients[1]);
+}
+
+void trainer_close(trainer *self)
+{
+    for (int64_t layer = 0; layer < MAX_LAYERS; layer++)
+        release_layer(self, layer);
+    release_inputs(self);
+    if (self->compute.ops)
+        self->compute.ops->close(&self->compute);
+    if (self->task)
+        task_free(self->task);
+    perch_graph_close(self->whole);
+    buffer_free(&self->tile_gradients);
+    inputs_free(&self->inputs);
+    model_free(&self->net);
+    perch_close(self->runtime);
+    train_settings_free(&self->settings);
+}
