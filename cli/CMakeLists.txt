@@ -1,5 +1,5 @@
 set(style "")
-perch_embed(style "const char page_style" page/style.css)
+perch_embed(style "const char page_style" output/page/style.css)
 file(CONFIGURE OUTPUT page_style.c CONTENT "${style}" @ONLY)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)

@@ -1,10 +1,9 @@
 /* The `perch` command. Exit status: 0 for success, 1 if the input or the run was at fault, 2 for
  * wrong usage. */
-#include "cli/command.h"
-#include "cli/ranks.h"
-#include "cli/terminal.h"
+#include "cli/commands/commands.h"
+#include "cli/common/ranks.h"
+#include "cli/common/terminal.h"
 
-#include "base/checked.h"
 #include "base/names.h"
 #include "base/observer.h"
 
@@ -13,24 +12,12 @@
 
 enum { EXIT_USAGE = 2 };
 
-static const command *const commands[] = {
-    &import_command,    &generate_command, &info_command,   &verify_command,
-    &partition_command, &topo_command,     &probe_command,  &doctor_command,
-    &plan_command,      &profile_command,  &policy_command, &sample_command,
-    &bench_command,     &train_command,    &manual_command, &completion_command,
-};
-
-const command *command_at(size_t index)
-{
-    return index < COUNT_OF(commands) ? commands[index] : NULL;
-}
-
 static void print_help(FILE *stream)
 {
     fputs("perch keeps graph neural network trainers fed.\n\nusage: perch COMMAND [arguments]\n\n",
           stream);
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        fprintf(stream, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
+    for (size_t i = 0; command_at(i); i++)
+        fprintf(stream, "  %-10s %s\n", command_at(i)->name, command_at(i)->summary);
     fputs("\nA JOB is a job file, or a dataset folder with every setting at its default.\n"
           "`perch COMMAND --help` lists a command's options.\n",
           stream);
@@ -38,17 +25,17 @@ static void print_help(FILE *stream)
 
 static const command *find_command(const char *name)
 {
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        if (same_text(commands[i]->name, name))
-            return commands[i];
+    for (size_t i = 0; command_at(i); i++)
+        if (same_text(command_at(i)->name, name))
+            return command_at(i);
     return NULL;
 }
 
 static int refuse_command(const char *name)
 {
     name_hint hint = hint_for(name);
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        hint_offer(&hint, commands[i]->name);
+    for (size_t i = 0; command_at(i); i++)
+        hint_offer(&hint, command_at(i)->name);
     fprintf(stderr, "perch: unknown command '%s'; %s\n", name, hint_text(&hint));
     return EXIT_USAGE;
 }
@@ -62,7 +49,8 @@ static perch_status make_report(invocation *call, launch started, json_t **repor
                     "`perch %s` is one process's work, so only the first of the %d ranks runs it",
                     call->chosen->name, started.ranks);
     call->observer = &observer;
-    const perch_status status = call->chosen->run(call, report, err);
+    const perch_status status =
+        (call->chosen->run_job ? run_with_job : call->chosen->run)(call, report, err);
     call->observer = NULL;
     terminal_clear(&screen);
     TRY(status);
@@ -81,7 +69,7 @@ static perch_status print_report(const invocation *call, const json_t *report, p
                                                   : fail_errno(err, "cannot write the result");
 }
 
-static int tell_failure(const invocation *call, const ending *end)
+static int tell_failure(const invocation *call, const outcome *end)
 {
     if (!end->is_told_by_another)
         print_failure(call, end->error.message);
@@ -91,15 +79,15 @@ static int tell_failure(const invocation *call, const ending *end)
 }
 
 /* Ranks join even after wrong usage, so that it is told once. `own` has the result of parsing. */
-static int run_parsed(invocation *call, launch started, ending own)
+static int run_parsed(invocation *call, launch started, outcome own)
 {
-    rank_ties ties = {{.ranks = 1}};
+    mpi_world world = {{.ranks = 1}};
     if (call->chosen->joins_ranks)
-        ties.started = call->chosen->only_checks ? started : launch_to_join(started);
+        world.started = call->chosen->only_checks ? started : launch_to_join(started);
     json_t *report = NULL;
     perch_error err;
-    perch_status status = ranks_join(&ties, &err);
-    call->group = ties.work.ranks ? &ties.work : NULL;
+    perch_status status = ranks_join(&world, &err);
+    call->group = world.work.ranks ? &world.work : NULL;
     if (status == PERCH_OK && own.error.status == PERCH_OK)
         status = make_report(call, started, &report, &err);
     if (status != PERCH_OK && own.error.status == PERCH_OK) {
@@ -108,14 +96,14 @@ static int run_parsed(invocation *call, launch started, ending own)
     }
     call->group = NULL;
     own.misused = call->misused;
-    const ending joint = ranks_conclude(&ties, own);
-    ending last = joint;
-    if (joint.error.status == PERCH_OK && ties.started.rank == 0)
+    const outcome joint = ranks_conclude(&world, own);
+    outcome last = joint;
+    if (joint.error.status == PERCH_OK && world.started.rank == 0)
         print_report(call, report, &last.error);
     json_decref(report);
     const int exit_status =
         last.error.status == PERCH_OK ? EXIT_SUCCESS : tell_failure(call, &last);
-    ranks_leave(&ties, &joint);
+    ranks_leave(&world, &joint);
     if (exit_status != EXIT_SUCCESS)
         terminal_pass_on_signal();
     return exit_status;
@@ -123,7 +111,7 @@ static int run_parsed(invocation *call, launch started, ending own)
 
 static int run_command(const command *chosen, launch started, int count, char **words)
 {
-    ending parsed = {0};
+    outcome parsed = {0};
     invocation call = {.chosen = chosen, .flags = calloc((size_t)count + 1, sizeof(given_flag))};
     const perch_status status = call.flags ? parse_arguments(&call, count, words, &parsed.error)
                                            : fail_memory(&parsed.error, "arguments");
