@@ -8,12 +8,12 @@
 
 #define WHAT "what the ranks tell one another"
 
-perch_status allgather_each(fixed_allgather over, parcel mine, arena *pool, const parcel **all,
-                            perch_error *err)
+perch_status allgather_each(fixed_allgather over, byte_span mine, arena *pool,
+                            const byte_span **all, perch_error *err)
 {
     const size_t count = (size_t)over.ranks;
     uint64_t *sizes = arena_alloc(pool, count, sizeof *sizes);
-    parcel *each = arena_alloc(pool, count, sizeof *each);
+    byte_span *each = arena_alloc(pool, count, sizeof *each);
     if (!sizes || !each)
         return fail_memory(err, WHAT);
     TRY(over.run(over.context, &(uint64_t){mine.bytes}, sizeof *sizes, sizes, err));
@@ -27,15 +27,15 @@ perch_status allgather_each(fixed_allgather over, parcel mine, arena *pool, cons
         memcpy(padded + count * stride, mine.data, mine.bytes);
     TRY(over.run(over.context, padded + count * stride, stride, padded, err));
     for (size_t i = 0; i < count; i++)
-        each[i] = (parcel){padded + i * stride, sizes[i]};
+        each[i] = (byte_span){padded + i * stride, sizes[i]};
     *all = each;
     return PERCH_OK;
 }
 
-perch_status allgather_joined(fixed_allgather over, parcel mine, arena *pool, void **all,
+perch_status allgather_joined(fixed_allgather over, byte_span mine, arena *pool, void **all,
                               size_t *bytes, perch_error *err)
 {
-    const parcel *each;
+    const byte_span *each;
     TRY(allgather_each(over, mine, pool, &each, err));
     /* They lie in order in one block, so closing the gaps joins them. */
     char *joined = *all = (void *)each[0].data;
@@ -50,8 +50,8 @@ perch_status allgather_joined(fixed_allgather over, parcel mine, arena *pool, vo
 static perch_status gather_and_parse(fixed_allgather over, const char *text, arena *pool,
                                      json_t **all, perch_error *err)
 {
-    const parcel *texts;
-    TRY(allgather_each(over, (parcel){text, strlen(text)}, pool, &texts, err));
+    const byte_span *texts;
+    TRY(allgather_each(over, (byte_span){text, strlen(text)}, pool, &texts, err));
     *all = json_array();
     for (int32_t rank = 0; rank < over.ranks; rank++)
         json_push(all, json_loads(texts[rank].data, 0, NULL));

@@ -12,18 +12,18 @@ typedef struct fixed_allgather {
     int32_t ranks;
 } fixed_allgather;
 
-typedef struct parcel {
+typedef struct byte_span {
     const void *data;
     size_t bytes;
-} parcel;
+} byte_span;
 
 /* Gives each rank's bytes in `pool`, aligned for any type and followed by a zero. All are padded to
  * the longest on the way, so this is no broadcast for something large. */
-perch_status allgather_each(fixed_allgather over, parcel mine, arena *pool, const parcel **all,
-                            perch_error *err);
+perch_status allgather_each(fixed_allgather over, byte_span mine, arena *pool,
+                            const byte_span **all, perch_error *err);
 
 /* Gives the same bytes end to end. */
-perch_status allgather_joined(fixed_allgather over, parcel mine, arena *pool, void **all,
+perch_status allgather_joined(fixed_allgather over, byte_span mine, arena *pool, void **all,
                               size_t *bytes, perch_error *err);
 
 /* Takes over `mine`, where NULL is "out of memory", and gives a list of each rank's. */

@@ -56,7 +56,7 @@ static void serve_plainly(const bench *self)
     }
 }
 
-static void connect_plainly(bench *self, const team *ranks)
+static void connect_plainly(bench *self, const communicator *ranks)
 {
     struct sockaddr_in mine = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}};
     struct sockaddr_in both[2];
@@ -64,7 +64,7 @@ static void connect_plainly(bench *self, const team *ranks)
     if (ranks->group.rank == SERVER)
         assert_true(bind(own, (struct sockaddr *)&mine, sizeof mine) == 0 && listen(own, 1) == 0 &&
                     getsockname(own, (struct sockaddr *)&mine, &(socklen_t){sizeof mine}) == 0);
-    assert_ok(team_gather(ranks, &mine, sizeof mine, both, ERR));
+    assert_ok(comm_allgather(ranks, &mine, sizeof mine, both, ERR));
     if (ranks->group.rank == CLIENT)
         assert_int_equal(connect(own, (struct sockaddr *)&both[SERVER], sizeof mine), 0);
     self->socket = ranks->group.rank == CLIENT ? own : accept(own, NULL, NULL);
@@ -154,12 +154,13 @@ static void take_part(const perch_group *group, void *context)
         fill_table(self);
     else
         assert_ok(buffer_reserve(&self->fetched, (uint64_t)ROWS * ROW_BYTES, "rows", ERR));
-    team ranks = {*group, 60};
+    communicator ranks = {*group, 60};
     arena pool = {0};
-    roster all[WAYS];
+    rank_map all[WAYS];
     connect_plainly(self, &ranks);
     for (size_t way = TCP; way < WAYS; way++) {
-        assert_ok(roster_take(&ranks, way == TCP ? ROUTE_TCP : ROUTE_SHM, &pool, &all[way], ERR));
+        assert_ok(
+            rank_map_gather(&ranks, way == TCP ? ROUTE_TCP : ROUTE_SHM, &pool, &all[way], ERR));
         assert_ok(exchange_open(&ranks, &(exchange_options){&all[way], serve, self},
                                 &self->lines[way], ERR));
     }

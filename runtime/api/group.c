@@ -30,7 +30,7 @@ perch_status perch_all_gather(perch_runtime *runtime, const void *mine, size_t b
     if (bytes && (!mine || !all))
         return fail(err, PERCH_EINVAL, "perch_all_gather: a buffer is NULL");
     TRY(session_check_process(runtime, err));
-    return team_gather(&runtime->peers.ranks, mine, bytes, all, err);
+    return comm_allgather(&runtime->peers.ranks, mine, bytes, all, err);
 }
 
 perch_status perch_all_reduce(perch_runtime *runtime, void *values, size_t count, perch_dtype dtype,
@@ -43,7 +43,7 @@ perch_status perch_all_reduce(perch_runtime *runtime, void *values, size_t count
         (how != PERCH_COMBINE_SUM && how != PERCH_COMBINE_MAX))
         return fail(err, PERCH_EINVAL, "perch_all_reduce takes the sum or max of f32, f64 or i64");
     TRY(session_check_process(runtime, err));
-    return team_reduce(&runtime->peers.ranks, values, count, dtype, how, err);
+    return comm_allreduce(&runtime->peers.ranks, values, count, dtype, how, err);
 }
 
 void perch_abandon(perch_runtime *runtime, const char *why)

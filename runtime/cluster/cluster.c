@@ -13,15 +13,15 @@ static perch_status note_result(cluster *peers, perch_status status)
 
 perch_status cluster_join(cluster *out, const job_settings *job, bool in_group, perch_error *err)
 {
-    *out = (cluster){.ranks = team_of_one(job->timeout_seconds),
+    *out = (cluster){.ranks = comm_of_one(job->timeout_seconds),
                      .network = {job->interface.text, job->ports.text},
                      .requests_route = job->requests == REQUESTS_UCX ? ROUTE_UCX : ROUTE_TCP};
     if (in_group && job->group.ranks)
         out->ranks.group = job->group;
-    TRY(note_result(out, roster_take(&out->ranks, job->route, &out->pool, &out->all, err)));
+    TRY(note_result(out, rank_map_gather(&out->ranks, job->route, &out->pool, &out->all, err)));
     if (job->route == ROUTE_TCP && job->requests == REQUESTS_UCX)
         return fail(err, PERCH_EINVAL, "cluster.route is tcp, but cluster.requests is ucx");
-    out->seat = roster_seat(&out->all, out->all.hosts, out->all.rank);
+    out->local = local_rank_of(&out->all, out->all.hosts, out->all.rank);
     return PERCH_OK;
 }
 
@@ -29,7 +29,7 @@ perch_status cluster_settle(cluster *peers, perch_status status, perch_error *er
 {
     if (cluster_is_alone(peers) || peers->has_failed)
         return status;
-    return note_result(peers, team_agree(&peers->ranks, status, err));
+    return note_result(peers, comm_agree(&peers->ranks, status, err));
 }
 
 perch_status cluster_meet(cluster *peers, perch_error *err)
@@ -37,20 +37,20 @@ perch_status cluster_meet(cluster *peers, perch_error *err)
     return cluster_settle(peers, PERCH_OK, err);
 }
 
-perch_status cluster_gather(cluster *peers, parcel mine, arena *pool, const parcel **all,
+perch_status cluster_gather(cluster *peers, byte_span mine, arena *pool, const byte_span **all,
                             perch_error *err)
 {
     TRY(cluster_meet(peers, err));
-    return note_result(peers, team_gather_parcels(&peers->ranks, mine, pool, all, err));
+    return note_result(peers, comm_allgather_each(&peers->ranks, mine, pool, all, err));
 }
 
-perch_status cluster_tell_host(cluster *peers, parcel mine, arena *pool, parcel *told,
+perch_status cluster_tell_host(cluster *peers, byte_span mine, arena *pool, byte_span *told,
                                perch_error *err)
 {
-    const parcel *all;
-    const bool heard = peers->seat.index == 0 && peers->seat.count > 1;
-    TRY(cluster_gather(peers, heard ? mine : (parcel){0}, pool, &all, err));
-    *told = peers->seat.index ? all[peers->all.hosts[peers->all.rank]] : mine;
+    const byte_span *all;
+    const bool heard = peers->local.index == 0 && peers->local.count > 1;
+    TRY(cluster_gather(peers, heard ? mine : (byte_span){0}, pool, &all, err));
+    *told = peers->local.index ? all[peers->all.hosts[peers->all.rank]] : mine;
     return PERCH_OK;
 }
 
@@ -58,12 +58,12 @@ perch_status cluster_keep_largest(cluster *peers, int64_t *values, size_t count,
 {
     TRY(cluster_meet(peers, err));
     return note_result(
-        peers, team_reduce(&peers->ranks, values, count, PERCH_I64, PERCH_COMBINE_MAX, err));
+        peers, comm_allreduce(&peers->ranks, values, count, PERCH_I64, PERCH_COMBINE_MAX, err));
 }
 
 int32_t cluster_host_count(const cluster *peers)
 {
-    const roster *all = &peers->all;
+    const rank_map *all = &peers->all;
     int32_t count = 0;
     for (int32_t rank = 0; rank < all->ranks; rank++)
         count += all->hosts[rank] == rank;
@@ -108,7 +108,7 @@ static perch_status check_reach(const cluster *peers, const job_settings *job,
 {
     perch_error refusal;
     int32_t peer = 0;
-    while (peer < peers->all.ranks && (roster_shares_host(&peers->all, peer) ||
+    while (peer < peers->all.ranks && (shares_host_with(&peers->all, peer) ||
                                        verbs_reaches(peers->reads, peer, &refusal) == PERCH_OK))
         peer++;
     if (peer >= peers->all.ranks)
@@ -138,9 +138,9 @@ perch_status cluster_connect(cluster *peers, const job_settings *job, const near
     TRY(cluster_meet(peers, err));
     const fabric_options fabric = {(uint8_t)job->traffic_class, (uint8_t)job->server_level,
                                    (uint16_t)MAX(job->partition_key, 0), !job->relaxed_ordering};
-    const seat_number seat = roster_seat(&peers->all, peers->all.machines, peers->all.rank);
+    const local_rank local = local_rank_of(&peers->all, peers->all.machines, peers->all.rank);
     const verbs_options options = {
-        &peers->all,   job->nic.text, {nics, nic_count, (size_t)seat.index},
+        &peers->all,   job->nic.text, {nics, nic_count, (size_t)local.index},
         (int)job->gid, observer,      fabric};
     TRY(note_result(peers, verbs_open(&peers->ranks, &options, &peers->reads, err)));
     return check_reach(peers, job, observer, err);
@@ -159,7 +159,7 @@ perch_status cluster_agree_on_reads(cluster *peers, bool can_go_on, perch_error 
 
 peer_route cluster_route(const cluster *peers, int32_t peer)
 {
-    if (roster_shares_host(&peers->all, peer))
+    if (shares_host_with(&peers->all, peer))
         return ROUTE_SHM;
     return peers->reads && verbs_reaches(peers->reads, peer, NULL) == PERCH_OK
                ? ROUTE_RDMA
@@ -181,7 +181,7 @@ bool cluster_reads_by_rdma(const cluster *peers)
 
 json_t *cluster_describe(const cluster *peers)
 {
-    const roster *all = &peers->all;
+    const rank_map *all = &peers->all;
     json_t *routes = json_array();
     for (int32_t peer = 0; peer < all->ranks; peer++)
         json_push(

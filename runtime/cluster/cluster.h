@@ -14,9 +14,9 @@
 /* It points into itself, so it must not move. A zeroed one may be closed. */
 typedef struct cluster {
     arena pool;
-    team ranks;
-    roster all;
-    seat_number seat; /* on its host, whose first rank plans for it */
+    communicator ranks;
+    rank_map all;
+    local_rank local; /* on its host, whose first rank plans for it */
     bool has_failed;  /* and every rank knows */
     exchange *requests;
     tcp_options network;
@@ -36,10 +36,10 @@ int32_t cluster_host_count(const cluster *peers);
 
 /* The collectives for opening a job. */
 perch_status cluster_meet(cluster *peers, perch_error *err);
-perch_status cluster_gather(cluster *peers, parcel mine, arena *pool, const parcel **all,
+perch_status cluster_gather(cluster *peers, byte_span mine, arena *pool, const byte_span **all,
                             perch_error *err);
 /* Gives each rank what the first of its host has to tell. */
-perch_status cluster_tell_host(cluster *peers, parcel mine, arena *pool, parcel *told,
+perch_status cluster_tell_host(cluster *peers, byte_span mine, arena *pool, byte_span *told,
                                perch_error *err);
 perch_status cluster_keep_largest(cluster *peers, int64_t *values, size_t count, perch_error *err);
 

@@ -76,8 +76,8 @@ perch_status cluster_compare(cluster *peers, const job_settings *job, const perc
     char *text;
     TRY(json_finish(describe_rank(job, dataset), &text, err));
     arena pool = {0};
-    const parcel *all;
-    perch_status status = cluster_gather(peers, (parcel){text, strlen(text)}, &pool, &all, err);
+    const byte_span *all;
+    perch_status status = cluster_gather(peers, (byte_span){text, strlen(text)}, &pool, &all, err);
     json_t *first = status == PERCH_OK ? json_loads(all[0].data, 0, NULL) : NULL;
     for (int32_t rank = 1; status == PERCH_OK && rank < peers->all.ranks; rank++)
         status = compare_with(first, all[rank].data, rank, err);

@@ -124,8 +124,8 @@ static perch_status join_ranks(perch_graph *graph, perch_error *err)
         own->division + 4 * own->self_loops + 8 * !own->weight + 16 * !graph->device;
     int64_t largest[] = {-room, manner, -manner};
     if (graph->ranks > 1)
-        TRY(team_reduce(&graph->runtime->peers.ranks, largest, COUNT_OF(largest), PERCH_I64,
-                        PERCH_COMBINE_MAX, err));
+        TRY(comm_allreduce(&graph->runtime->peers.ranks, largest, COUNT_OF(largest), PERCH_I64,
+                           PERCH_COMBINE_MAX, err));
     if (largest[1] != -largest[2])
         return fail(
             err, PERCH_EINVAL,
@@ -138,7 +138,7 @@ static perch_status join_ranks(perch_graph *graph, perch_error *err)
         status = shards_introduce(graph, &graph->relations[i], err);
     TRY(mailbox_finish(graph_mailbox(graph), status, err));
     /* A rank that went on now could fail in a later call while a slower one is still opening. */
-    return team_barrier(&graph->runtime->peers.ranks, err);
+    return comm_barrier(&graph->runtime->peers.ranks, err);
 }
 
 perch_status perch_graph_open(perch_runtime *runtime, const perch_graph_options *options,
@@ -155,7 +155,7 @@ perch_status perch_graph_open(perch_runtime *runtime, const perch_graph_options 
     if (status == PERCH_OK)
         status = lay_out(graph, &own, err);
     if (own.division != PERCH_WHOLE)
-        status = team_agree(&runtime->peers.ranks, status, err);
+        status = comm_agree(&runtime->peers.ranks, status, err);
     if (status == PERCH_OK)
         status = join_ranks(graph, err);
     if (status != PERCH_OK) {

@@ -6,7 +6,7 @@
 #include "base/names.h"
 #include "kernels/kernels.h"
 #include "runtime/job/fanout.h"
-#include "transport/roster.h"
+#include "transport/rank_map.h"
 #include "transport/tcp/settings.h"
 
 #include <stdlib.h>

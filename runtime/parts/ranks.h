@@ -29,11 +29,11 @@ void part_ranks_init(part_ranks *out, size_t parts, cluster *peers);
 
 static inline bool part_is_on_host(const part_ranks *parts, size_t part_index)
 {
-    return roster_shares_host(&parts->peers->all, parts->servers[part_index]);
+    return shares_host_with(&parts->peers->all, parts->servers[part_index]);
 }
 
 /* This rank's turn among those of its host that copy a part into the host's stores: the ones that
  * hold it, or else all. The index is negative if it has no turn. */
-seat_number turn_to_copy(const part_ranks *parts, size_t part_index);
+local_rank turn_to_copy(const part_ranks *parts, size_t part_index);
 
 #endif

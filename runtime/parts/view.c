@@ -138,9 +138,9 @@ static perch_status learn_ranges(parts_view *self, size_t type, perch_error *err
 {
     const node_type *nodes = &self->view.nodes[type];
     const stored_array *range = first_range(&nodes->tables);
-    const parcel *all;
-    TRY(cluster_gather(self->parts.peers, (parcel){range->view.shape, sizeof(int64_t)}, &self->pool,
-                       &all, err));
+    const byte_span *all;
+    TRY(cluster_gather(self->parts.peers, (byte_span){range->view.shape, sizeof(int64_t)},
+                       &self->pool, &all, err));
     int64_t rows[MOST_PARTS];
     int64_t total = 0;
     for (size_t i = 0; i < self->parts.count; i++)

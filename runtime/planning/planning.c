@@ -6,7 +6,7 @@
 static perch_status open_scope(planning *self, perch_error *err)
 {
     const planning_inputs *given = &self->given;
-    const roster *all = &given->sampling->data->peers->all;
+    const rank_map *all = &given->sampling->data->peers->all;
     if (given->hosts == 1)
         return scope_open(&self->scope, given->sampling, all->hosts, all->ranks,
                           all->hosts[all->rank], err);

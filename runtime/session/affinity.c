@@ -16,13 +16,13 @@ perch_status affinity_alone(cpu_affinity *out, const site *place, arena *pool, p
 static perch_status find_own_cpus(cluster *peers, const machine *host, arena *pool, cpu_set_t *out,
                                   perch_error *err)
 {
-    const roster *all = &peers->all;
+    const rank_map *all = &peers->all;
     cpu_set_t allowed;
     CPU_ZERO(&allowed);
     for (size_t node = 0; node < host->node_count; node++)
         CPU_OR(&allowed, &allowed, &host->nodes[node].cpus);
-    const parcel *sets;
-    TRY(cluster_gather(peers, (parcel){&allowed, sizeof allowed}, pool, &sets, err));
+    const byte_span *sets;
+    TRY(cluster_gather(peers, (byte_span){&allowed, sizeof allowed}, pool, &sets, err));
     size_t before = 0;
     size_t alike = 0;
     for (int32_t rank = 0; rank < all->ranks; rank++) {
@@ -41,7 +41,7 @@ typedef struct cpu_claim {
     cpu_set_t cpus[]; /* by NUMA node */
 } cpu_claim;
 
-static perch_status join_claims(const roster *all, const parcel *claims, machine *host,
+static perch_status join_claims(const rank_map *all, const byte_span *claims, machine *host,
                                 int64_t *host_threads, perch_error *err)
 {
     *host_threads = 0;
@@ -49,7 +49,7 @@ static perch_status join_claims(const roster *all, const parcel *claims, machine
         CPU_ZERO(&host->nodes[node].cpus);
     for (int32_t rank = 0; rank < all->ranks; rank++) {
         const cpu_claim *claim = claims[rank].data;
-        if (!roster_shares_host(all, rank))
+        if (!shares_host_with(all, rank))
             continue;
         if (claims[rank].bytes != claims[all->rank].bytes)
             return fail(err, PERCH_EUNSUPPORTED,
@@ -65,12 +65,12 @@ static perch_status join_claims(const roster *all, const parcel *claims, machine
 }
 
 /* A forced route makes several hosts of one machine. */
-static void divide_memory(const roster *all, machine *host)
+static void divide_memory(const rank_map *all, machine *host)
 {
     uint64_t hosts = 1;
     for (int32_t rank = 0; rank < all->ranks; rank++)
         hosts += all->machines[rank] == all->machines[all->rank] && all->hosts[rank] == rank &&
-                 !roster_shares_host(all, rank);
+                 !shares_host_with(all, rank);
     host->free_bytes /= hosts;
     for (size_t node = 0; node < host->node_count; node++)
         host->nodes[node].free_bytes /= hosts;
@@ -84,8 +84,8 @@ perch_status affinity_of_rank(cpu_affinity *out, cluster *peers, int64_t threads
     const size_t cpus = (size_t)CPU_COUNT(&own);
     const size_t claim_bytes = sizeof(cpu_claim) + host->node_count * sizeof(cpu_set_t);
     cpu_claim *claim = arena_alloc(pool, 1, claim_bytes);
-    const seat_number seat = roster_seat(&peers->all, peers->all.machines, peers->all.rank);
-    const uint64_t quota = MAX(host->cpu_quota / (uint64_t)seat.count, 1);
+    const local_rank local = local_rank_of(&peers->all, peers->all.machines, peers->all.rank);
+    const uint64_t quota = MAX(host->cpu_quota / (uint64_t)local.count, 1);
     out->threads = threads ? (size_t)threads : MIN(cpus, quota);
     out->thread_nodes = arena_alloc(pool, out->threads, sizeof(size_t));
     if (!claim || !out->thread_nodes)
@@ -98,8 +98,8 @@ perch_status affinity_of_rank(cpu_affinity *out, cluster *peers, int64_t threads
         while (thread < out->threads && thread * cpus < seen * out->threads)
             out->thread_nodes[thread++] = node;
     }
-    const parcel *claims;
-    TRY(cluster_gather(peers, (parcel){claim, claim_bytes}, pool, &claims, err));
+    const byte_span *claims;
+    TRY(cluster_gather(peers, (byte_span){claim, claim_bytes}, pool, &claims, err));
     divide_memory(&peers->all, host);
     return join_claims(&peers->all, claims, host, host_threads, err);
 }

@@ -81,12 +81,12 @@ typedef struct gpu_claim {
     perch_error why_none;
 } gpu_claim;
 
-static perch_status claim_gpu(job_device device, const roster *all, gpu_claim *claim,
+static perch_status claim_gpu(job_device device, const rank_map *all, gpu_claim *claim,
                               perch_error *err)
 {
     gpu_survey found;
     TRY(survey_for((job_device){DEVICE_CUDA}, &found, err));
-    const size_t in_turn = (size_t)roster_seat(all, all->machines, all->rank).index % found.count;
+    const size_t in_turn = (size_t)local_rank_of(all, all->machines, all->rank).index % found.count;
     if (device.kind == DEVICE_ONE_GPU)
         TRY(check_ordinal(device, &found, err));
     claim->facts = found.gpus[device.kind == DEVICE_ONE_GPU ? (size_t)device.ordinal : in_turn];
@@ -105,7 +105,8 @@ static size_t find_gpu(const gpu_survey *among, const char *pci)
 }
 
 /* Numbers the GPUs of the host's ranks. One may read another only if all of its ranks may. */
-static void join_claims(const roster *all, const parcel *claims, gpu_survey *found, job_gpus *gpus)
+static void join_claims(const rank_map *all, const byte_span *claims, gpu_survey *found,
+                        job_gpus *gpus)
 {
     found->count = 0;
     for (int32_t rank = 0; rank < all->ranks; rank++) {
@@ -115,7 +116,7 @@ static void join_claims(const roster *all, const parcel *claims, gpu_survey *fou
             gpus->own = at;
             gpus->keeps_own = at == found->count;
         }
-        if (!roster_shares_host(all, rank) || at < found->count || at == MOST_SURVEYED)
+        if (!shares_host_with(all, rank) || at < found->count || at == MOST_SURVEYED)
             continue;
         found->gpus[found->count++] = claim->facts;
         found->gpus[at].ordinal = (int)at;
@@ -127,19 +128,19 @@ static void join_claims(const roster *all, const parcel *claims, gpu_survey *fou
         for (size_t i = 0; i < MOST_SURVEYED; i++)
             if (find_gpu(found, claim->readable[i]) < found->count)
                 readable |= UINT64_C(1) << find_gpu(found, claim->readable[i]);
-        if (roster_shares_host(all, rank))
+        if (shares_host_with(all, rank))
             found->gpus[find_gpu(found, claim->facts.pci)].peers &= readable;
     }
 }
 
 /* A host's ranks share one plan, so either all of them have a GPU or none has. */
-static perch_status check_claims(job_device device, const roster *all, const parcel *claims,
+static perch_status check_claims(job_device device, const rank_map *all, const byte_span *claims,
                                  job_gpus *gpus, perch_error *err)
 {
     gpus->are_used = true;
     for (int32_t rank = 0; rank < all->ranks; rank++) {
         const perch_error *refusal = &((const gpu_claim *)claims[rank].data)->why_none;
-        if (!roster_shares_host(all, rank) || refusal->status == PERCH_OK)
+        if (!shares_host_with(all, rank) || refusal->status == PERCH_OK)
             continue;
         if (device.kind != DEVICE_AUTO && device.kind != DEVICE_CPU)
             return fail(err, refusal->status, "device is cuda, but rank %d can use no GPU: %s",
@@ -156,13 +157,13 @@ static perch_status agree_on_gpus(job_device device, cluster *peers, arena *pool
                                   job_gpus *gpus, perch_error *err)
 {
     gpu_claim mine = {0};
-    const parcel *claims;
+    const byte_span *claims;
     if (device.kind == DEVICE_CPU)
         error_set(&mine.why_none, PERCH_EINVAL, "its device is cpu");
     else
         claim_gpu(device, &peers->all, &mine, &mine.why_none);
     for (int turn = 0; turn < 2; turn++) {
-        TRY(cluster_gather(peers, (parcel){&mine, sizeof mine}, pool, &claims, err));
+        TRY(cluster_gather(peers, (byte_span){&mine, sizeof mine}, pool, &claims, err));
         TRY(check_claims(device, &peers->all, claims, gpus, err));
         if (!gpus->are_used)
             continue;

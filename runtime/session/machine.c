@@ -22,7 +22,7 @@ static size_t count_hosts(session *self, const perch_observer *observer)
             "`perch partition` divides one",
             host->hosts);
     return self->hosts > 1 && self->gpus.are_used ? host->gpu_count
-                                                  : (size_t)self->peers.seat.count;
+                                                  : (size_t)self->peers.local.count;
 }
 
 /* A process without a group may still be one of several that a launcher started on this host. */

@@ -95,8 +95,8 @@ static perch_status decide(session *self, plan_summary *out, const perch_observe
 /* `*text` may be NULL on the host's first rank, and then stays so on all. */
 static perch_status share_text(cluster *peers, char **text, arena *pool, perch_error *err)
 {
-    parcel told;
-    TRY(cluster_tell_host(peers, (parcel){*text, *text ? strlen(*text) : 0}, pool, &told, err));
+    byte_span told;
+    TRY(cluster_tell_host(peers, (byte_span){*text, *text ? strlen(*text) : 0}, pool, &told, err));
     if (!*text && told.bytes && !(*text = strdup(told.data)))
         return fail_memory(err, "a plan");
     return PERCH_OK;
@@ -105,10 +105,10 @@ static perch_status share_text(cluster *peers, char **text, arena *pool, perch_e
 static perch_status share_plan(session *self, plan_summary *summary, arena *pool, perch_error *err)
 {
     snapshot *next = self->unfinished;
-    parcel told;
+    byte_span told;
     TRY(share_text(&self->peers, &next->plan_json, pool, err));
     TRY(share_text(&self->peers, &next->plan_json_without_rdma, pool, err));
-    TRY(cluster_tell_host(&self->peers, (parcel){summary, sizeof *summary}, pool, &told, err));
+    TRY(cluster_tell_host(&self->peers, (byte_span){summary, sizeof *summary}, pool, &told, err));
     memmove(summary, told.data, sizeof *summary);
     next->stages = summary->stages;
     next->gpus_need_help = summary->gpus_need_help;
@@ -152,7 +152,7 @@ perch_status session_plan(session *self, const perch_observer *observer, perch_e
     plan_summary summary;
     memset(&summary, 0, sizeof summary);
     TRY(start_snapshot(self, err));
-    if (self->peers.seat.index == 0)
+    if (self->peers.local.index == 0)
         TRY(decide(self, &summary, observer, err));
     arena pool = {0};
     const perch_status status = share_plan(self, &summary, &pool, err);

@@ -15,8 +15,8 @@ static perch_status fill_caches(store *rows, bool on_gpus, workers *pool,
 {
     const bool shared = store_is_shared(rows);
     row_cache *const end = rows->caches + rows->cache_count;
-    for (row_cache *held = rows->caches; shared && rows->data->peers->seat.index == 0 && held < end;
-         held++)
+    for (row_cache *held = rows->caches;
+         shared && rows->data->peers->local.index == 0 && held < end; held++)
         if (is_due(held, on_gpus))
             TRY(row_cache_prepare(held, rows, observer, err));
     TRY(share_arrays(rows, err));

@@ -79,13 +79,13 @@ static perch_status expose_tables(trade *work, perch_error *err)
 static perch_status read_directory(verbs *reads, int32_t peer, region from, buffer *out,
                                    perch_error *err)
 {
-    landing *ground;
+    rdma_buffer *target;
     TRY(buffer_reserve(out, from.bytes, "another host's directory", err));
-    TRY(landing_open(reads, out->data, from.bytes, &ground, err));
-    row_read whole = {peer, from, from.bytes, &(int64_t){0}, 1, ground, out->data};
+    TRY(rdma_buffer_open(reads, out->data, from.bytes, &target, err));
+    row_read whole = {peer, from, from.bytes, &(int64_t){0}, 1, target, out->data};
     verbs_start(reads, &whole);
     const perch_status status = verbs_await(reads, &whole, err);
-    landing_close(ground);
+    rdma_buffer_close(target);
     return status;
 }
 
@@ -110,7 +110,7 @@ static perch_status copy_directory(trade *work, int32_t peer, const advert *told
     return PERCH_OK;
 }
 
-static perch_status take_adverts(trade *work, size_t part_index, parcel theirs, perch_error *err)
+static perch_status take_adverts(trade *work, size_t part_index, byte_span theirs, perch_error *err)
 {
     store *rows = work->rows;
     const part_ranks *parts = &rows->data->divided->parts;
@@ -129,7 +129,7 @@ static perch_status take_adverts(trade *work, size_t part_index, parcel theirs, 
     return PERCH_OK;
 }
 
-static perch_status take_all_adverts(trade *work, const parcel *all, perch_error *err)
+static perch_status take_all_adverts(trade *work, const byte_span *all, perch_error *err)
 {
     const part_ranks *parts = &work->rows->data->divided->parts;
     for (size_t i = 0; i < parts->count; i++)
@@ -165,13 +165,13 @@ static perch_status go_on_or_fall_back(const trade *work, perch_status status,
 static perch_status trade_all(trade *work, const perch_observer *observer, perch_error *err)
 {
     perch_error cause;
-    const parcel *all;
+    const byte_span *all;
     const bool is_read = cluster_reads_by_rdma(work->peers);
     TRY(go_on_or_fall_back(work, is_read ? expose_tables(work, &cause) : PERCH_OK, &cause, observer,
                            err));
     if (!work->peers->reads)
         return PERCH_OK;
-    TRY(cluster_gather(work->peers, (parcel){work->own, work->own_count * sizeof(advert)},
+    TRY(cluster_gather(work->peers, (byte_span){work->own, work->own_count * sizeof(advert)},
                        &work->pool, &all, err));
     return go_on_or_fall_back(work, take_all_adverts(work, all, &cause), &cause, observer, err);
 }

@@ -17,7 +17,7 @@ typedef struct column_copy {
     const row_source *source;
     const stored_array *array;
     cache_array which;
-    seat_number seat; /* a host's ranks take turns at the tasks of its memory */
+    local_rank local; /* a host's ranks take turns at the tasks of its memory */
     int64_t rows_per_task;
     size_t first_task; /* of the round */
 } column_copy;
@@ -130,7 +130,7 @@ static perch_status copy_divided_rows(const column_copy *copy, size_t task, buff
     const part_ranks *parts = copy->array->dist->index->parts;
     bool wanted[MOST_PARTS];
     for (size_t i = 0; i < parts->count; i++) {
-        const seat_number turn = turn_to_copy(parts, i);
+        const local_rank turn = turn_to_copy(parts, i);
         wanted[i] = copy->held->kind == MEMORY_GPU || (int32_t)(task % turn.count) == turn.index;
     }
     int64_t row = (int64_t)task * copy->rows_per_task;
@@ -153,7 +153,7 @@ static perch_status copy_whole_rows(const column_copy *copy, size_t task, buffer
 {
     if (copy->held->kind == MEMORY_GPU)
         TRY(buffer_reserve(passing, RELAY_BYTES, "filling a GPU", err));
-    else if ((int32_t)(task % copy->seat.count) != copy->seat.index)
+    else if ((int32_t)(task % copy->local.count) != copy->local.index)
         return PERCH_OK;
     return copy_rows(copy, (int64_t)task * copy->rows_per_task, &(relay){passing->data}, err);
 }
@@ -193,7 +193,7 @@ perch_status row_cache_fill(row_cache *held, const store *rows, workers *pool,
         if (!entry->columns[column])
             continue;
         const column_copy copy = {held, &rows->data->sources[held->source], entry->columns[column],
-                                  column_array(column), rows->data->peers->seat};
+                                  column_array(column), rows->data->peers->local};
         if (held->kind == MEMORY_GPU)
             TRY(row_cache_allocate_on_gpus(held, copy.which, row_cache_units(held),
                                            array_row_bytes(copy.array), rows, err));

@@ -28,7 +28,7 @@ struct remote_reader {
     const part_ranks *parts;
     buffer requests;
     buffer staging;
-    landing *ground; /* NULL: it requests every row */
+    rdma_buffer *target; /* NULL: it requests every row */
     bool has_tried_locking;
 
     /* The job's rows, sorted by channel: where each goes, and its id or its place in an export. */
@@ -73,10 +73,11 @@ perch_status remote_try_locking(const catalog *data, size_t readers, perch_error
 {
     const uint64_t bytes = size_mul(readers, TRANSFERS * transfer_bytes(data));
     buffer room = {0};
-    landing *ground = NULL;
+    rdma_buffer *target = NULL;
     TRY(buffer_reserve(&room, bytes, "rows from other ranks", err));
-    const perch_status status = landing_open(data->peers->reads, room.data, bytes, &ground, err);
-    landing_close(ground);
+    const perch_status status =
+        rdma_buffer_open(data->peers->reads, room.data, bytes, &target, err);
+    rdma_buffer_close(target);
     buffer_free(&room);
     return status;
 }
@@ -93,8 +94,8 @@ static perch_status lock_staging(remote_reader *self, perch_error *err)
         return PERCH_OK;
     const bool is_forced = data->job.route == ROUTE_RDMA;
     const perch_status status =
-        landing_open(data->peers->reads, self->staging.data, TRANSFERS * transfer_bytes(data),
-                     &self->ground, is_forced ? err : NULL);
+        rdma_buffer_open(data->peers->reads, self->staging.data, TRANSFERS * transfer_bytes(data),
+                         &self->target, is_forced ? err : NULL);
     self->has_tried_locking = status == PERCH_OK || !is_forced;
     return is_forced ? status : PERCH_OK;
 }
@@ -119,8 +120,8 @@ void remote_reader_destroy(remote_reader *reader)
 {
     if (!reader)
         return;
-    if (reader->ground)
-        landing_close(reader->ground);
+    if (reader->target)
+        rdma_buffer_close(reader->target);
     buffer_free(&reader->requests);
     buffer_free(&reader->staging);
     buffer_free(&reader->targets);
@@ -146,7 +147,7 @@ static void sort_by_channel(remote_reader *self)
 {
     const remote_job *job = &self->job;
     const uint8_t *owners = dist_array_of(self->rows->data, job->source)->index->owners;
-    const export_list *exports = self->ground ? self->rows->homes[job->source].exports : NULL;
+    const export_list *exports = self->target ? self->rows->homes[job->source].exports : NULL;
     const size_t channels = self->parts->count * CHANNELS_PER_PART;
     int64_t name;
     memset(self->ends, 0, channels * sizeof *self->ends);
@@ -193,7 +194,7 @@ static void send_transfer(remote_reader *self, transfer *moving, request_header 
                               self->row_bytes,
                               names,
                               moving->count,
-                              self->ground,
+                              self->target,
                               moving->rows};
     verbs_start(self->parts->peers->reads, &moving->read);
 }

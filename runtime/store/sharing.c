@@ -73,11 +73,12 @@ static perch_status tell_host(store *rows, walk through, tape *numbers, arena *p
                               perch_error *err)
 {
     cluster *peers = rows->data->peers;
-    const bool tells = peers->seat.index == 0;
-    parcel told;
+    const bool tells = peers->local.index == 0;
+    byte_span told;
     if (tells && store_is_shared(rows))
         TRY(through(numbers, rows, err));
-    TRY(cluster_tell_host(peers, (parcel){numbers->written.data, numbers->count * sizeof(uint64_t)},
+    TRY(cluster_tell_host(peers,
+                          (byte_span){numbers->written.data, numbers->count * sizeof(uint64_t)},
                           pool, &told, err));
     return tells ? PERCH_OK : through(&(tape){.read = told.data}, rows, err);
 }
@@ -105,13 +106,13 @@ static perch_status walk_array(tape *numbers, store *rows, row_cache *held, cach
     if (!pass(numbers, held->unshared[which] >= 0))
         return PERCH_OK;
     if (!numbers->read)
-        TRY(exchange_offer(peers->requests, held->unshared[which], &ticket, err));
+        TRY(exchange_share_fd(peers->requests, held->unshared[which], &ticket, err));
     ticket = pass(numbers, ticket);
     const uint64_t bytes = pass(numbers, held->arrays[which].capacity);
     if (!numbers->read)
         return PERCH_OK;
-    TRY(exchange_take(peers->requests, peers->all.hosts[peers->all.rank], ticket,
-                      &held->unshared[which], err));
+    TRY(exchange_fetch_fd(peers->requests, peers->all.hosts[peers->all.rank], ticket,
+                          &held->unshared[which], err));
     return buffer_attach(&held->arrays[which], held->unshared[which], bytes,
                          rows->data->sources[held->source].name, err);
 }
@@ -130,7 +131,7 @@ perch_status share_arrays(store *rows, perch_error *err)
     TRY(share(rows, walk_arrays, err));
     TRY(cluster_meet(peers, err));
     if (peers->requests)
-        exchange_withdraw(peers->requests);
+        exchange_unshare_fds(peers->requests);
     for (size_t i = 0; i < rows->cache_count; i++)
         row_cache_close_descriptors(&rows->caches[i]);
     return PERCH_OK;
@@ -143,7 +144,7 @@ typedef struct shared_stripe {
     gpu_share handle;
 } shared_stripe;
 
-static perch_status list_stripes(const store *rows, arena *pool, parcel *out, perch_error *err)
+static perch_status list_stripes(const store *rows, arena *pool, byte_span *out, perch_error *err)
 {
     shared_stripe *list = NULL;
     size_t count = 0;
@@ -159,11 +160,11 @@ static perch_status list_stripes(const store *rows, arena *pool, parcel *out, pe
             TRY(gpu_share_out(&array->slices[k], &list[count++].handle, err));
         }
     }
-    *out = (parcel){list, count * sizeof *list};
+    *out = (byte_span){list, count * sizeof *list};
     return PERCH_OK;
 }
 
-static perch_status map_stripes(store *rows, parcel theirs, perch_error *err)
+static perch_status map_stripes(store *rows, byte_span theirs, perch_error *err)
 {
     const shared_stripe *list = theirs.data;
     for (const shared_stripe *given = list; given < list + theirs.bytes / sizeof *list; given++) {
@@ -179,12 +180,12 @@ static perch_status map_stripes(store *rows, parcel theirs, perch_error *err)
 static perch_status trade_stripes(store *rows, arena *pool, perch_error *err)
 {
     cluster *peers = rows->data->peers;
-    parcel mine;
-    const parcel *all;
+    byte_span mine;
+    const byte_span *all;
     TRY(list_stripes(rows, pool, &mine, err));
     TRY(cluster_gather(peers, mine, pool, &all, err));
     for (int32_t rank = 0; rank < peers->all.ranks; rank++)
-        if (rank != peers->all.rank && roster_shares_host(&peers->all, rank))
+        if (rank != peers->all.rank && shares_host_with(&peers->all, rank))
             TRY(map_stripes(rows, all[rank], err));
     return PERCH_OK;
 }

@@ -9,7 +9,7 @@ uint64_t store_bytes(const store *rows)
             shared += rows->caches[i].arrays[k].capacity;
     for (const directory_copy *copy = rows->directory_copies; copy; copy = copy->next)
         own += copy->words.capacity;
-    return own + shared / (uint64_t)rows->data->peers->seat.count;
+    return own + shared / (uint64_t)rows->data->peers->local.count;
 }
 
 void store_leave_gpus(store *rows)

@@ -137,7 +137,7 @@ static inline source_view *store_view(const store *rows, size_t reader, size_t s
 /* Whether the host has other ranks, with which it is shared. */
 static inline bool store_is_shared(const store *rows)
 {
-    return rows->data->peers->seat.count > 1;
+    return rows->data->peers->local.count > 1;
 }
 
 /* Whether this rank drives the GPU. */

@@ -21,8 +21,8 @@ typedef struct rank_copy {
 typedef struct verification {
     arena pool;
     perch_observer observer;
-    team ranks;
-    roster all;
+    communicator ranks;
+    rank_map all;
     perch_dataset *dataset;
     rank_copy *copies; /* by rank */
 } verification;
@@ -61,7 +61,7 @@ static perch_status compare_copies(const verification *work, perch_error *err)
 
 static bool shares_folder(const verification *work, int32_t rank)
 {
-    return roster_shares_host(&work->all, rank) &&
+    return shares_host_with(&work->all, rank) &&
            work->copies[rank].folder == work->copies[work->all.rank].folder;
 }
 
@@ -108,14 +108,14 @@ static perch_status report(const verification *work, char **json, perch_error *e
 
 static perch_status verify_together(verification *work, const char *path, perch_error *err)
 {
-    const team *ranks = &work->ranks;
+    const communicator *ranks = &work->ranks;
     rank_copy own;
-    TRY(roster_take(ranks, ROUTE_AUTO, &work->pool, &work->all, err));
-    TRY(team_agree(ranks, open_copy(work, path, &own, err), err));
-    TRY(team_gather(ranks, &own, sizeof own, work->copies, err));
+    TRY(rank_map_gather(ranks, ROUTE_AUTO, &work->pool, &work->all, err));
+    TRY(comm_agree(ranks, open_copy(work, path, &own, err), err));
+    TRY(comm_allgather(ranks, &own, sizeof own, work->copies, err));
     TRY(compare_copies(work, err));
-    TRY(team_agree(ranks, verify_common(work, err), err));
-    return team_agree(ranks, verify_own_parts(work, err), err);
+    TRY(comm_agree(ranks, verify_common(work, err), err));
+    return comm_agree(ranks, verify_own_parts(work, err), err);
 }
 
 perch_status perch_verify_in_group(const char *dataset, const perch_group *group,

@@ -26,9 +26,9 @@ static void gather_in_every_form(const perch_group *group, void *context)
     static const char *const texts[RANKS] = {"sixteen letters.", "", "the longest of the three"};
     const fixed_allgather over = {gather_in, (void *)group, RANKS};
     const char *own = texts[group->rank];
-    const parcel mine = {*own ? own : NULL, strlen(own)};
+    const byte_span mine = {*own ? own : NULL, strlen(own)};
     arena pool = {0};
-    const parcel *each;
+    const byte_span *each;
     assert_ok(allgather_each(over, mine, &pool, &each, ERR));
     for (int rank = 0; rank < RANKS; rank++) {
         assert_string_equal(each[rank].data, texts[rank]);

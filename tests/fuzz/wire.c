@@ -74,7 +74,7 @@ static void open_ranks(void)
 
 static void parse_frame(input message)
 {
-    static const roster all = {0, RANKS};
+    static const rank_map all = {0, RANKS};
     const size_t head_bytes = MIN(message.size, sizeof(frame));
     frame head;
     if (frame_parse(&all, message.data, head_bytes, message.size - head_bytes, &head))

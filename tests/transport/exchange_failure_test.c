@@ -54,7 +54,7 @@ static perch_status wait_in(rig *self, place where)
 {
     perch_status status = PERCH_OK;
     if (where == IN_COLLECTIVE)
-        return team_barrier(&self->ranks, ERR);
+        return comm_barrier(&self->ranks, ERR);
     if (where == IN_CLOSE)
         return exchange_leave(self->line, ERR);
     while (status == PERCH_OK) {
@@ -206,7 +206,7 @@ static void wait_for_slow_rank(const perch_group *group, void *context)
         assert_ok(errand_await(&self, &trips[i]));
     if (self.rank == 1)
         nap(1.3 * TIMEOUT);
-    assert_ok(team_barrier(&self.ranks, ERR));
+    assert_ok(comm_barrier(&self.ranks, ERR));
     if (self.rank == 1) {
         nap(1.3 * TIMEOUT);
         assert_ok(ask_for(&self, 0, (order){1, 1000}));
@@ -257,7 +257,7 @@ static void give_up(const perch_group *group, void *context)
 {
     rig self;
     rig_open(&self, group, LAYOUT(context), AMPLE_SECONDS);
-    assert_ok(team_barrier(&self.ranks, ERR));
+    assert_ok(comm_barrier(&self.ranks, ERR));
     if (self.rank == VICTIM) {
         while (self.served < 6)
             nap(0.001);

@@ -21,7 +21,7 @@ typedef struct raw_message {
     bool is_well_formed; /* and wrong only for the state that the target is in */
 } raw_message;
 
-static raw_message message_of(const roster *all, frame_kind kind, uint64_t value, size_t bytes)
+static raw_message message_of(const rank_map *all, frame_kind kind, uint64_t value, size_t bytes)
 {
     frame head = frame_of(all, kind);
     head.call = FIRST_CALL;
@@ -33,7 +33,7 @@ static raw_message message_of(const roster *all, frame_kind kind, uint64_t value
 /* Adds a copy of `model` with the change, which is to `it`. */
 #define ADD(model, ...) (it = &bad[count++], *it = (model), (void)(__VA_ARGS__))
 
-static size_t list_bad_messages(const roster *all, raw_message *bad)
+static size_t list_bad_messages(const rank_map *all, raw_message *bad)
 {
     const raw_message request = message_of(all, FRAME_REQUEST, 0, sizeof(order));
     const raw_message reply = message_of(all, FRAME_REPLY, 0, REPLY_BYTES);
@@ -146,7 +146,8 @@ static void send_active(ucp_worker_h worker, ucp_ep_h to, const raw_message *it,
 
 /* From a worker that the target has never heard of. The last is a good request but for being a
  * rendezvous, which ends only once the target has turned it down, and so has seen all the rest. */
-static void send_over_ucx(const roster *all, parcel address, const raw_message *bad, size_t count)
+static void send_over_ucx(const rank_map *all, byte_span address, const raw_message *bad,
+                          size_t count)
 {
     ucx_instance stranger = {0};
     assert_ok(ucx_start(&stranger, true, ERR));
@@ -164,7 +165,7 @@ static void send_over_ucx(const roster *all, parcel address, const raw_message *
     ucx_stop(&stranger);
 }
 
-static void pester(rig *self, parcel address)
+static void pester(rig *self, byte_span address)
 {
     raw_message bad[MOST_BAD];
     const size_t count = list_bad_messages(&self->all, bad);
@@ -181,10 +182,10 @@ static void weather_bad_messages(const perch_group *group, void *context)
 {
     rig self;
     rig_open(&self, group, LAYOUT(context), AMPLE_SECONDS);
-    const parcel *addresses;
+    const byte_span *addresses;
     self.is_held = self.rank == SENDER;
-    assert_ok(team_gather_parcels(
-        &self.ranks, self.uses_ucx ? self.line->channels[NETWORK]->address : (parcel){0},
+    assert_ok(comm_allgather_each(
+        &self.ranks, self.uses_ucx ? self.line->channels[NETWORK]->address : (byte_span){0},
         &self.pool, &addresses, ERR));
     if (self.rank == TARGET) {
         const size_t descriptors = count_entries("/proc/self/fd");
@@ -198,7 +199,7 @@ static void weather_bad_messages(const perch_group *group, void *context)
         pester(&self, addresses[TARGET]);
         self.is_held = false;
     }
-    assert_ok(team_barrier(&self.ranks, ERR));
+    assert_ok(comm_barrier(&self.ranks, ERR));
     assert_ok(exchange_leave(self.line, ERR));
     rig_close(&self);
 }
@@ -251,8 +252,8 @@ TEST(a_rank_without_the_token_cannot_join)
     run_ranks(2, open_with_wrong_token, *state);
 }
 
-static const roster target = {TARGET, 2, .token = "the run's token"};
-static const roster sender = {SENDER, 2, .token = "the run's token"};
+static const rank_map target = {TARGET, 2, .token = "the run's token"};
+static const rank_map sender = {SENDER, 2, .token = "the run's token"};
 
 TEST(parsing_turns_down_all_that_is_malformed)
 {

@@ -198,7 +198,7 @@ static void lose_a_host(const perch_group *group, void *context)
     open_on_own_host(&self, group, TIMEOUT);
     assert_ok(rig_try_open(&self));
     ask_all(&self);
-    assert_ok(team_barrier(&self.ranks, ERR));
+    assert_ok(comm_barrier(&self.ranks, ERR));
     if (self.rank == VICTIM) {
         cut_off();
         *cut_at = clock_seconds();
@@ -224,7 +224,7 @@ static void open_out_of_reach(const perch_group *group, void *context)
     open_on_own_host(&self, group, TIMEOUT);
     if (self.rank == VICTIM)
         cut_off();
-    assert_ok(team_barrier(&self.ranks, ERR));
+    assert_ok(comm_barrier(&self.ranks, ERR));
     const double began = clock_seconds();
     assert_fails(rig_try_open(&self), PERCH_EPEER, "the ranks cannot all reach one another",
                  self.rank == VICTIM ? "has not answered" : "rank 1 has not answered");

@@ -194,7 +194,7 @@ static void idle(const perch_group *group, void *context)
     rig self;
     rig_open(&self, group, LAYOUT(context), 10);
     assert_ok(ask_for(&self, (self.rank + 1) % group->ranks, (order){1, MIB}));
-    assert_ok(team_barrier(&self.ranks, ERR));
+    assert_ok(comm_barrier(&self.ranks, ERR));
     const clock_t before = clock();
     if (self.rank == 0)
         nap(1);

@@ -61,9 +61,9 @@ static perch_status serve(void *context, size_t thread, const void *request, siz
 void rig_prepare(rig *self, const perch_group *group, layout hosts, double timeout)
 {
     *self = (rig){group->rank, {*group, AMPLE_SECONDS}, .uses_ucx = hosts == OVER_UCX};
-    assert_ok(roster_take(&self->ranks,
-                          hosts == OWN_HOSTS || hosts == OVER_UCX ? ROUTE_TCP : ROUTE_AUTO,
-                          &self->pool, &self->all, ERR));
+    assert_ok(rank_map_gather(&self->ranks,
+                              hosts == OWN_HOSTS || hosts == OVER_UCX ? ROUTE_TCP : ROUTE_AUTO,
+                              &self->pool, &self->all, ERR));
     self->ranks.timeout = timeout;
     for (int32_t rank = 0; rank < group->ranks; rank++)
         self->hosts[rank] = rank / 2 * 2;

@@ -11,8 +11,8 @@ typedef enum layout { ONE_HOST, OWN_HOSTS, PAIRS, OVER_UCX } layout;
 
 typedef struct rig {
     int32_t rank;
-    team ranks;
-    roster all;
+    communicator ranks;
+    rank_map all;
     int32_t hosts[MOST_TEST_RANKS];
     arena pool;
     tcp_options network;

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 typedef struct lone_rank {
-    roster all;
+    rank_map all;
     tcp_endpoint place;
     channel *via;
     int delivered;
@@ -113,11 +113,11 @@ TEST(a_caller_without_the_password_is_told_nothing_and_not_heard)
         frame ping;
     } wrong = {words[1], frame_of(&caller.all, FRAME_PING)};
     wrong.nearly.hello[TOKEN_BYTES - 1] ^= 1;
-    const parcel tries[] = {{"GET / HTTP/1.0\r\n\r\n", 18},
-                            {&wrong, sizeof wrong},
-                            {words[1].hello, TOKEN_BYTES - 1},
-                            {words[1].answer, TOKEN_BYTES},
-                            {words[0].hello, TOKEN_BYTES}};
+    const byte_span tries[] = {{"GET / HTTP/1.0\r\n\r\n", 18},
+                               {&wrong, sizeof wrong},
+                               {words[1].hello, TOKEN_BYTES - 1},
+                               {words[1].answer, TOKEN_BYTES},
+                               {words[0].hello, TOKEN_BYTES}};
     for (size_t i = 0; i < COUNT_OF(tries); i++) {
         const int stranger = call_as_stranger(&listener);
         assert_int_equal(send(stranger, tries[i].data, tries[i].bytes, 0), tries[i].bytes);
@@ -163,7 +163,7 @@ TEST(a_listener_that_is_not_the_peer_never_gets_the_token)
     int door;
     const tcp_endpoint place = loopback();
     assert_ok(endpoint_listen(&place, &door, &misleading->address, ERR));
-    assert_ok(tcp_channel.connect(caller.via, 0, (parcel){misleading}, ERR));
+    assert_ok(tcp_channel.connect(caller.via, 0, (byte_span){misleading}, ERR));
     TURN_UNTIL(is_readable(door, 0), turn(&caller));
     const int stranger = accept(door, NULL, NULL);
     TURN_UNTIL(is_readable(stranger, 0), send_ping(&caller), turn(&caller));

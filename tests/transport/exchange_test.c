@@ -130,28 +130,28 @@ static void pass_descriptors(const perch_group *group, void *context)
     assert_int_equal(write(mine, &self.rank, sizeof self.rank), sizeof self.rank);
     uint64_t ticket;
     uint64_t tickets[4];
-    assert_fails(exchange_offer(self.line, -1, &ticket, ERR), PERCH_EIO, "cannot offer");
-    assert_ok(exchange_offer(self.line, mine, &ticket, ERR));
-    assert_ok(team_gather(&self.ranks, &ticket, sizeof ticket, tickets, ERR));
+    assert_fails(exchange_share_fd(self.line, -1, &ticket, ERR), PERCH_EIO, "cannot offer");
+    assert_ok(exchange_share_fd(self.line, mine, &ticket, ERR));
+    assert_ok(comm_allgather(&self.ranks, &ticket, sizeof ticket, tickets, ERR));
 
     const int32_t near = self.rank ^ 1;
     const int32_t far = self.rank ^ 2;
     int taken;
     int32_t owner;
-    assert_ok(exchange_take(self.line, near, tickets[near], &taken, ERR));
+    assert_ok(exchange_fetch_fd(self.line, near, tickets[near], &taken, ERR));
     assert_int_equal(pread(taken, &owner, sizeof owner, 0), sizeof owner);
     assert_int_equal(owner, near);
     close(taken);
-    assert_fails(exchange_take(self.line, far, tickets[far], &taken, ERR), PERCH_EINVAL,
+    assert_fails(exchange_fetch_fd(self.line, far, tickets[far], &taken, ERR), PERCH_EINVAL,
                  "on another host");
-    assert_fails(exchange_take(self.line, near, 0, &taken, ERR), PERCH_EINVAL,
+    assert_fails(exchange_fetch_fd(self.line, near, 0, &taken, ERR), PERCH_EINVAL,
                  "nothing is on offer");
 
-    assert_ok(team_barrier(&self.ranks, ERR));
-    exchange_withdraw(self.line);
-    assert_ok(exchange_offer(self.line, mine, &ticket, ERR));
-    assert_ok(team_barrier(&self.ranks, ERR));
-    assert_fails(exchange_take(self.line, near, tickets[near], &taken, ERR), PERCH_EINVAL,
+    assert_ok(comm_barrier(&self.ranks, ERR));
+    exchange_unshare_fds(self.line);
+    assert_ok(exchange_share_fd(self.line, mine, &ticket, ERR));
+    assert_ok(comm_barrier(&self.ranks, ERR));
+    assert_fails(exchange_fetch_fd(self.line, near, tickets[near], &taken, ERR), PERCH_EINVAL,
                  "nothing is on offer");
     rig_close(&self);
 }

@@ -125,11 +125,11 @@ TEST(the_partition_is_the_named_one_or_else_the_first_with_full_membership)
 static void open_without_device(const perch_group *group, void *context)
 {
     const char *why = context;
-    const team ranks = {*group, 60};
+    const communicator ranks = {*group, 60};
     arena pool = {0};
-    roster all;
+    rank_map all;
     verbs *net;
-    assert_ok(roster_take(&ranks, ROUTE_RDMA, &pool, &all, ERR));
+    assert_ok(rank_map_gather(&ranks, ROUTE_RDMA, &pool, &all, ERR));
     assert_fails(verbs_open(&ranks, &(verbs_options){&all, "mlx5_0", .gid = -1}, &net, ERR),
                  PERCH_EINVAL, "cluster.nic", "mlx5_0");
     assert_ok(verbs_open(&ranks, &(verbs_options){&all, .gid = -1}, &net, ERR));

@@ -25,7 +25,7 @@ perch_status reader_connect(reader *self, const perch_group *group, double timeo
                             const verbs_options *options)
 {
     *self = (reader){{*group, PATIENT_SECONDS}};
-    assert_ok(roster_take(&self->ranks, ROUTE_RDMA, &self->pool, &self->all, ERR));
+    assert_ok(rank_map_gather(&self->ranks, ROUTE_RDMA, &self->pool, &self->all, ERR));
     self->ranks.timeout = timeout;
     verbs_options chosen = options ? *options : (verbs_options){.gid = -1};
     chosen.all = &self->all;
@@ -36,7 +36,7 @@ void reader_share(reader *self, const void *data, size_t bytes)
 {
     region mine;
     assert_ok(verbs_expose(self->net, data, bytes, "table x", &mine, ERR));
-    assert_ok(team_gather(&self->ranks, &mine, sizeof mine, self->regions, ERR));
+    assert_ok(comm_allgather(&self->ranks, &mine, sizeof mine, self->regions, ERR));
 }
 
 void reader_open(reader *self, const perch_group *group, size_t table_bytes)
@@ -49,8 +49,8 @@ void reader_open(reader *self, const perch_group *group, size_t table_bytes)
 
 void reader_meet(reader *self)
 {
-    const team patient = {self->ranks.group, PATIENT_SECONDS};
-    assert_ok(team_barrier(&patient, ERR));
+    const communicator patient = {self->ranks.group, PATIENT_SECONDS};
+    assert_ok(comm_barrier(&patient, ERR));
 }
 
 void reader_close(reader *self)
@@ -84,7 +84,7 @@ void errand_open(errand *job, reader *self, int32_t peer, size_t row_bytes, int6
     job->read = (row_read){peer,      self->regions[peer],
                            row_bytes, job->places,
                            count,     .out = (char *)job->room.data + MARGIN};
-    assert_ok(landing_open(self->net, job->room.data, bytes, &job->read.ground, ERR));
+    assert_ok(rdma_buffer_open(self->net, job->room.data, bytes, &job->read.target, ERR));
 }
 
 perch_status errand_run(errand *job, reader *self)
@@ -111,7 +111,7 @@ void errand_check(const errand *job)
 
 void errand_close(errand *job)
 {
-    landing_close(job->read.ground);
+    rdma_buffer_close(job->read.target);
     buffer_free(&job->room);
     free(job->places);
 }

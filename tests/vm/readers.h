@@ -19,15 +19,15 @@ int make_contents(void **state);
 const char *contents_of(int32_t rank);
 
 typedef struct reader {
-    team ranks;
+    communicator ranks;
     arena pool;
-    roster all;
+    rank_map all;
     verbs *net;
     buffer table;
     region regions[MOST_TEST_RANKS];
 } reader;
 
-/* These are collectives. `options` lacks the roster; NULL has every choice made. */
+/* These are collectives. `options` lacks the rank map; NULL has every choice made. */
 perch_status reader_connect(reader *self, const perch_group *group, double timeout,
                             const verbs_options *options);
 void reader_share(reader *self, const void *data, size_t bytes);
@@ -37,7 +37,7 @@ void reader_close(reader *self); /* once all have finished; reader_free does not
 
 void reader_free(reader *self);
 
-/* A read, with its own places and a landing that is UNTOUCHED and a little too large. */
+/* A read, with its own places and an RDMA buffer that is UNTOUCHED and a little too large. */
 typedef struct errand {
     row_read read;
     int64_t *places;

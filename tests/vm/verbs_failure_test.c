@@ -98,7 +98,7 @@ static void assert_write_refused(reader *self, int32_t peer)
 {
     errand job;
     errand_open(&job, self, peer, 64, 1);
-    struct ibv_sge source = {(uintptr_t)job.read.out, 64, job.read.ground->registration->lkey};
+    struct ibv_sge source = {(uintptr_t)job.read.out, 64, job.read.target->registration->lkey};
     struct ibv_send_wr *refused;
     struct ibv_send_wr request = {.sg_list = &source,
                                   .num_sge = 1,
@@ -129,7 +129,7 @@ static void try_writing(const perch_group *group, void *context)
                                ERR));
     region mine = self.regions[group->rank];
     mine.key = group->rank == 2 ? writable->rkey : mine.key;
-    assert_ok(team_gather(&self.ranks, &mine, sizeof mine, self.regions, ERR));
+    assert_ok(comm_allgather(&self.ranks, &mine, sizeof mine, self.regions, ERR));
     for (int32_t peer = 1; group->rank == 0 && peer < group->ranks; peer++)
         assert_write_refused(&self, peer);
     reader_meet(&self);
@@ -188,7 +188,7 @@ static void fall_silent(const perch_group *group, void *context)
     reader_open(&self, group, MIB);
     rdma_link *link = &self.net->links[!group->rank];
     link_end ends[2];
-    assert_ok(team_gather(&self.ranks, &link->end, sizeof *ends, ends, ERR));
+    assert_ok(comm_allgather(&self.ranks, &link->end, sizeof *ends, ends, ERR));
     if (group->rank == 0) {
         read_from_silence(&self, *(bool *)context);
     } else {
@@ -230,11 +230,11 @@ static void lock_too_much(const perch_group *group, void *context)
     reader_open(&self, group, 8 * KIB);
     buffer large = {0};
     region unmade;
-    landing *ground;
+    rdma_buffer *target;
     assert_ok(buffer_reserve(&large, 16 * MIB, "a table", ERR));
     assert_fails(verbs_expose(self.net, large.data, 16 * MIB, "table x", &unmade, ERR),
                  PERCH_ENOMEM, "needs 16.0 MiB", "table x", "limit is 64.0 KiB", "ulimit -l");
-    assert_fails(landing_open(self.net, large.data, 16 * MIB, &ground, ERR), PERCH_ENOMEM,
+    assert_fails(rdma_buffer_open(self.net, large.data, 16 * MIB, &target, ERR), PERCH_ENOMEM,
                  "needs 16.0 MiB", "limit is 64.0 KiB");
     buffer_free(&large);
     assert_reads(&self, !group->rank, 100, 20);

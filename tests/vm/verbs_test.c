@@ -141,9 +141,9 @@ static void read_each_kind(const perch_group *group, void *context)
     reader self;
     reader_open(&self, group, 0);
     assert_int_equal(self.regions[0].bytes, 0);
-    landing *empty;
-    assert_ok(landing_open(self.net, NULL, 0, &empty, ERR));
-    landing_close(empty);
+    rdma_buffer *empty;
+    assert_ok(rdma_buffer_open(self.net, NULL, 0, &empty, ERR));
+    rdma_buffer_close(empty);
 
     const int fd = memfd_create("table", 0);
     assert_int_equal(ftruncate(fd, BYTES), 0);

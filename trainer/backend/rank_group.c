@@ -76,7 +76,7 @@ perch_status group_concatenate(rank_group *ranks, buffer *data, uint64_t *bytes,
     void *joined;
     perch_status status =
         allgather_joined((fixed_allgather){gather_over, ranks, ranks->count},
-                         (parcel){data->data, *bytes}, &pool, &joined, bytes, err);
+                         (byte_span){data->data, *bytes}, &pool, &joined, bytes, err);
     if (status == PERCH_OK)
         status = buffer_reserve(data, *bytes, WHAT, err);
     if (status == PERCH_OK && *bytes)

@@ -79,7 +79,7 @@ perch_status listeners_confine(listener_list open, arena *pool, perch_error *err
     MPI_Comm_size(MPI_COMM_WORLD, &world.ranks);
     void *addresses;
     size_t bytes;
-    TRY(allgather_joined(world, (parcel){own.items, own.count * sizeof *own.items}, pool,
+    TRY(allgather_joined(world, (byte_span){own.items, own.count * sizeof *own.items}, pool,
                          &addresses, &bytes, err));
     const source_list hosts = {addresses, bytes / sizeof *own.items};
     /* A sandbox that has no filters is no reason to refuse the job. */

@@ -8,7 +8,7 @@
 /* Whether a call can be made, and if not, why. */
 static perch_status check_call(exchange *self, const call *request, perch_error *err)
 {
-    const roster *all = self->options.all;
+    const rank_map *all = self->options.all;
     if (getpid() != self->process)
         return fail(err, PERCH_EFORKED, "a child process cannot ask the ranks of its parent");
     if (request->peer < 0 || request->peer >= all->ranks || request->peer == all->rank)

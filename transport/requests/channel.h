@@ -29,11 +29,11 @@ typedef struct connection {
 
 typedef struct channel {
     const struct channel_ops *ops;
-    const roster *all;
+    const rank_map *all;
     receiver to;
     const tcp_endpoint *place; /* where it may listen, if it is TCP's */
     connection *connections;   /* by rank, if it has sockets of its own */
-    parcel address;            /* what the peers need to connect */
+    byte_span address;         /* what the peers need to connect */
     int events;                /* readable when there is reason to call `receive` */
 } channel;
 
@@ -42,7 +42,7 @@ typedef struct channel_ops {
     size_t fragment_bytes;
 
     perch_status (*open)(channel *base, perch_error *err);
-    perch_status (*connect)(channel *base, int32_t peer, parcel address, perch_error *err);
+    perch_status (*connect)(channel *base, int32_t peer, byte_span address, perch_error *err);
 
     /* Follows once every rank has connected. NULL: there is nothing more to do. */
     perch_status (*accept)(channel *base, perch_error *err);

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-perch_status exchange_offer(exchange *self, int fd, uint64_t *ticket, perch_error *err)
+perch_status exchange_share_fd(exchange *self, int fd, uint64_t *ticket, perch_error *err)
 {
     if (fcntl(fd, F_GETFD) < 0)
         return fail_errno(err, "cannot offer descriptor %d", fd);
@@ -20,7 +20,7 @@ perch_status exchange_offer(exchange *self, int fd, uint64_t *ticket, perch_erro
     return shared_fds ? PERCH_OK : fail_memory(err, "an offer");
 }
 
-void exchange_withdraw(exchange *self)
+void exchange_unshare_fds(exchange *self)
 {
     pthread_mutex_lock(&self->lock);
     self->tickets_ended += self->shared_count;
@@ -28,7 +28,7 @@ void exchange_withdraw(exchange *self)
     pthread_mutex_unlock(&self->lock);
 }
 
-/* A copy, because the reply may be sent after the offer has ended and its descriptor is closed. */
+/* A copy, because the reply may be sent after the sharing has ended and the original is closed. */
 static perch_status copy_shared(const exchange *self, uint64_t ticket, int *copy, perch_error *err)
 {
     const uint64_t index = ticket - self->tickets_ended - 1;
@@ -38,9 +38,9 @@ static perch_status copy_shared(const exchange *self, uint64_t ticket, int *copy
     return *copy < 0 ? fail_errno(err, "cannot copy the descriptor on offer") : PERCH_OK;
 }
 
-void receive_take(exchange *self, const frame *head)
+void receive_fetch(exchange *self, const frame *head)
 {
-    if (!roster_shares_host(self->options.all, head->sender))
+    if (!shares_host_with(self->options.all, head->sender))
         return;
     message *reply = message_new(self, &self->spare_messages, FRAME_REPLY, 0);
     if (!reply)
@@ -52,14 +52,15 @@ void receive_take(exchange *self, const frame *head)
     enqueue(self, head->sender, reply);
 }
 
-perch_status exchange_take(exchange *self, int32_t peer, uint64_t ticket, int *fd, perch_error *err)
+perch_status exchange_fetch_fd(exchange *self, int32_t peer, uint64_t ticket, int *fd,
+                               perch_error *err)
 {
-    if (peer >= 0 && peer < rank_count(self) && !roster_shares_host(self->options.all, peer))
+    if (peer >= 0 && peer < rank_count(self) && !shares_host_with(self->options.all, peer))
         return fail(err, PERCH_EINVAL,
                     "rank %d is on another host, so it has no descriptor to take", peer);
     int taken = NO_DESCRIPTOR;
     call request = {.peer = peer};
-    start_call(self, &request, FRAME_TAKE, ticket, &taken);
+    start_call(self, &request, FRAME_FETCH_FD, ticket, &taken);
     TRY(exchange_await(self, &request, err));
     if (taken == NO_DESCRIPTOR)
         return fail(err, PERCH_EIO,

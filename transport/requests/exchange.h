@@ -23,7 +23,7 @@ typedef perch_status (*request_handler)(void *context, size_t thread, const void
                                         perch_error *err);
 
 typedef struct exchange_options {
-    const roster *all; /* must outlive the exchange */
+    const rank_map *all; /* must outlive the exchange */
     request_handler serve;
     void *context;
     const perch_observer *observer;
@@ -31,11 +31,11 @@ typedef struct exchange_options {
     bool uses_ucx; /* between hosts, in place of TCP */
 } exchange_options;
 
-/* A collective, which fails on every rank or on none. It sets the team's `health` and `watch`, so
- * the team must not be used after the exchange is closed. Both are exchange_check, and the watch
- * also fails a collective that a rank has left to close. TCP's port is opened only if there are
- * several hosts, and is closed again by the time that this returns. */
-perch_status exchange_open(team *ranks, const exchange_options *options, exchange **out,
+/* A collective, which fails on every rank or on none. It sets the communicator's `health` and
+ * `watch`, so the communicator must not be used after the exchange is closed. Both are
+ * exchange_check, and the watch also fails a collective that a rank has left to close. TCP's port
+ * is opened only if there are several hosts, and is closed again by the time that this returns. */
+perch_status exchange_open(communicator *ranks, const exchange_options *options, exchange **out,
                            perch_error *err);
 
 /* Serves on until every rank has come to close, unless one has failed. It needs no collective, so
@@ -68,7 +68,7 @@ typedef struct call {
     struct call_state {
         struct call *next;
         uint64_t id;
-        int *descriptor; /* where exchange_take wants one */
+        int *descriptor; /* where exchange_fetch_fd wants one */
         perch_status status;
         struct message *refusal; /* the peer's message */
         sem_t ended;
@@ -81,12 +81,12 @@ void exchange_start(exchange *self, call *request);
 perch_status exchange_await(exchange *self, call *request, perch_error *err);
 
 /* Lets the host's other ranks take copies of a descriptor, which must stay open until they have. */
-perch_status exchange_offer(exchange *self, int fd, uint64_t *ticket, perch_error *err);
-perch_status exchange_take(exchange *self, int32_t peer, uint64_t ticket, int *fd,
-                           perch_error *err);
+perch_status exchange_share_fd(exchange *self, int fd, uint64_t *ticket, perch_error *err);
+perch_status exchange_fetch_fd(exchange *self, int32_t peer, uint64_t ticket, int *fd,
+                               perch_error *err);
 
-/* Ends every offer. */
-void exchange_withdraw(exchange *self);
+/* Ends all such sharing. */
+void exchange_unshare_fds(exchange *self);
 
 /* The bytes of this rank's requests and replies so far. */
 uint64_t exchange_bytes_sent(const exchange *self);

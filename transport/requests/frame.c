@@ -24,7 +24,7 @@ static bool suits_kind(const frame *head, int32_t ranks)
         return is_text && head->value != PERCH_OK && head->value <= UINT8_MAX;
     case FRAME_FAILURE:
         return is_text && head->total > 0 && head->value < (uint64_t)ranks;
-    case FRAME_TAKE:
+    case FRAME_FETCH_FD:
     case FRAME_PING:
     case FRAME_PONG:
     case FRAME_LEAVING:
@@ -35,7 +35,7 @@ static bool suits_kind(const frame *head, int32_t ranks)
     }
 }
 
-bool frame_parse(const roster *all, const void *head, size_t head_bytes, size_t body_bytes,
+bool frame_parse(const rank_map *all, const void *head, size_t head_bytes, size_t body_bytes,
                  frame *out)
 {
     frame read;
@@ -52,7 +52,7 @@ bool frame_parse(const roster *all, const void *head, size_t head_bytes, size_t 
     return true;
 }
 
-frame frame_of(const roster *all, frame_kind kind)
+frame frame_of(const rank_map *all, frame_kind kind)
 {
     frame head = {.kind = kind, .sender = all->rank};
     memcpy(head.token, all->token, sizeof head.token);

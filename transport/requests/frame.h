@@ -2,11 +2,11 @@
 #ifndef PERCH_TRANSPORT_REQUESTS_FRAME_H
 #define PERCH_TRANSPORT_REQUESTS_FRAME_H
 
-#include "transport/roster.h"
+#include "transport/rank_map.h"
 
 typedef enum frame_kind {
     FRAME_REQUEST = 1, /* value: the most bytes that the reply may have */
-    FRAME_TAKE,        /* value: the ticket of a descriptor */
+    FRAME_FETCH_FD,    /* value: the ticket of a descriptor */
     FRAME_REPLY,
     FRAME_REFUSAL, /* value: a perch_status; body: its message */
     FRAME_PING,
@@ -38,10 +38,10 @@ bool same_secret(const uint8_t *a, const uint8_t *b);
 
 /* Whether `head`, which may be any bytes at any address, is a frame that another rank of `all`
  * could have put before a fragment of `body_bytes`. If so, it is copied to `out`. */
-bool frame_parse(const roster *all, const void *head, size_t head_bytes, size_t body_bytes,
+bool frame_parse(const rank_map *all, const void *head, size_t head_bytes, size_t body_bytes,
                  frame *out);
 
 /* The frame of a message with no body. */
-frame frame_of(const roster *all, frame_kind kind);
+frame frame_of(const rank_map *all, frame_kind kind);
 
 #endif

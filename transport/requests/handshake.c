@@ -18,8 +18,8 @@ enum { MOST_CALLS = 100, ARRIVALS_A_TURN = 16 };
 
 static bool is_awaited(const handshakes *self, int32_t peer)
 {
-    const roster *all = self->base->all;
-    return peer > all->rank && !roster_shares_host(all, peer) &&
+    const rank_map *all = self->base->all;
+    return peer > all->rank && !shares_host_with(all, peer) &&
            self->contacts[peer].state == LINK_PENDING;
 }
 
@@ -67,7 +67,7 @@ static perch_status start_listening(handshakes *self, perch_error *err)
         if (getrandom(&self->own->words[peer], sizeof(passwords), 0) != sizeof(passwords))
             return fail_errno(err, "cannot draw a password");
     TRY(endpoint_listen(self->base->place, &self->listener, &self->own->address, err));
-    self->base->address = (parcel){self->own, bytes};
+    self->base->address = (byte_span){self->own, bytes};
     return watch(self, self->listener, LISTENER) ? PERCH_OK
                                                  : fail_errno(err, "cannot watch for other hosts");
 }

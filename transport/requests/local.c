@@ -54,7 +54,7 @@ static perch_status local_open(channel *base, perch_error *err)
     self->name.sun_family = AF_UNIX;
     const int length = snprintf(self->name.sun_path + 1, sizeof self->name.sun_path - 1,
                                 "perch-%016" PRIx64 "%016" PRIx64, random[0], random[1]);
-    base->address = (parcel){&self->name, offsetof(struct sockaddr_un, sun_path) + 1 + length};
+    base->address = (byte_span){&self->name, offsetof(struct sockaddr_un, sun_path) + 1 + length};
     if (bind(self->listener, (struct sockaddr *)&self->name, (socklen_t)base->address.bytes) != 0 ||
         listen(self->listener, SOMAXCONN) != 0)
         return fail_errno(err, "cannot listen for the ranks of this host");
@@ -69,7 +69,7 @@ static perch_status adopt(local *self, int32_t peer, int socket, perch_error *er
 }
 
 /* The higher rank calls, and says who it is. Neither step waits for the lower one. */
-static perch_status local_connect(channel *base, int32_t peer, parcel address, perch_error *err)
+static perch_status local_connect(channel *base, int32_t peer, byte_span address, perch_error *err)
 {
     if (peer > base->all->rank)
         return PERCH_OK;
@@ -89,9 +89,8 @@ static perch_status local_connect(channel *base, int32_t peer, parcel address, p
 
 static bool is_awaited(const local *self, int32_t peer)
 {
-    const roster *all = self->base.all;
-    return peer > all->rank && roster_shares_host(all, peer) &&
-           !self->base.connections[peer].is_open;
+    const rank_map *all = self->base.all;
+    return peer > all->rank && shares_host_with(all, peer) && !self->base.connections[peer].is_open;
 }
 
 static perch_status admit(local *self, int socket, perch_error *err)

@@ -64,12 +64,12 @@ static perch_status open_channel(exchange *self, size_t kind, perch_error *err)
 
 static perch_status open_channels(exchange *self, perch_error *err)
 {
-    const roster *all = self->options.all;
+    const rank_map *all = self->options.all;
     self->peers = calloc((size_t)all->ranks, sizeof *self->peers);
     if (!self->peers)
         return fail_memory(err, "the connections to other ranks");
     for (int32_t peer = 0; peer < all->ranks; peer++) {
-        const size_t kind = roster_shares_host(all, peer) ? LOCAL : NETWORK;
+        const size_t kind = shares_host_with(all, peer) ? LOCAL : NETWORK;
         if (peer == all->rank)
             continue;
         if (!self->channels[kind])
@@ -79,7 +79,7 @@ static perch_status open_channels(exchange *self, perch_error *err)
     return PERCH_OK;
 }
 
-static perch_status connect_peers(exchange *self, channel *via, const parcel *addresses,
+static perch_status connect_peers(exchange *self, channel *via, const byte_span *addresses,
                                   perch_error *err)
 {
     for (int32_t peer = 0; via && peer < rank_count(self); peer++)
@@ -88,15 +88,15 @@ static perch_status connect_peers(exchange *self, channel *via, const parcel *ad
     return PERCH_OK;
 }
 
-static perch_status connect_channel(exchange *self, const team *ranks, channel *via,
+static perch_status connect_channel(exchange *self, const communicator *ranks, channel *via,
                                     perch_error *err)
 {
     arena pool = {0};
-    const parcel *addresses;
+    const byte_span *addresses;
     perch_status status =
-        team_gather_parcels(ranks, via ? via->address : (parcel){0}, &pool, &addresses, err);
+        comm_allgather_each(ranks, via ? via->address : (byte_span){0}, &pool, &addresses, err);
     if (status == PERCH_OK)
-        status = team_agree(ranks, connect_peers(self, via, addresses, err), err);
+        status = comm_agree(ranks, connect_peers(self, via, addresses, err), err);
     arena_free(&pool);
     return status;
 }
@@ -114,17 +114,17 @@ static perch_status check_health(void *context, perch_error *err)
     return exchange_check(context, err);
 }
 
-static int32_t count_far_peers(const roster *all)
+static int32_t count_far_peers(const rank_map *all)
 {
-    return all->ranks - roster_seat(all, all->hosts, all->rank).count;
+    return all->ranks - local_rank_of(all, all->hosts, all->rank).count;
 }
 
-static perch_status reach_peers(exchange *self, const team *watched, perch_error *err)
+static perch_status reach_peers(exchange *self, const communicator *watched, perch_error *err)
 {
     /* A rank whose greeting fails tells the others, and stays out of the barrier. */
     perch_status status = greet_peers(self, err);
     if (status == PERCH_OK)
-        status = team_barrier(watched, err);
+        status = comm_barrier(watched, err);
     const interface *link = &self->place.link;
     if (self->channels[NETWORK] && self->options.uses_ucx)
         error_prefix(err, status, UNREACHED " over UCX (without cluster.requests, they use TCP)");
@@ -139,17 +139,17 @@ static perch_status reach_peers(exchange *self, const team *watched, perch_error
     return status;
 }
 
-static perch_status join(exchange *self, team *ranks, perch_error *err)
+static perch_status join(exchange *self, communicator *ranks, perch_error *err)
 {
     if (count_far_peers(self->options.all) && !self->options.uses_ucx)
         TRY(endpoint_choose(ranks, self->options.all, self->options.network, &self->place, err));
-    TRY(team_agree(ranks, open_channels(self, err), err));
-    team watched = *ranks;
+    TRY(comm_agree(ranks, open_channels(self, err), err));
+    communicator watched = *ranks;
     watched.watch = (perch_patience){self, watch_collective};
     if (rank_count(self) > 1) {
         for (size_t i = 0; i < CHANNELS; i++)
             TRY(connect_channel(self, ranks, self->channels[i], err));
-        TRY(team_agree(ranks, start_serving(self, err), err));
+        TRY(comm_agree(ranks, start_serving(self, err), err));
         TRY(reach_peers(self, &watched, err));
     }
     ranks->watch = watched.watch;
@@ -159,7 +159,7 @@ static perch_status join(exchange *self, team *ranks, perch_error *err)
 
 static void describe(const exchange *self, const perch_observer *observer)
 {
-    const roster *all = self->options.all;
+    const rank_map *all = self->options.all;
     const int32_t far = count_far_peers(all);
     if (all->ranks > 1)
         log_info(observer,
@@ -168,13 +168,13 @@ static void describe(const exchange *self, const perch_observer *observer)
                  *self->place.link.name ? " on " : "", self->place.link.name);
 }
 
-perch_status exchange_open(team *ranks, const exchange_options *options, exchange **out,
+perch_status exchange_open(communicator *ranks, const exchange_options *options, exchange **out,
                            perch_error *err)
 {
     perch_error cause; /* the others are told it, even if the caller does not ask */
     exchange *self = exchange_new(options, ranks->timeout);
     if (!self) {
-        team_agree(ranks, fail_memory(&cause, "the connections to other ranks"), &cause);
+        comm_agree(ranks, fail_memory(&cause, "the connections to other ranks"), &cause);
         return error_forward(err, &cause);
     }
     if (join(self, ranks, &cause) != PERCH_OK) {

@@ -141,7 +141,7 @@ void serve_next(exchange *self);
 
 /* descriptors.c */
 
-void receive_take(exchange *self, const frame *head);
+void receive_fetch(exchange *self, const frame *head);
 
 /* threads.c */
 

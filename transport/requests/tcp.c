@@ -38,7 +38,7 @@ static perch_status tcp_open(channel *base, perch_error *err)
     return handshakes_open(&self->handshaking, base, err);
 }
 
-static perch_status tcp_connect(channel *base, int32_t peer, parcel address, perch_error *err)
+static perch_status tcp_connect(channel *base, int32_t peer, byte_span address, perch_error *err)
 {
     (void)err;
     if (peer < base->all->rank)

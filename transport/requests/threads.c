@@ -22,8 +22,8 @@ static void deliver(void *context, const fragment *arrived)
     case FRAME_REQUEST:
         receive_request(self, arrived);
         break;
-    case FRAME_TAKE:
-        receive_take(self, &arrived->head);
+    case FRAME_FETCH_FD:
+        receive_fetch(self, &arrived->head);
         break;
     case FRAME_REPLY:
     case FRAME_REFUSAL:

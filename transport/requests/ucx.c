@@ -37,7 +37,7 @@ static ucs_status_t on_message(void *context, const void *head, size_t head_byte
     fragment arrived = {.body = body, .descriptor = NO_DESCRIPTOR};
     if (!(how->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) && body_bytes <= UCX_FRAGMENT_BYTES &&
         frame_parse(base->all, head, head_bytes, body_bytes, &arrived.head) &&
-        !roster_shares_host(base->all, arrived.head.sender)) {
+        !shares_host_with(base->all, arrived.head.sender)) {
         self->endpoints[arrived.head.sender].is_wired = true;
         base->to.deliver(base->to.context, &arrived);
     }
@@ -81,7 +81,8 @@ static perch_status network_open(channel *base, perch_error *err)
     return PERCH_OK;
 }
 
-static perch_status network_connect(channel *base, int32_t peer, parcel address, perch_error *err)
+static perch_status network_connect(channel *base, int32_t peer, byte_span address,
+                                    perch_error *err)
 {
     network *self = (network *)base;
     endpoint *link = &self->endpoints[peer];

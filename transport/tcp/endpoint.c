@@ -11,7 +11,7 @@
 /* What each rank has told the others. */
 typedef struct survey {
     arena pool;
-    const roster *all;
+    const rank_map *all;
     tcp_setting named;
     interface_list *interfaces; /* by rank */
     uint64_t *networks;         /* by rank: its network_identity */
@@ -128,16 +128,17 @@ static perch_status list_own(survey *seen, interface_list *own, perch_error *err
     return interfaces_list(seen->named, &seen->pool, own, err);
 }
 
-static perch_status take_survey(survey *seen, const team *ranks, perch_error *err)
+static perch_status take_survey(survey *seen, const communicator *ranks, perch_error *err)
 {
     interface_list own = {0};
     const perch_status listed = list_own(seen, &own, err);
-    TRY(team_agree(ranks, listed, err));
+    TRY(comm_agree(ranks, listed, err));
     TRY(listed);
-    const parcel *told;
-    TRY(team_gather(ranks, &(uint64_t){network_identity()}, sizeof(uint64_t), seen->networks, err));
-    TRY(team_gather_parcels(ranks, (parcel){own.items, own.count * sizeof *own.items}, &seen->pool,
-                            &told, err));
+    const byte_span *told;
+    TRY(comm_allgather(ranks, &(uint64_t){network_identity()}, sizeof(uint64_t), seen->networks,
+                       err));
+    TRY(comm_allgather_each(ranks, (byte_span){own.items, own.count * sizeof *own.items},
+                            &seen->pool, &told, err));
     for (int32_t rank = 0; rank < seen->all->ranks; rank++)
         seen->interfaces[rank] =
             (interface_list){told[rank].data, told[rank].bytes / sizeof(interface)};
@@ -158,13 +159,13 @@ static perch_status choose_endpoint(const survey *seen, tcp_options options, tcp
     return is_local ? PERCH_OK : choose_interface(seen, &out->link, err);
 }
 
-perch_status endpoint_choose(const team *ranks, const roster *all, tcp_options options,
+perch_status endpoint_choose(const communicator *ranks, const rank_map *all, tcp_options options,
                              tcp_endpoint *out, perch_error *err)
 {
     survey seen = {.all = all, .named = interfaces_setting(options.interfaces)};
     perch_status status = take_survey(&seen, ranks, err);
     if (status == PERCH_OK)
-        status = team_agree(ranks, choose_endpoint(&seen, options, out, err), err);
+        status = comm_agree(ranks, choose_endpoint(&seen, options, out, err), err);
     arena_free(&seen.pool);
     return status;
 }

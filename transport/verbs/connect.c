@@ -26,11 +26,11 @@ typedef struct connecting {
     verbs *self;
     arena pool;
     rank_info *mine;
-    const parcel *infos;
+    const byte_span *infos;
     row_read *trials;     /* by rank */
     uint64_t *words_read; /* of trial words, by rank */
     bool *worked;         /* a row for each rank, and a spare one */
-    landing *ground;
+    rdma_buffer *target;
 } connecting;
 
 static bool is_candidate(const verbs *self, int32_t peer)
@@ -72,8 +72,8 @@ static perch_status prepare_trials(connecting *setup, perch_error *err)
     setup->mine->port = self->nic.address;
     TRY(verbs_expose(self, &self->trial_word, sizeof self->trial_word, "a trial read",
                      &setup->mine->trial_word, err));
-    return landing_open(self, setup->words_read, self->all->ranks * sizeof *setup->words_read,
-                        &setup->ground, err);
+    return rdma_buffer_open(self, setup->words_read, self->all->ranks * sizeof *setup->words_read,
+                            &setup->target, err);
 }
 
 static void describe_own(connecting *setup)
@@ -83,7 +83,7 @@ static void describe_own(connecting *setup)
     perch_error trouble = {0};
     mine->is_ready = prepare_trials(setup, &trouble) == PERCH_OK;
     for (int32_t peer = 0; peer < self->all->ranks; peer++) {
-        if (roster_shares_host(self->all, peer))
+        if (shares_host_with(self->all, peer))
             give_up_on(self, peer, "it shares this rank's memory");
         else if (!mine->is_ready || link_create(&self->links[peer], &trouble) != PERCH_OK)
             give_up_on(self, peer, trouble.message);
@@ -124,7 +124,7 @@ static perch_status drop_one_sided_links(connecting *setup, const char *why, per
     bool *mine = setup->worked + ranks * ranks;
     for (int32_t peer = 0; peer < self->all->ranks; peer++)
         mine[peer] = is_candidate(self, peer);
-    TRY(team_gather(self->ranks, mine, ranks * sizeof *mine, setup->worked, err));
+    TRY(comm_allgather(self->ranks, mine, ranks * sizeof *mine, setup->worked, err));
     for (int32_t peer = 0; peer < self->all->ranks; peer++)
         if (mine[peer] && !setup->worked[peer * ranks + self->all->rank])
             give_up_on_path(setup, peer, why);
@@ -139,7 +139,7 @@ static void try_links(connecting *setup)
         const rank_info *theirs = setup->infos[peer].data;
         setup->trials[peer] =
             (row_read){peer, theirs->trial_word, sizeof(uint64_t),        &first_row,
-                       1,    setup->ground,      &setup->words_read[peer]};
+                       1,    setup->target,      &setup->words_read[peer]};
         verbs_start(self, &setup->trials[peer]);
     }
     for (int32_t peer = 0; peer < self->all->ranks; peer++) {
@@ -166,7 +166,7 @@ static perch_status connect_all(connecting *setup, perch_error *err)
     if (!setup->mine || !setup->trials || !setup->words_read || !setup->worked)
         return fail_memory(err, WHAT);
     describe_own(setup);
-    TRY(team_gather_parcels(self->ranks, (parcel){setup->mine, info_bytes}, &setup->pool,
+    TRY(comm_allgather_each(self->ranks, (byte_span){setup->mine, info_bytes}, &setup->pool,
                             &setup->infos, err));
     connect_links(setup);
     TRY(drop_one_sided_links(setup, "that rank could not connect", err));
@@ -178,7 +178,7 @@ perch_status verbs_connect(verbs *self, perch_error *err)
 {
     connecting setup = {self};
     const perch_status status = connect_all(&setup, err);
-    landing_close(setup.ground);
+    rdma_buffer_close(setup.target);
     arena_free(&setup.pool);
     return status;
 }

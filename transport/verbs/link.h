@@ -10,7 +10,7 @@
 /* A chain is the requests that are posted at once. */
 enum { PAIRS_PER_LINK = 4, CHAINS_PER_PAIR = 4, LONGEST_CHAIN = 128 };
 
-struct landing {
+struct rdma_buffer {
     const verbs *owner;
     char *data;
     size_t bytes;

@@ -88,7 +88,7 @@ static int post_chain(rdma_link *link, unsigned pair, row_read *read)
         const span next = take_span(read, room);
         room -= next.bytes;
         targets[length] = (struct ibv_sge){(uintptr_t)read->out + next.to, next.bytes,
-                                           read->ground->registration->lkey};
+                                           read->target->registration->lkey};
         chain[length] = (struct ibv_send_wr){
             .wr_id = pair,
             .next = &chain[length + 1],

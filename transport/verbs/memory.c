@@ -44,29 +44,30 @@ void verbs_unexpose_all(verbs *self)
     }
 }
 
-perch_status landing_open(verbs *self, void *data, size_t bytes, landing **out, perch_error *err)
+perch_status rdma_buffer_open(verbs *self, void *data, size_t bytes, rdma_buffer **out,
+                              perch_error *err)
 {
     const char *what = "buffers of remote rows";
     TRY(require_device(self, err));
-    landing *ground = malloc(sizeof *ground);
-    if (!ground)
+    rdma_buffer *target = malloc(sizeof *target);
+    if (!target)
         return fail_memory(err, what);
-    *ground = (landing){self, data, bytes};
+    *target = (rdma_buffer){self, data, bytes};
     const perch_status status =
         bytes == 0 ? PERCH_OK
                    : adapter_register(&self->nic, data, bytes, IBV_ACCESS_LOCAL_WRITE, what,
-                                      &ground->registration, err);
+                                      &target->registration, err);
     if (status != PERCH_OK) {
-        free(ground);
+        free(target);
         return status;
     }
-    *out = ground;
+    *out = target;
     return PERCH_OK;
 }
 
-void landing_close(landing *ground)
+void rdma_buffer_close(rdma_buffer *target)
 {
-    if (ground && ground->registration && !verbs_is_inherited(ground->owner))
-        ibv.dereg_mr(ground->registration);
-    free(ground);
+    if (target && target->registration && !verbs_is_inherited(target->owner))
+        ibv.dereg_mr(target->registration);
+    free(target);
 }

@@ -30,20 +30,20 @@ static perch_status prepare(verbs *self, const verbs_options *options, perch_err
 
 static perch_status build(verbs *self, const verbs_options *options, perch_error *err)
 {
-    TRY(team_agree(self->ranks, prepare(self, options, err), err));
+    TRY(comm_agree(self->ranks, prepare(self, options, err), err));
     TRY(verbs_connect(self, err));
     bool reaches_any = false;
     for (int32_t peer = 0; peer < self->all->ranks; peer++)
         reaches_any |= !self->unreachable[peer];
-    return team_agree(self->ranks, reaches_any ? progress_start(self, err) : PERCH_OK, err);
+    return comm_agree(self->ranks, reaches_any ? progress_start(self, err) : PERCH_OK, err);
 }
 
-perch_status verbs_open(const team *ranks, const verbs_options *options, verbs **out,
+perch_status verbs_open(const communicator *ranks, const verbs_options *options, verbs **out,
                         perch_error *err)
 {
     verbs *self = malloc(sizeof *self);
     if (!self)
-        return team_agree(ranks, fail_memory(err, WHAT), err);
+        return comm_agree(ranks, fail_memory(err, WHAT), err);
     *self = (verbs){ranks, options->all, getpid()};
     const perch_status status = build(self, options, err);
     if (status == PERCH_OK)

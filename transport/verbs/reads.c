@@ -10,7 +10,7 @@
 
 /* A small read ends sooner than a sleeping thread wakes. */
 #define SPIN_SECONDS 50e-6
-/* How often a waiter looks at the clock and the team's health. */
+/* How often a waiter looks at the clock and the communicator's health. */
 #define NAP_SECONDS 0.01
 /* How long an unwanted read may take to drain. Breaking the link would end it at once, but the
  * peer's own reads would then fail, and blame this rank. */
@@ -73,8 +73,8 @@ static perch_status check_read(const verbs *self, const row_read *read, perch_er
     const uint64_t bytes = size_mul(read->count, read->row_bytes);
     if (bytes == 0)
         return PERCH_OK;
-    const landing *ground = read->ground;
-    if (!ground || size_add((uintptr_t)read->out - (uintptr_t)ground->data, bytes) > ground->bytes)
+    const rdma_buffer *target = read->target;
+    if (!target || size_add((uintptr_t)read->out - (uintptr_t)target->data, bytes) > target->bytes)
         return fail(err, PERCH_EINVAL, "the rows from rank %d would land outside their buffer",
                     read->peer);
     const uint64_t rows = read->from.bytes / read->row_bytes;

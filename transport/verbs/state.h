@@ -13,8 +13,8 @@ typedef struct exposure {
 } exposure;
 
 struct verbs {
-    const team *ranks;
-    const roster *all;
+    const communicator *ranks;
+    const rank_map *all;
     pid_t opened_by;
     arena pool;
 

@@ -2,7 +2,7 @@
 #ifndef PERCH_TRANSPORT_VERBS_H
 #define PERCH_TRANSPORT_VERBS_H
 
-#include "transport/roster.h"
+#include "transport/rank_map.h"
 
 typedef struct verbs verbs;
 
@@ -27,8 +27,8 @@ typedef struct nic_choice {
 } nic_choice;
 
 typedef struct verbs_options {
-    const roster *all; /* must outlive it */
-    const char *nic;   /* `cluster.nic`, as "mlx5_0" or "mlx5_0:1"; or NULL, and then: */
+    const rank_map *all; /* must outlive it */
+    const char *nic;     /* `cluster.nic`, as "mlx5_0" or "mlx5_0:1"; or NULL, and then: */
     nic_choice nearest;
     int gid; /* `cluster.gid`, or -1 to choose */
     const perch_observer *observer;
@@ -37,13 +37,13 @@ typedef struct verbs_options {
 
 /* A collective, which connects every two ranks of different hosts that can read one another. That a
  * rank has no device, or cannot reach some peer, is no failure: see verbs_reaches. A `nic`, `gid`
- * or partition key that some rank cannot use fails them all. The team must outlive the result,
- * whose waits also heed the team's `health`, from any thread. In a forked child, calls give
- * PERCH_EFORKED, and closing leaves the parent's connections alone. */
-perch_status verbs_open(const team *ranks, const verbs_options *options, verbs **out,
+ * or partition key that some rank cannot use fails them all. The communicator must outlive the
+ * result, whose waits also heed the communicator's `health`, from any thread. In a forked child,
+ * calls give PERCH_EFORKED, and closing leaves the parent's connections alone. */
+perch_status verbs_open(const communicator *ranks, const verbs_options *options, verbs **out,
                         perch_error *err);
 
-/* Also ends every exposure. No read may be under way, and no landing open. NULL is allowed. */
+/* Also ends every exposure. No read may be under way, and no RDMA buffer open. NULL is allowed. */
 void verbs_close(verbs *self);
 
 /* PERCH_EUNSUPPORTED, saying why not, unless trial reads have worked in both directions. */
@@ -66,9 +66,10 @@ perch_status verbs_expose(verbs *self, const void *data, uint64_t bytes, const c
                           region *out, perch_error *err);
 
 /* Memory that reads may land in. Any thread may open and close its own. */
-typedef struct landing landing;
-perch_status landing_open(verbs *self, void *data, size_t bytes, landing **out, perch_error *err);
-void landing_close(landing *ground);
+typedef struct rdma_buffer rdma_buffer;
+perch_status rdma_buffer_open(verbs *self, void *data, size_t bytes, rdma_buffer **out,
+                              perch_error *err);
+void rdma_buffer_close(rdma_buffer *target);
 
 /* Reads row places[i] of a region to out + i * row_bytes. It and its arrays must stay put from
  * verbs_start until verbs_await returns, after which nothing lands, whatever the result. */
@@ -78,7 +79,7 @@ typedef struct row_read {
     size_t row_bytes; /* any size, even beyond the device's largest message */
     const int64_t *places;
     int64_t count;
-    landing *ground;
+    rdma_buffer *target;
     void *out; /* within it */
 
     /* The module's own. */

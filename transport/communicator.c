@@ -1,18 +1,18 @@
-#include "transport/team.h"
+#include "transport/communicator.h"
 
 #include "base/clock.h"
 
 #include <string.h>
 
 typedef struct waiting {
-    const team *ranks;
+    const communicator *ranks;
     double began;
 } waiting;
 
 static perch_status check_patience(void *context, perch_error *err)
 {
     const waiting *so_far = context;
-    const team *ranks = so_far->ranks;
+    const communicator *ranks = so_far->ranks;
     if (ranks->watch.check)
         return ranks->watch.check(ranks->watch.context, err);
     if (clock_seconds() - so_far->began < ranks->timeout)
@@ -21,13 +21,13 @@ static perch_status check_patience(void *context, perch_error *err)
                 ranks->group.ranks, ranks->timeout);
 }
 
-team team_of_one(double timeout)
+communicator comm_of_one(double timeout)
 {
-    return (team){{.size = sizeof(perch_group), .ranks = 1}, timeout};
+    return (communicator){{.size = sizeof(perch_group), .ranks = 1}, timeout};
 }
 
-perch_status team_gather(const team *ranks, const void *mine, size_t bytes, void *all,
-                         perch_error *err)
+perch_status comm_allgather(const communicator *ranks, const void *mine, size_t bytes, void *all,
+                            perch_error *err)
 {
     const perch_group *group = &ranks->group;
     if (bytes == 0)
@@ -41,8 +41,8 @@ perch_status team_gather(const team *ranks, const void *mine, size_t bytes, void
                              err ? err : &(perch_error){0});
 }
 
-perch_status team_reduce(const team *ranks, void *values, size_t count, perch_dtype dtype,
-                         perch_combine how, perch_error *err)
+perch_status comm_allreduce(const communicator *ranks, void *values, size_t count,
+                            perch_dtype dtype, perch_combine how, perch_error *err)
 {
     const perch_group *group = &ranks->group;
     if (group->ranks == 1 || count == 0)
@@ -52,28 +52,29 @@ perch_status team_reduce(const team *ranks, void *values, size_t count, perch_dt
                              err ? err : &(perch_error){0});
 }
 
-perch_status team_barrier(const team *ranks, perch_error *err)
+perch_status comm_barrier(const communicator *ranks, perch_error *err)
 {
-    return team_reduce(ranks, &(int64_t){0}, 1, PERCH_I64, PERCH_COMBINE_MAX, err);
+    return comm_allreduce(ranks, &(int64_t){0}, 1, PERCH_I64, PERCH_COMBINE_MAX, err);
 }
 
 static perch_status gather_over(void *ranks, const void *mine, size_t bytes, void *all,
                                 perch_error *err)
 {
-    return team_gather(ranks, mine, bytes, all, err);
+    return comm_allgather(ranks, mine, bytes, all, err);
 }
 
-perch_status team_gather_parcels(const team *ranks, parcel mine, arena *pool, const parcel **all,
-                                 perch_error *err)
+perch_status comm_allgather_each(const communicator *ranks, byte_span mine, arena *pool,
+                                 const byte_span **all, perch_error *err)
 {
     const fixed_allgather over = {gather_over, (void *)ranks, ranks->group.ranks};
     return allgather_each(over, mine, pool, all, err);
 }
 
-static perch_status first_failure(const team *ranks, parcel mine, arena *pool, perch_error *err)
+static perch_status first_failure(const communicator *ranks, byte_span mine, arena *pool,
+                                  perch_error *err)
 {
-    const parcel *all;
-    TRY(team_gather_parcels(ranks, mine, pool, &all, err));
+    const byte_span *all;
+    TRY(comm_allgather_each(ranks, mine, pool, &all, err));
     for (int32_t rank = 0; rank < ranks->group.ranks; rank++) {
         const perch_error *theirs = all[rank].data;
         if (all[rank].bytes)
@@ -82,14 +83,14 @@ static perch_status first_failure(const team *ranks, parcel mine, arena *pool, p
     return PERCH_OK;
 }
 
-perch_status team_agree(const team *ranks, perch_status status, perch_error *err)
+perch_status comm_agree(const communicator *ranks, perch_status status, perch_error *err)
 {
     perch_error own = {status};
     if (status != PERCH_OK && err)
         error_set(&own, status, "%s", err->message);
     arena pool = {0};
     const perch_status others =
-        first_failure(ranks, (parcel){&own, status == PERCH_OK ? 0 : sizeof own}, &pool,
+        first_failure(ranks, (byte_span){&own, status == PERCH_OK ? 0 : sizeof own}, &pool,
                       status == PERCH_OK ? err : NULL);
     arena_free(&pool);
     return status == PERCH_OK ? others : status;

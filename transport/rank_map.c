@@ -1,4 +1,4 @@
-#include "transport/roster.h"
+#include "transport/rank_map.h"
 
 #include "base/mix.h"
 
@@ -38,8 +38,8 @@ static uint64_t machine_identity(void)
     return mix(XXH3_64bits_withSeed(name, sizeof name, network_identity()), geteuid());
 }
 
-perch_status roster_take(const team *ranks, peer_route route, arena *pool, roster *out,
-                         perch_error *err)
+perch_status rank_map_gather(const communicator *ranks, peer_route route, arena *pool,
+                             rank_map *out, perch_error *err)
 {
     const int32_t count = ranks->group.ranks;
     introduction mine = {machine_identity()};
@@ -50,7 +50,7 @@ perch_status roster_take(const team *ranks, peer_route route, arena *pool, roste
         return fail_memory(err, "the list of ranks");
     if (count > 1 && getrandom(mine.token, sizeof mine.token, 0) != sizeof mine.token)
         return fail_errno(err, "cannot draw the run's token");
-    TRY(team_gather(ranks, &mine, sizeof mine, all, err));
+    TRY(comm_allgather(ranks, &mine, sizeof mine, all, err));
     for (int32_t rank = 0; rank < count; rank++) {
         while (all[machines[rank]].machine != all[rank].machine)
             machines[rank]++;
@@ -59,17 +59,17 @@ perch_status roster_take(const team *ranks, peer_route route, arena *pool, roste
             return fail(err, PERCH_EINVAL,
                         "cluster.route is shm, but ranks 0 and %d are on different hosts", rank);
     }
-    *out = (roster){ranks->group.rank, count, machines, hosts};
+    *out = (rank_map){ranks->group.rank, count, machines, hosts};
     memcpy(out->token, all[0].token, sizeof out->token);
     return PERCH_OK;
 }
 
-seat_number roster_seat(const roster *all, const int32_t *grouping, int32_t rank)
+local_rank local_rank_of(const rank_map *all, const int32_t *grouping, int32_t rank)
 {
-    seat_number seat = {0};
+    local_rank local = {0};
     for (int32_t other = 0; other < all->ranks; other++) {
-        seat.index += grouping[other] == grouping[rank] && other < rank;
-        seat.count += grouping[other] == grouping[rank];
+        local.index += grouping[other] == grouping[rank] && other < rank;
+        local.count += grouping[other] == grouping[rank];
     }
-    return seat;
+    return local;
 }
