@@ -35,6 +35,31 @@ PORTABLE uint64_t mix_below(uint64_t bits, uint64_t bound)
 #endif
 }
 
+/* Where item `index` of a shuffle of [0, count) comes from. A Feistel network permutes a range of
+ * 4^k values, and is reapplied until it lands within `count`. No order is ever stored, so a loader
+ * starts anywhere in an epoch at no cost. A change to it changes imported splits, and needs a new
+ * DRAWS_VERSION. */
+PORTABLE int64_t shuffled_index(uint64_t stream, int64_t index, int64_t count)
+{
+    enum { ROUNDS = 8, LEAST_HALF_BITS = 3 }; /* narrower halves mix too poorly */
+    int half = LEAST_HALF_BITS;
+    while ((uint64_t)(count - 1) >> half >> half)
+        half++;
+    const uint64_t mask = (UINT64_C(1) << half) - 1;
+    uint64_t value = (uint64_t)index;
+    do {
+        uint64_t left = value >> half;
+        uint64_t right = value & mask;
+        for (uint64_t round = 0; round < ROUNDS; round++) {
+            const uint64_t mixed = left ^ (mix(stream, right * ROUNDS + round) & mask);
+            left = right;
+            right = mixed;
+        }
+        value = left << half | right;
+    } while (value >= (uint64_t)count);
+    return (int64_t)value;
+}
+
 /* Maps random bits to [0, 1). Not for sampling, which uses integers only. */
 PORTABLE double mix_unit(uint64_t bits)
 {

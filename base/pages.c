@@ -67,7 +67,7 @@ uint64_t buffer_footprint(uint64_t bytes)
     return round_up(bytes, (uint64_t)sysconf(_SC_PAGESIZE));
 }
 
-/* The kernel uses huge pages only for aligned stretches that lie wholly within the mapping, so the
+/* The kernel uses huge pages only for aligned ranges that lie wholly within the mapping, so the
  * start is aligned, and the ragged end stays in small pages and never exceeds what was charged. */
 static void *map_pages(size_t bytes)
 {

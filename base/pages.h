@@ -62,7 +62,7 @@ perch_status buffer_plan(buffer *room, uint64_t bytes, const char *what, uint64_
                          perch_error *err);
 
 /* For such a function: a member of its owner, which is NULL when only planning. */
-#define PART(owner, member) ((owner) ? &(owner)->member : NULL)
+#define MEMBER_OF(owner, member) ((owner) ? &(owner)->member : NULL)
 
 enum { MOST_NUMA_NODES = 1024 };
 

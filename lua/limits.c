@@ -119,7 +119,7 @@ double query_begin(lua_State *L)
 {
     sandbox *box = sandbox_of(L);
     const int limit =
-        POLICY_QUERY_LIMIT + POLICY_QUERIES_PER_GPU * (int)box->shared->place->gpu_count;
+        POLICY_QUERY_LIMIT + POLICY_QUERIES_PER_GPU * (int)box->shared->usable->gpu_count;
     if (++box->queries > limit) {
         perch_error cause;
         error_set(

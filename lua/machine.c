@@ -15,7 +15,7 @@ bool to_memory(lua_State *L, int index, size_t *out)
     return found;
 }
 
-static size_t threads_on(const site *place, size_t node)
+static size_t threads_on(const resources *place, size_t node)
 {
     size_t count = 0;
     for (size_t i = 0; i < place->threads; i++)
@@ -23,19 +23,19 @@ static size_t threads_on(const site *place, size_t node)
     return count;
 }
 
-static size_t gpus_on(const site *place, size_t node)
+static size_t gpus_on(const resources *place, size_t node)
 {
     size_t count = 0;
     for (size_t gpu = 0; gpu < place->gpu_count; gpu++)
-        count += site_gpu_node(place, gpu) == node;
+        count += resources_gpu_node(place, gpu) == node;
     return count;
 }
 
-static void push_memory(lua_State *L, const site *place, size_t index)
+static void push_memory(lua_State *L, const resources *place, size_t index)
 {
     const memory *subject = &place->memories[index];
     const bool gpu = subject->kind == MEMORY_GPU;
-    const size_t node = gpu ? site_gpu_node(place, index) : subject->index;
+    const size_t node = gpu ? resources_gpu_node(place, index) : subject->index;
     lua_newtable(L);
     set_text(L, "name", subject->name);
     set_text(L, "kind", memory_kinds[subject->kind].name);
@@ -55,7 +55,7 @@ static void push_memory(lua_State *L, const site *place, size_t index)
     lua_pop(L, 1);
 }
 
-static void set_memories(lua_State *L, const char *key, const site *place, size_t first,
+static void set_memories(lua_State *L, const char *key, const resources *place, size_t first,
                          size_t count)
 {
     lua_newtable(L);
@@ -66,7 +66,7 @@ static void set_memories(lua_State *L, const char *key, const site *place, size_
     lua_setfield(L, -2, key);
 }
 
-static void set_cliques(lua_State *L, const site *place)
+static void set_cliques(lua_State *L, const resources *place)
 {
     lua_getfield(L, -1, "gpus");
     const int gpus = lua_gettop(L);
@@ -88,7 +88,7 @@ static void set_cliques(lua_State *L, const site *place)
 
 void push_machine(lua_State *L)
 {
-    const site *place = sandbox_of(L)->shared->place;
+    const resources *place = sandbox_of(L)->shared->usable;
     lua_newtable(L);
     lua_setfield(L, LUA_REGISTRYINDEX, MEMORY_INDICES);
     lua_newtable(L);
@@ -96,8 +96,8 @@ void push_machine(lua_State *L)
     set_integer(L, "threads", place->threads);
     set_integer(L, "ranks", place->ranks);
     set_memories(L, "gpus", place, 0, place->gpu_count);
-    set_memories(L, "host", place, site_host_memory(place, 0), place->host->node_count);
-    set_memories(L, "pinned", place, site_node_memory(place, MEMORY_PINNED, 0),
+    set_memories(L, "host", place, resources_host_memory(place, 0), place->host->node_count);
+    set_memories(L, "pinned", place, resources_node_memory(place, MEMORY_PINNED, 0),
                  place->host->node_count);
     set_cliques(L, place);
 }

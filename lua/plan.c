@@ -40,7 +40,7 @@ static const size_t *check_memories(lua_State *L, int index, size_t *count)
             luaL_error(L, "item %d of the list is not one of the machine's memories", (int)i + 1);
     }
     perch_error err;
-    raise_if_failed(L, check_memory_list(sandbox_of(L)->shared->place, memories, *count, &err),
+    raise_if_failed(L, check_memory_list(sandbox_of(L)->shared->usable, memories, *count, &err),
                     &err);
     return memories;
 }
@@ -114,7 +114,7 @@ static void read_sample_on(lua_State *L, pipeline *stages)
         [SAMPLE_ON_CPU] = "cpu", [SAMPLE_ON_EACH_GPU] = "gpu", NULL};
     if (!to_memory(L, -1, &stages->sampler))
         stages->sample_on = (sampling_place)check_choice(L, places, "place to sample");
-    else if (stages->sampler < sandbox_of(L)->shared->place->gpu_count)
+    else if (stages->sampler < sandbox_of(L)->shared->usable->gpu_count)
         stages->sample_on = SAMPLE_ON_ONE_GPU;
     else
         luaL_error(L, "sample_on must be \"cpu\", \"gpu\" or one of machine.gpus");
@@ -162,10 +162,10 @@ static void set_shares(lua_State *L, const char *key, const double amounts[ORIGI
 static int get_cost(lua_State *L)
 {
     const plan *draft = check_plan(L, 1);
-    appraisal priced;
+    priced_plan priced;
     perch_error err;
     const double began = query_begin(L);
-    const perch_status status = appraise(draft, &draft->shared->work->expected, &priced, &err);
+    const perch_status status = price_plan(draft, &draft->shared->work->expected, &priced, &err);
     coverage_free(&priced.covered); /* only the cost's own fields are read below */
     query_end(L, began, status, &err);
     lua_newtable(L);

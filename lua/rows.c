@@ -48,8 +48,8 @@ static int push_narrowed(lua_State *L, const row_set *rows, filter keep)
     row_set *narrow = push_rows(L);
     rows_copy(rows, narrow);
     for (size_t i = 0; i < narrow->count; i++)
-        if (!passes(ranking_source(narrow->parts[i].order), keep))
-            narrow->parts[i].end = narrow->parts[i].begin;
+        if (!passes(ranking_source(narrow->ranges[i].order), keep))
+            narrow->ranges[i].end = narrow->ranges[i].begin;
     return 1;
 }
 
@@ -197,7 +197,7 @@ static void set_groups(lua_State *L, const char *key, const row_set *all, groupi
 {
     lua_newtable(L);
     for (size_t i = 0; i < all->count; i++) {
-        const row_source *source = ranking_source(all->parts[i].order);
+        const row_source *source = ranking_source(all->ranges[i].order);
         const filter keep = {.lists = by == BY_EDGE_TYPE,
                              .tables = true,
                              .type = by == BY_TABLE ? NULL : source->type,

@@ -3,8 +3,8 @@
 
 #include "base/names.h"
 #include "base/observer.h"
-#include "placement/access.h"
 #include "placement/capacity.h"
+#include "placement/read_price.h"
 
 /* Lua cuts a long chunk name short in its messages, so the chunk gets this one, and messages get
  * the file's name back. */
@@ -70,7 +70,7 @@ static perch_status explain_failure(lua_State *L, int result, perch_error *err)
 /* Legal, but seldom meant: each GPU then finds only some of the rows. */
 static void warn_of_wide_shards(const plan *made, const perch_observer *observer)
 {
-    const site *place = made->shared->place;
+    const resources *place = made->shared->usable;
     for (const rule *given = made->last_rule; given; given = given->previous) {
         bool reachable = true;
         for (size_t i = 1; given->verb == SHARD && i < given->memory_count; i++)

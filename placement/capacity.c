@@ -1,7 +1,7 @@
 #include "placement/capacity.h"
 
 #include "base/checked.h"
-#include "placement/usage.h"
+#include "placement/memory_usage.h"
 
 /* The usage lives in the coverage, which the caller frees whatever the result. */
 static perch_status find_usage(const plan *subject, coverage *covered, usage *used,
@@ -14,16 +14,16 @@ static perch_status find_usage(const plan *subject, coverage *covered, usage *us
 static perch_status refuse_memory(const plan *subject, const usage *used, size_t index,
                                   perch_error *err)
 {
-    const site *place = subject->shared->place;
-    const memory *full = &place->memories[index];
+    const resources *usable = subject->shared->usable;
+    const memory *full = &usable->memories[index];
     const bool gpu = full->kind == MEMORY_GPU;
-    const size_t buffered = gpu ? index : site_host_memory(place, full->index);
+    const size_t buffered = gpu ? index : resources_host_memory(usable, full->index);
     return fail(err, PERCH_EBUDGET,
                 "%s: the plan is over budget: %s would hold %s (%s of it batch buffers, and %s "
                 "indexes), but its "
                 "capacity under %s is %s%s",
                 subject->last_rule ? subject->last_rule->place : subject->pipeline.place,
-                full->name, bytes_text(usage_against(place, used, index)).text,
+                full->name, bytes_text(usage_against(usable, used, index)).text,
                 bytes_text(used->memories[buffered].buffers).text,
                 bytes_text(used->memories[buffered].index).text, gpu ? "budget.gpu" : "budget.host",
                 bytes_text(full->capacity).text,
@@ -35,21 +35,21 @@ static perch_status check_capacity(const plan *subject, perch_error *err)
     coverage covered CLEANUP(coverage_free) = {0};
     usage used;
     TRY(find_usage(subject, &covered, &used, err));
-    const site *place = subject->shared->place;
+    const resources *usable = subject->shared->usable;
     /* The last rule's own memories come first, so that a pinned one is called by its name. */
     const size_t own = subject->last_rule ? subject->last_rule->memory_count : 0;
-    for (size_t i = 0; i < own + place->memory_count; i++) {
+    for (size_t i = 0; i < own + usable->memory_count; i++) {
         const size_t index = i < own ? subject->last_rule->memories[i] : i - own;
-        if (usage_against(place, &used, index) > place->memories[index].capacity)
+        if (usage_against(usable, &used, index) > usable->memories[index].capacity)
             return refuse_memory(subject, &used, index, err);
     }
-    if (used.mapped && usage_on_host(place, &used) > place->host_budget)
+    if (used.mapped && usage_on_host(usable, &used) > usable->host_budget)
         return fail(err, PERCH_EBUDGET,
                     "%s: the plan is over budget: with %s of files mapped, host memory would hold "
                     "%s, but budget.host is %s",
                     subject->pipeline.place, bytes_text(used.mapped).text,
-                    bytes_text(usage_on_host(place, &used)).text,
-                    bytes_text(place->host_budget).text);
+                    bytes_text(usage_on_host(usable, &used)).text,
+                    bytes_text(usable->host_budget).text);
     return PERCH_OK;
 }
 
@@ -77,11 +77,11 @@ perch_status plan_free_bytes(const plan *subject, const size_t *memories, size_t
     coverage covered CLEANUP(coverage_free) = {0};
     usage used;
     TRY(find_usage(subject, &covered, &used, err));
-    const site *place = subject->shared->place;
+    const resources *usable = subject->shared->usable;
     *out = UINT64_MAX;
     for (size_t i = 0; i < count; i++)
-        *out = MIN(*out, size_sub(place->memories[memories[i]].capacity,
-                                  usage_against(place, &used, memories[i])));
+        *out = MIN(*out, size_sub(usable->memories[memories[i]].capacity,
+                                  usage_against(usable, &used, memories[i])));
     return PERCH_OK;
 }
 
@@ -99,12 +99,12 @@ static perch_status prefix_fits(const row_set *prefix, void *context, bool *pass
     coverage covered CLEANUP(coverage_free) = {0};
     usage used;
     TRY(find_usage(&trial->longer, &covered, &used, err));
-    const site *place = trial->longer.shared->place;
+    const resources *usable = trial->longer.shared->usable;
     *passes = true;
     for (size_t i = 0; i < trial->added.memory_count; i++) {
         const size_t index = trial->added.memories[i];
         *passes &= trial->cache == UINT64_MAX
-                       ? usage_against(place, &used, index) <= place->memories[index].capacity
+                       ? usage_against(usable, &used, index) <= usable->memories[index].capacity
                        : used.memories[index].table_rows <= trial->cache;
     }
     return PERCH_OK;
@@ -129,8 +129,8 @@ perch_status plan_fitting(const plan *subject, const rule *wanted, uint64_t cach
     if (cache != UINT64_MAX)
         TRY(rows_longest(rows, prefix_fits, &trial, cached, err));
     for (size_t i = 0; i < rows->count; i++)
-        if (!ranking_source(rows->parts[i].order)->table)
-            cached->parts[i] = rows->parts[i];
+        if (!ranking_source(rows->ranges[i].order)->table)
+            cached->ranges[i] = rows->ranges[i];
     trial.cache = UINT64_MAX;
     return rows_longest(cached, prefix_fits, &trial, out, err);
 }

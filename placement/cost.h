@@ -6,7 +6,7 @@
 #ifndef PERCH_PLACEMENT_COST_H
 #define PERCH_PLACEMENT_COST_H
 
-#include "placement/usage.h"
+#include "placement/memory_usage.h"
 
 typedef enum origin_class {
     FROM_GPU,
@@ -45,13 +45,13 @@ typedef struct cost {
 } cost;
 
 /* A coverage, its usage and its cost together. Free it with coverage_free(&out->covered). */
-typedef struct appraisal {
+typedef struct priced_plan {
     coverage covered;
     usage used;
     cost price;
-} appraisal;
+} priced_plan;
 
-perch_status appraise(const plan *subject, const demand_source *reads, appraisal *out,
-                      perch_error *err);
+perch_status price_plan(const plan *subject, const demand_source *reads, priced_plan *out,
+                        perch_error *err);
 
 #endif

@@ -61,12 +61,12 @@ static perch_status add_class(coverage *covered, row_class group, perch_error *e
     return PERCH_OK;
 }
 
-static bool is_whole(stretch range)
+static bool is_whole(ranked_range range)
 {
     return range.end - range.begin == ranking_source(range.order)->items;
 }
 
-static bool is_partial(stretch range)
+static bool is_partial(ranked_range range)
 {
     return range.begin < range.end && !is_whole(range);
 }
@@ -78,7 +78,7 @@ static perch_status common_ranking(const coverage *covered, size_t source, ranki
     bool cut = false;
     TRY(ranking_natural(&covered->subject->shared->known, source, out, err));
     for (size_t i = 0; i < covered->subject->rule_count; i++) {
-        const stretch range = covered->rules[i]->rows->parts[source];
+        const ranked_range range = covered->rules[i]->rows->ranges[source];
         if (!is_partial(range))
             continue;
         if ((cut && range.order != *out) ||
@@ -96,21 +96,21 @@ static perch_status common_ranking(const coverage *covered, size_t source, ranki
 static perch_status classify_by_cuts(coverage *covered, ranking *order, bool with_reads,
                                      perch_error *err)
 {
-    for (stretch between = {order, 0, 0}; between.begin < order->count;
+    for (ranked_range between = {order, 0, 0}; between.begin < order->count;
          between.begin = between.end) {
         row_class group = {.source = order->source};
         between.end = order->count;
         for (size_t i = 0; i < covered->subject->rule_count; i++) {
-            const stretch range = covered->rules[i]->rows->parts[order->source];
+            const ranked_range range = covered->rules[i]->rows->ranges[order->source];
             const bool inside = range.begin <= between.begin && between.begin < range.end;
             bitset_put(group.rules.words, i, inside || is_whole(range));
             if (is_partial(range) && range.end > between.begin)
                 between.end = MIN(between.end, inside ? range.end : range.begin);
         }
         group.items = between.end - between.begin;
-        group.bytes = stretch_bytes(between);
+        group.bytes = range_bytes(between);
         if (with_reads)
-            TRY(stretch_reads(between, &group.reads, err));
+            TRY(range_reads(between, &group.reads, err));
         TRY(add_class(covered, group, err));
     }
     return PERCH_OK;
@@ -120,7 +120,7 @@ static perch_status classify_by_cuts(coverage *covered, ranking *order, bool wit
 static perch_status refine(coverage *covered, size_t source, size_t rule_index, uint32_t *class_of,
                            perch_error *err)
 {
-    const stretch range = covered->rules[rule_index]->rows->parts[source];
+    const ranked_range range = covered->rules[rule_index]->rows->ranges[source];
     uint32_t *moved_to = arena_alloc(&covered->pool, covered->class_count, sizeof *moved_to);
     if (!moved_to)
         return fail_memory(err, "a plan");
@@ -219,9 +219,9 @@ int replica_rule_for(const replica *copy, const row_class *group)
                : first_shared(&copy->rules, &group->rules);
 }
 
-held_share coverage_held(const coverage *covered, const replica *copy, size_t source)
+held_rows coverage_held(const coverage *covered, const replica *copy, size_t source)
 {
-    held_share held = {0};
+    held_rows held = {0};
     for (size_t i = 0; i < covered->class_count; i++) {
         const row_class *group = &covered->classes[i];
         if (group->source == source && replica_rule_for(copy, group) >= 0) {
@@ -236,7 +236,7 @@ static void mark_rules(const coverage *covered, const rule_mask *rules, size_t s
                        uint64_t *members)
 {
     for (size_t i = 0; i < covered->subject->rule_count; i++) {
-        const stretch range = covered->rules[i]->rows->parts[source];
+        const ranked_range range = covered->rules[i]->rows->ranges[source];
         for (int64_t rank = range.begin; bitset_has(rules->words, i) && rank < range.end; rank++)
             bitset_put(members, (size_t)ranking_item(range.order, rank), present);
     }

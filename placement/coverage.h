@@ -48,12 +48,12 @@ void coverage_free(coverage *covered);
 int replica_rule_for(const replica *copy, const row_class *group);
 
 /* What a replica has of one source. */
-typedef struct held_share {
+typedef struct held_rows {
     int64_t items;
     uint64_t bytes;
-} held_share;
+} held_rows;
 
-held_share coverage_held(const coverage *covered, const replica *copy, size_t source);
+held_rows coverage_held(const coverage *covered, const replica *copy, size_t source);
 
 /* Sets the bit of each item that coverage_held counts, in a cleared bitset. */
 void coverage_members(const coverage *covered, const replica *copy, size_t source,

@@ -7,9 +7,9 @@
 
 enum { MOST_MADE = 100000, GPU_PREFETCH = 2, LONGEST_REASON = 1000 };
 
-void planner_init(planner *out, const workload *work, const site *place, ledger *budget)
+void planner_init(planner *out, const workload *work, const resources *usable, ledger *budget)
 {
-    *out = (planner){.work = work, .place = place, .known = {.work = work, .budget = budget}};
+    *out = (planner){.work = work, .usable = usable, .known = {.work = work, .budget = budget}};
 }
 
 void planner_free(planner *shared)
@@ -32,15 +32,15 @@ bool gpu_reads(const plan *chosen, sampling_place sample_on, size_t gpu, bool li
 
 size_t plan_loader_count(const plan *chosen)
 {
-    const size_t gpus = chosen->shared->place->gpu_count;
-    const size_t ranks = chosen->shared->place->ranks;
+    const size_t gpus = chosen->shared->usable->gpu_count;
+    const size_t ranks = chosen->shared->usable->ranks;
     return gpus && ranks == 1 ? gpus - (chosen->pipeline.sample_on == SAMPLE_ON_ONE_GPU) : ranks;
 }
 
 /* While one batch waits for other hosts, a second keeps the CPU busy. */
 static size_t useful_workers(const plan *chosen)
 {
-    const size_t threads = MAX(chosen->shared->place->threads / plan_loader_count(chosen), 1);
+    const size_t threads = MAX(chosen->shared->usable->threads / plan_loader_count(chosen), 1);
     return has_remote_rows(chosen->shared->work) ? 2 * threads : threads;
 }
 
@@ -59,8 +59,8 @@ uint64_t plan_gpu_buffer_bytes(const plan *chosen, size_t gpu)
     const workload *work = chosen->shared->work;
     if (!plan_feeds_gpu(chosen, gpu))
         return size_mul(plan_worker_count(chosen), work->gpu_worker_bytes);
-    const site *place = chosen->shared->place;
-    return size_mul(divide_up(place->ranks, place->gpu_count),
+    const resources *usable = chosen->shared->usable;
+    return size_mul(divide_up(usable->ranks, usable->gpu_count),
                     size_add(size_mul(chosen->pipeline.prefetch + 1, work->batch_bytes),
                              size_mul(plan_workers_per_loader(chosen), work->gpu_worker_bytes)));
 }
@@ -68,11 +68,11 @@ uint64_t plan_gpu_buffer_bytes(const plan *chosen, size_t gpu)
 uint64_t plan_host_buffer_bytes(const plan *chosen, bool gpus_need_help)
 {
     const workload *work = chosen->shared->work;
-    if (chosen->shared->place->gpu_count && !gpus_need_help)
+    if (chosen->shared->usable->gpu_count && !gpus_need_help)
         return size_mul(plan_worker_count(chosen), work->spec_bytes);
     /* For GPUs the host holds no finished batches, but each worker may have to stage a whole one.
      */
-    if (chosen->shared->place->gpu_count)
+    if (chosen->shared->usable->gpu_count)
         return size_mul(
             plan_worker_count(chosen),
             size_add(work->batch_bytes, size_add(work->worker_bytes, work->gpu_worker_bytes)));
@@ -85,17 +85,17 @@ uint64_t plan_host_buffer_bytes(const plan *chosen, bool gpus_need_help)
  * small already, and gives way only if it cannot fit at all. */
 static bool is_too_deep(const plan *subject)
 {
-    const site *place = subject->shared->place;
+    const resources *usable = subject->shared->usable;
     bool too_deep =
-        plan_host_buffer_bytes(subject, true) > place->host_budget / (place->gpu_count ? 1 : 2);
-    for (size_t gpu = 0; gpu < place->gpu_count; gpu++)
-        too_deep |= plan_gpu_buffer_bytes(subject, gpu) > place->memories[gpu].capacity;
+        plan_host_buffer_bytes(subject, true) > usable->host_budget / (usable->gpu_count ? 1 : 2);
+    for (size_t gpu = 0; gpu < usable->gpu_count; gpu++)
+        too_deep |= plan_gpu_buffer_bytes(subject, gpu) > usable->memories[gpu].capacity;
     return too_deep;
 }
 
 plan plan_empty(planner *shared, const char *policy)
 {
-    const bool gpus = shared->place->gpu_count > 0;
+    const bool gpus = shared->usable->gpu_count > 0;
     plan empty = {.shared = shared, .policy = policy};
     empty.pipeline = (pipeline){
         .sample_on = gpus ? SAMPLE_ON_EACH_GPU : SAMPLE_ON_CPU,
@@ -112,15 +112,16 @@ static int ascending(const void *a, const void *b)
     return (*(const size_t *)a > *(const size_t *)b) - (*(const size_t *)a < *(const size_t *)b);
 }
 
-perch_status check_memory_list(const site *place, size_t *memories, size_t count, perch_error *err)
+perch_status check_memory_list(const resources *usable, size_t *memories, size_t count,
+                               perch_error *err)
 {
     if (count == 0)
         return fail(err, PERCH_EPOLICY, "the list of memories is empty%s",
-                    place->gpu_count ? "" : " (this job has no GPUs)");
+                    usable->gpu_count ? "" : " (this job has no GPUs)");
     qsort(memories, count, sizeof *memories, ascending);
     for (size_t i = 1; i < count; i++) {
-        const memory *before = &place->memories[memories[i - 1]];
-        const memory *after = &place->memories[memories[i]];
+        const memory *before = &usable->memories[memories[i - 1]];
+        const memory *after = &usable->memories[memories[i]];
         if (before == after)
             return fail(err, PERCH_EPOLICY, "%s is in the list twice", after->name);
         if (before->kind != after->kind)
@@ -152,7 +153,7 @@ perch_status plan_add_rule(plan *subject, const rule *wanted, perch_error *err)
         return fail_memory(err, "a rule");
     rows_copy(wanted->rows, rows);
     memcpy(memories, wanted->memories, wanted->memory_count * sizeof *memories);
-    TRY(check_memory_list(subject->shared->place, memories, wanted->memory_count, err));
+    TRY(check_memory_list(subject->shared->usable, memories, wanted->memory_count, err));
     *added = (rule){subject->last_rule, wanted->verb, rows, memories, wanted->memory_count, place};
     subject->last_rule = added;
     subject->rule_count++;
@@ -174,12 +175,12 @@ perch_status plan_add_reason(plan *subject, const char *text, perch_error *err)
 
 perch_status plan_set_pipeline(plan *subject, pipeline wanted, perch_error *err)
 {
-    const size_t gpus = subject->shared->place->gpu_count;
+    const size_t gpus = subject->shared->usable->gpu_count;
     if (wanted.sample_on != SAMPLE_ON_CPU && gpus == 0)
         return fail(err, PERCH_EPOLICY, "cannot sample on a GPU: this job has none");
     if (wanted.sample_on == SAMPLE_ON_ONE_GPU && gpus == 1)
         return fail(err, PERCH_EPOLICY, "the only GPU has no others to sample for");
-    if (wanted.sample_on == SAMPLE_ON_ONE_GPU && subject->shared->place->ranks > 1)
+    if (wanted.sample_on == SAMPLE_ON_ONE_GPU && subject->shared->usable->ranks > 1)
         return fail(err, PERCH_EPOLICY, "one GPU cannot sample for those of other ranks");
     TRY(count_made(subject->shared, err));
     wanted.place = arena_text(&subject->shared->pool, wanted.place);

@@ -5,8 +5,8 @@
 #ifndef PERCH_PLACEMENT_PLAN_H
 #define PERCH_PLACEMENT_PLAN_H
 
-#include "placement/rows.h"
-#include "placement/site.h"
+#include "placement/resources.h"
+#include "placement/row_set.h"
 
 enum { MAX_RULES = 256, MAX_PREFETCH = 1024 };
 
@@ -39,16 +39,16 @@ typedef struct pipeline {
     const char *place;
 } pipeline;
 
-/* What the plans of one job on one site share. */
+/* What the plans of one job on one machine share. */
 typedef struct planner {
     arena pool;
     const workload *work;
-    const site *place;
+    const resources *usable;
     rankings known;
     size_t made; /* rules and reasons, over all of its plans */
 } planner;
 
-void planner_init(planner *out, const workload *work, const site *place, ledger *budget);
+void planner_init(planner *out, const workload *work, const resources *usable, ledger *budget);
 void planner_free(planner *shared);
 
 typedef struct plan {
@@ -69,7 +69,8 @@ perch_status plan_add_reason(plan *subject, const char *text, perch_error *err);
 perch_status plan_set_pipeline(plan *subject, pipeline wanted, perch_error *err);
 
 /* Sorts memories, and refuses an empty list, a repeat, and a mixture of kinds. */
-perch_status check_memory_list(const site *place, size_t *memories, size_t count, perch_error *err);
+perch_status check_memory_list(const resources *usable, size_t *memories, size_t count,
+                               perch_error *err);
 
 /* Whether batches are delivered to this GPU. */
 bool plan_feeds_gpu(const plan *chosen, size_t gpu);
@@ -78,7 +79,7 @@ size_t plan_loader_count(const plan *chosen);
 /* Whether the GPU reads lists, or else tables, when sampling runs in that place. */
 bool gpu_reads(const plan *chosen, sampling_place sample_on, size_t gpu, bool lists);
 
-/* The threads that make one loader's batches, and all loaders'. For the CPU, they are the site's
+/* The threads that make one loader's batches, and all loaders'. For the CPU, they are the job's
  * first ones. */
 size_t plan_workers_per_loader(const plan *chosen);
 size_t plan_worker_count(const plan *chosen);

@@ -135,7 +135,7 @@ perch_status ranking_natural(rankings *known, size_t source, ranking **out, perc
     return find_or_make(known, wanted, out, err);
 }
 
-perch_status ranking_by(rankings *known, stretch of, const char *hotness_name, bool ascending,
+perch_status ranking_by(rankings *known, ranked_range of, const char *hotness_name, bool ascending,
                         ranking **out, perch_error *err)
 {
     const workload *work = known->work;
@@ -166,7 +166,7 @@ static uint64_t bytes_before(const ranking *order, int64_t rank)
     return total;
 }
 
-uint64_t stretch_bytes(stretch range)
+uint64_t range_bytes(ranked_range range)
 {
     return bytes_before(range.order, range.end) - bytes_before(range.order, range.begin);
 }
@@ -192,7 +192,7 @@ static double reads_before(const ranking *order, const float *reads, int64_t ran
     return total;
 }
 
-perch_status stretch_reads(stretch range, double *reads, perch_error *err)
+perch_status range_reads(ranked_range range, double *reads, perch_error *err)
 {
     ranking *order = range.order;
     const demand_source *expected = &order->work->expected;

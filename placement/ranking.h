@@ -8,18 +8,18 @@
 
 typedef struct ranking ranking;
 
-/* A stretch of a ranking. */
-typedef struct stretch {
+/* A range of a ranking. */
+typedef struct ranked_range {
     ranking *order;
     int64_t begin;
     int64_t end;
-} stretch;
+} ranked_range;
 
 struct ranking {
     const workload *work;
     size_t source;
     int64_t count;
-    stretch parent; /* what was ranked; its order is NULL in a source's natural ranking */
+    ranked_range parent; /* what was ranked; its order is NULL in a source's natural ranking */
     hotness by;
     bool ascending;
     buffer items;      /* uint32_t by rank; empty in a natural ranking */
@@ -43,7 +43,7 @@ void rankings_free(rankings *known);
 perch_status ranking_natural(rankings *known, size_t source, ranking **out, perch_error *err);
 
 /* Orders the items of `of`, the hottest first unless `ascending`. Ties keep their order. */
-perch_status ranking_by(rankings *known, stretch of, const char *hotness_name, bool ascending,
+perch_status ranking_by(rankings *known, ranked_range of, const char *hotness_name, bool ascending,
                         ranking **out, perch_error *err);
 
 static inline const row_source *ranking_source(const ranking *order)
@@ -61,9 +61,9 @@ static inline int64_t ranking_item(const ranking *order, int64_t rank)
  */
 uint64_t ranking_key(const ranking *order, int64_t rank);
 
-uint64_t stretch_bytes(stretch range);
+uint64_t range_bytes(ranked_range range);
 
 /* Expected reads per batch. */
-perch_status stretch_reads(stretch range, double *reads, perch_error *err);
+perch_status range_reads(ranked_range range, double *reads, perch_error *err);
 
 #endif

@@ -8,6 +8,6 @@
 json_t *report_plan(const coverage *covered, const usage *used);
 
 /* `seconds_per_batch`, `share`, `bottleneck`, and the load on each rule, link and processor. */
-json_t *report_cost(const appraisal *priced);
+json_t *report_cost(const priced_plan *priced);
 
 #endif

@@ -26,31 +26,31 @@ static perch_status accept_file(acceptance *work, stored_array *file, perch_erro
     return PERCH_OK;
 }
 
-static perch_status accept_piece(acceptance *work, stored_array *piece, perch_error *err)
+static perch_status accept_slice(acceptance *work, stored_array *slice, perch_error *err)
 {
-    TRY(array_adopt_header(piece, err));
-    TRY(array_open(piece, err));
-    const perch_status status = accept_file(work, piece, err);
-    array_unmap(piece);
+    TRY(array_adopt_header(slice, err));
+    TRY(array_open(slice, err));
+    const perch_status status = accept_file(work, slice, err);
+    array_unmap(slice);
     return status;
 }
 
 /* An absent part keeps its record. */
-static perch_status accept_pieces(acceptance *work, stored_array *array, perch_error *err)
+static perch_status accept_slices(acceptance *work, stored_array *array, perch_error *err)
 {
-    const stored_array *first = &array->pieces[0];
+    const stored_array *first = &array->slices[0];
     int64_t rows = 0;
     for (size_t part = 0; part < work->dataset->part_count; part++) {
-        stored_array *piece = &array->pieces[part];
+        stored_array *slice = &array->slices[part];
         if (part_is_present(work->dataset, part))
-            TRY(accept_piece(work, piece, err));
-        if (piece->view.dtype != first->view.dtype || piece->view.ndim != first->view.ndim ||
-            array_width(&piece->view) != array_width(&first->view))
+            TRY(accept_slice(work, slice, err));
+        if (slice->view.dtype != first->view.dtype || slice->view.ndim != first->view.ndim ||
+            array_width(&slice->view) != array_width(&first->view))
             return fail(err, PERCH_EFORMAT,
                         "%s: its dtype or width is not that of %s; change every part's alike, and "
                         "accept them where all the parts are",
-                        piece->path, first->path);
-        rows += piece->view.shape[0];
+                        slice->path, first->path);
+        rows += slice->view.shape[0];
     }
     array->view = first->view;
     array->view.shape[0] = rows;
@@ -59,10 +59,10 @@ static perch_status accept_pieces(acceptance *work, stored_array *array, perch_e
 
 static perch_status accept_array(stored_array *array, void *work, perch_error *err)
 {
-    return (array->pieces ? accept_pieces : accept_file)(work, array, err);
+    return (array->slices ? accept_slices : accept_file)(work, array, err);
 }
 
-/* Reading the new manifest back holds the pieces' new shapes to the rules of the format. */
+/* Reading the new manifest back holds the slices' new shapes to the rules of the format. */
 static perch_status check_description(const perch_dataset *dataset, const char *path,
                                       perch_error *err)
 {

@@ -32,10 +32,10 @@ static perch_status move_to_pages(stored_array *array, int fd, uint64_t data_off
                                   perch_error *err)
 {
     const uint64_t bytes = array_bytes(&array->view);
-    const uint64_t stretch = 16 * MIB;
+    const uint64_t range = 16 * MIB;
     TRY(buffer_reserve(pages, buffer_footprint(MAX(bytes, 1)), array->path, err));
-    for (uint64_t at = 0; at < bytes; at += stretch) {
-        const size_t count = MIN(stretch, bytes - at);
+    for (uint64_t at = 0; at < bytes; at += range) {
+        const size_t count = MIN(range, bytes - at);
         TRY(file_read_at(fd, (char *)pages->data + at, count, data_offset + at, array->path, err));
         /* So that there is never a second copy of it all. */
         fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)(data_offset + at),

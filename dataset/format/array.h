@@ -40,15 +40,15 @@ typedef struct stored_array {
     uint64_t data_offset;
     file_watch *watch; /* of a manifest's file, and shared by copies of this */
 
-    /* Of an array that is divided among the dataset's parts: each part's piece, described but not
+    /* Of an array that is divided among the dataset's parts: each part's slice, described but not
      * opened. `view` then has the shape of the whole and no data, and there is no `file`. */
-    struct stored_array *pieces;
+    struct stored_array *slices;
 
     struct dist_array *dist; /* of a divided array in a job's own copy of the description */
-    bool is_range;           /* `view` is only this rank's stretch of the rows */
+    bool is_range;           /* `view` is only this rank's range of the rows */
 } stored_array;
 
-/* Opens and maps an array of the manifest, or a piece of one, and checks its header. */
+/* Opens and maps an array of the manifest, or a slice of one, and checks its header. */
 perch_status array_open(stored_array *array, perch_error *err);
 
 /* Takes the dtype and shape of an array that is not open from its file. */

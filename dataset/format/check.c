@@ -9,7 +9,7 @@ enum { IDS_AT_A_TIME = 4096 };
 
 static perch_status verify_if_whole(stored_array *array, void *observer, perch_error *err)
 {
-    return array->pieces ? PERCH_OK : array_verify(array, *(const perch_observer **)observer, err);
+    return array->slices ? PERCH_OK : array_verify(array, *(const perch_observer **)observer, err);
 }
 
 perch_status check_whole_files(const perch_dataset *dataset, const perch_observer *observer,

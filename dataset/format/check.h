@@ -4,7 +4,7 @@
 
 #include "dataset/format/dataset.h"
 
-/* Reads every file of a folder through, the parts' pieces aside, and compares its checksum. */
+/* Reads every file of a folder through, the parts' slices aside, and compares its checksum. */
 perch_status check_whole_files(const perch_dataset *dataset, const perch_observer *observer,
                                perch_error *err);
 

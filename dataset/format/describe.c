@@ -16,8 +16,8 @@ static perch_status hash_array(stored_array *array, void *context, perch_error *
 {
     (void)err;
     fingerprinting *state = context;
-    const stored_array *files = array->pieces ? array->pieces : array;
-    for (size_t i = 0; i < (array->pieces ? state->parts : 1); i++)
+    const stored_array *files = array->slices ? array->slices : array;
+    for (size_t i = 0; i < (array->slices ? state->parts : 1); i++)
         state->hash = mix(state->hash, files[i].checksum);
     if (array->in_nanoseconds)
         state->hash = mix(state->hash, 1);
@@ -120,10 +120,10 @@ typedef struct part_size {
     json_int_t bytes;
 } part_size;
 
-static perch_status add_piece_bytes(stored_array *array, void *context, perch_error *err)
+static perch_status add_slice_bytes(stored_array *array, void *context, perch_error *err)
 {
     part_size *size = context;
-    return array->pieces ? add_bytes(&array->pieces[size->part], &size->bytes, err) : PERCH_OK;
+    return array->slices ? add_bytes(&array->slices[size->part], &size->bytes, err) : PERCH_OK;
 }
 
 static json_t *describe_parts(const perch_dataset *dataset)
@@ -131,7 +131,7 @@ static json_t *describe_parts(const perch_dataset *dataset)
     json_t *parts = json_array();
     for (size_t part = 0; part < dataset->part_count; part++) {
         part_size size = {.part = part};
-        dataset_each_array(dataset, add_piece_bytes, &size, NULL);
+        dataset_each_array(dataset, add_slice_bytes, &size, NULL);
         json_push(&parts, json_pack("{sI sI sI sb}", "edges", (json_int_t)part_edges(dataset, part),
                                     "halo", (json_int_t)part_halo(dataset, part), "bytes",
                                     size.bytes, "present", part_is_present(dataset, part)));

@@ -154,8 +154,8 @@ static void mark_file_checked(const stored_array *array)
 static perch_status mark_array_checked(stored_array *array, void *parts, perch_error *err)
 {
     (void)err;
-    for (size_t i = 0; i < (array->pieces ? *(const size_t *)parts : 1); i++)
-        mark_file_checked(array->pieces ? &array->pieces[i] : array);
+    for (size_t i = 0; i < (array->slices ? *(const size_t *)parts : 1); i++)
+        mark_file_checked(array->slices ? &array->slices[i] : array);
     return PERCH_OK;
 }
 

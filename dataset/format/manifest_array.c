@@ -56,26 +56,26 @@ static perch_status list_by_part(const perch_dataset *dataset, const doc_node *e
     return PERCH_OK;
 }
 
-static perch_status read_pieces(perch_dataset *dataset, const doc_node *entry, const char *file,
+static perch_status read_slices(perch_dataset *dataset, const doc_node *entry, const char *file,
                                 stored_array *array, perch_error *err)
 {
     const doc_node *rows;
     const doc_node *checksums;
     TRY(list_by_part(dataset, entry, "rows", &rows, err));
     TRY(list_by_part(dataset, entry, "xxh3", &checksums, err));
-    array->pieces = arena_alloc(&dataset->pool, dataset->part_count, sizeof *array->pieces);
+    array->slices = arena_alloc(&dataset->pool, dataset->part_count, sizeof *array->slices);
     array->path = arena_printf(&dataset->pool, "%s/part-*/%s", dataset->path, file);
-    if (!array->pieces || !array->path)
+    if (!array->slices || !array->path)
         return fail_memory(err, "a manifest");
     int64_t total = 0;
     for (size_t part = 0; part < dataset->part_count; part++) {
-        stored_array *piece = &array->pieces[part];
-        *piece = (stored_array){.name = array->name, .view = array->view};
-        TRY(doc_integer(&rows->items[part], 0, MOST_IDS, &piece->view.shape[0], err));
-        TRY(read_checksum(&checksums->items[part], &piece->checksum, err));
-        TRY(locate(dataset, arena_printf(&dataset->pool, PART_FOLDER "/%s", part, file), piece,
+        stored_array *slice = &array->slices[part];
+        *slice = (stored_array){.name = array->name, .view = array->view};
+        TRY(doc_integer(&rows->items[part], 0, MOST_IDS, &slice->view.shape[0], err));
+        TRY(read_checksum(&checksums->items[part], &slice->checksum, err));
+        TRY(locate(dataset, arena_printf(&dataset->pool, PART_FOLDER "/%s", part, file), slice,
                    err));
-        total += piece->view.shape[0];
+        total += slice->view.shape[0];
     }
     if (total != array->view.shape[0])
         return fail(err, PERCH_EFORMAT, "%s: '%s' has %s rows, but its pieces have %s",
@@ -104,7 +104,7 @@ perch_status read_array(perch_dataset *dataset, const doc_node *entry, int64_t r
                     array->name, count_text(array->view.shape[0]).text, count_text(rows).text);
     if (dataset->part_count > 1 &&
         (form == DIVIDED || (form == DIVIDED_IF_WIDE && table_is_divided(false, &array->view))))
-        return read_pieces(dataset, entry, file, array, err);
+        return read_slices(dataset, entry, file, array, err);
 
     if (doc_find(entry, "rows"))
         return fail(err, PERCH_EFORMAT, "%s: '%s' must be whole, not divided among parts",

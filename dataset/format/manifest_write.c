@@ -5,12 +5,12 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
-static void write_pieces(FILE *stream, const stored_array *pieces, size_t parts)
+static void write_slices(FILE *stream, const stored_array *slices, size_t parts)
 {
     for (size_t i = 0; i < parts; i++)
-        fprintf(stream, "%s%" PRId64, i ? ", " : "rows: [", pieces[i].view.shape[0]);
+        fprintf(stream, "%s%" PRId64, i ? ", " : "rows: [", slices[i].view.shape[0]);
     for (size_t i = 0; i < parts; i++)
-        fprintf(stream, "%s\"%016" PRIx64 "\"", i ? ", " : "], xxh3: [", pieces[i].checksum);
+        fprintf(stream, "%s\"%016" PRIx64 "\"", i ? ", " : "], xxh3: [", slices[i].checksum);
     fputc(']', stream);
 }
 
@@ -20,14 +20,14 @@ static void write_array(FILE *stream, const char *indent, const stored_array *ar
     if (!array->name)
         return;
     const perch_array *view = &array->view;
-    const char *file = array->pieces ? strchr(array->pieces[0].file, '/') + 1 : array->file;
+    const char *file = array->slices ? strchr(array->slices[0].file, '/') + 1 : array->file;
     fprintf(stream, "%s\"%s\": {file: \"%s\", dtype: %s, shape: [%" PRId64, indent, array->name,
             file, dtype_names[view->dtype], view->shape[0]);
     if (view->ndim == 2)
         fprintf(stream, ", %" PRId64, view->shape[1]);
     fputs(array->in_nanoseconds ? "], unit: ns, " : "], ", stream);
-    if (array->pieces)
-        write_pieces(stream, array->pieces, parts);
+    if (array->slices)
+        write_slices(stream, array->slices, parts);
     else
         fprintf(stream, "xxh3: \"%016" PRIx64 "\"", array->checksum);
     fputs("}\n", stream);

@@ -5,7 +5,7 @@
 static perch_status open_whole_array(stored_array *array, void *context, perch_error *err)
 {
     (void)context;
-    return array->pieces ? PERCH_OK : array_open(array, err);
+    return array->slices ? PERCH_OK : array_open(array, err);
 }
 
 perch_status dataset_open_folder(perch_dataset *dataset, const char *path, perch_error *err)

@@ -17,7 +17,7 @@ int64_t part_edges(const perch_dataset *dataset, size_t part)
 {
     int64_t entries = 0;
     for (size_t i = 0; i < dataset->edge_type_count; i++)
-        entries += dataset->edges[i].sources.pieces[part].view.shape[0];
+        entries += dataset->edges[i].sources.slices[part].view.shape[0];
     return entries;
 }
 
@@ -25,7 +25,7 @@ int64_t part_halo(const perch_dataset *dataset, size_t part)
 {
     int64_t nodes = 0;
     for (size_t i = 0; i < dataset->node_type_count; i++)
-        nodes += dataset->nodes[i].halo.pieces[part].view.shape[0];
+        nodes += dataset->nodes[i].halo.slices[part].view.shape[0];
     return nodes;
 }
 
@@ -57,9 +57,9 @@ perch_status part_find_halo(const perch_dataset *dataset, size_t part, size_t ty
     for (size_t i = 0; i < dataset->edge_type_count; i++) {
         if (dataset->edges[i].from != type)
             continue;
-        stored_array piece CLEANUP(array_unmap) = dataset->edges[i].sources.pieces[part];
-        TRY(array_open(&piece, err));
-        row_reader sources CLEANUP(rows_close) = ids_below(&piece, nodes);
+        stored_array slice CLEANUP(array_unmap) = dataset->edges[i].sources.slices[part];
+        TRY(array_open(&slice, err));
+        row_reader sources CLEANUP(rows_close) = ids_below(&slice, nodes);
         TRY(mark_foreign(&sources, part, owners, halo, cut_entries, err));
     }
     return PERCH_OK;

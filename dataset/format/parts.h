@@ -11,11 +11,11 @@ bool part_is_present(const perch_dataset *dataset, size_t part);
 int64_t part_edges(const perch_dataset *dataset, size_t part);
 int64_t part_halo(const perch_dataset *dataset, size_t part);
 
-/* Every owner must be a part, and every piece have the rows that the owners and the offsets give
+/* Every owner must be a part, and every slice have the rows that the owners and the offsets give
  * it. This reads those through, and needs no part's folder. */
 perch_status check_ownership(const perch_dataset *dataset, perch_error *err);
 
-/* Checks the ids that the pieces of a part hold, after check_ownership. */
+/* Checks the ids that the slices of a part hold, after check_ownership. */
 perch_status check_part(const perch_dataset *dataset, size_t part, const perch_observer *observer,
                         perch_error *err);
 
@@ -27,7 +27,7 @@ static inline bool is_users_edge(uint8_t ascending, int64_t id, int64_t source, 
 }
 
 /* Makes the bitset `halo` the other parts' nodes of a type that the lists of `part` name, and
- * counts the entries that name them. `owners` are those of that type. Opens the part's pieces. */
+ * counts the entries that name them. `owners` are those of that type. Opens the part's slices. */
 perch_status part_find_halo(const perch_dataset *dataset, size_t part, size_t type,
                             const uint8_t *owners, uint64_t *halo, int64_t *cut_entries,
                             perch_error *err);

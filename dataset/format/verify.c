@@ -21,7 +21,7 @@ static perch_status verify_lists(const perch_dataset *dataset, const edge_type *
         return fail(err, PERCH_EFORMAT,
                     "%s: the longest list has %" PRId64 " entries, but the manifest says %" PRId64,
                     edges->offsets.path, max_degree, edges->max_degree);
-    if (edges->sources.pieces)
+    if (edges->sources.slices)
         return PERCH_OK;
     TRY(check_id_range(&edges->sources, dataset->nodes[edges->from].count, err));
     return edges->ids.name ? check_id_range(&edges->ids, edges->id_count, err) : PERCH_OK;
@@ -51,20 +51,20 @@ typedef struct part_visit {
     const perch_observer *observer;
 } part_visit;
 
-static perch_status verify_piece(stored_array *array, void *context, perch_error *err)
+static perch_status verify_slice(stored_array *array, void *context, perch_error *err)
 {
     const part_visit *visit = context;
-    if (!array->pieces)
+    if (!array->slices)
         return PERCH_OK;
-    stored_array piece CLEANUP(array_unmap) = array->pieces[visit->part];
-    TRY(array_open(&piece, err));
-    return array_verify(&piece, visit->observer, err);
+    stored_array slice CLEANUP(array_unmap) = array->slices[visit->part];
+    TRY(array_open(&slice, err));
+    return array_verify(&slice, visit->observer, err);
 }
 
 perch_status verify_part(const perch_dataset *dataset, size_t part, const perch_observer *observer,
                          perch_error *err)
 {
-    TRY(dataset_each_array(dataset, verify_piece, &(part_visit){part, observer}, err));
+    TRY(dataset_each_array(dataset, verify_slice, &(part_visit){part, observer}, err));
     return check_part(dataset, part, observer, err);
 }
 

@@ -7,15 +7,15 @@
 
 #include <inttypes.h>
 
-/* Every one of the `parts` pieces must have the rows that `rows` says. */
+/* Every one of the `parts` slices must have the rows that `rows` says. */
 static perch_status check_rows(const stored_array *array, const int64_t *rows, size_t parts,
                                perch_error *err)
 {
-    for (size_t part = 0; array->pieces && part < parts; part++) {
-        const stored_array *piece = &array->pieces[part];
-        if (piece->view.shape[0] != rows[part])
-            return fail(err, PERCH_EFORMAT, "%s: it has %s rows, but its part owns %s", piece->path,
-                        count_text(piece->view.shape[0]).text, count_text(rows[part]).text);
+    for (size_t part = 0; array->slices && part < parts; part++) {
+        const stored_array *slice = &array->slices[part];
+        if (slice->view.shape[0] != rows[part])
+            return fail(err, PERCH_EFORMAT, "%s: it has %s rows, but its part owns %s", slice->path,
+                        count_text(slice->view.shape[0]).text, count_text(rows[part]).text);
     }
     return PERCH_OK;
 }
@@ -125,13 +125,13 @@ static perch_status check_halo(const perch_dataset *dataset, size_t part, size_t
                                perch_error *err)
 {
     const node_type *nodes = &dataset->nodes[type];
-    stored_array piece CLEANUP(array_unmap) = nodes->halo.pieces[part];
-    row_reader listed CLEANUP(rows_close) = ids_below(&piece, nodes->count);
+    stored_array slice CLEANUP(array_unmap) = nodes->halo.slices[part];
+    row_reader listed CLEANUP(rows_close) = ids_below(&slice, nodes->count);
     buffer halo CLEANUP(buffer_free) = {0};
     int64_t cut;
     TRY(buffer_reserve(&halo, bitset_size(nodes->count), "a halo", err));
     TRY(part_find_halo(dataset, part, type, nodes->owners.view.data, halo.data, &cut, err));
-    TRY(array_open(&piece, err));
+    TRY(array_open(&slice, err));
     return compare_halo(&listed, halo.data, err);
 }
 

@@ -105,7 +105,7 @@ void spans_close(span_reader *self)
 }
 
 typedef struct walker {
-    stored_array opened[2]; /* the part's pieces of the sources and ids, if those are divided */
+    stored_array opened[2]; /* the part's slices of the sources and ids, if those are divided */
     span_reader spans;
     row_reader sources;
     row_reader ids;
@@ -123,11 +123,11 @@ static void walker_close(walker *self)
 static perch_status open_ids(const stored_array *array, size_t part, int64_t limit,
                              stored_array *opened, row_reader *out, perch_error *err)
 {
-    if (array->pieces) {
-        *opened = array->pieces[part];
+    if (array->slices) {
+        *opened = array->slices[part];
         TRY(array_open(opened, err));
     }
-    *out = ids_below(array->pieces ? opened : array, limit);
+    *out = ids_below(array->slices ? opened : array, limit);
     return PERCH_OK;
 }
 

@@ -7,12 +7,12 @@
 #include "dataset/import/arrays/arrays.h"
 
 #include "base/checked.h"
+#include "base/mix.h"
 #include "base/number.h"
 #include "base/observer.h"
 #include "base/options.h"
 #include "base/pages.h"
 #include "dataset/import/import.h"
-#include "kernels/draw.h"
 
 #include <math.h>
 

@@ -100,9 +100,9 @@ perch_status write_halo(array_place place, size_t type, const uint8_t *owners, i
         TRY(report_progress(place.work->observer, "finding halos", (int64_t)part,
                             (int64_t)dataset->part_count, err));
         TRY(part_find_halo(dataset, part, type, owners, set.data, &cut, err));
-        TRY(start_piece(place, part, &like, &writer, &nodes->halo, err));
+        TRY(start_slice(place, part, &like, &writer, &nodes->halo, err));
         TRY(append_members(&writer, set.data, nodes->count, err));
-        TRY(builder_finish_array(place.work, &writer, &nodes->halo.pieces[part], err));
+        TRY(builder_finish_array(place.work, &writer, &nodes->halo.slices[part], err));
         nodes->halo.view.shape[0] += writer.shape.shape[0];
         *cut_entries += cut;
     }

@@ -24,11 +24,11 @@ perch_status start_common(array_place place, const stored_array *like, array_wri
     return start_in(place, COMMON_FOLDER, like, writer, out, err);
 }
 
-perch_status start_piece(array_place place, size_t part, const stored_array *like,
+perch_status start_slice(array_place place, size_t part, const stored_array *like,
                          array_writer *writer, stored_array *divided, perch_error *err)
 {
     const char *top = arena_printf(&place.work->dataset->pool, PART_FOLDER, part);
-    return start_in(place, top, like, writer, &divided->pieces[part], err);
+    return start_in(place, top, like, writer, &divided->slices[part], err);
 }
 
 perch_status start_divided(dataset_builder *work, const stored_array *like, stored_array *out,
@@ -38,8 +38,8 @@ perch_status start_divided(dataset_builder *work, const stored_array *like, stor
     *out = (stored_array){
         .name = like->name, .view = like->view, .in_nanoseconds = like->in_nanoseconds};
     out->view.data = NULL;
-    out->pieces = arena_alloc(&dataset->pool, dataset->part_count, sizeof *out->pieces);
-    return out->pieces ? PERCH_OK : fail_memory(err, "an array's description");
+    out->slices = arena_alloc(&dataset->pool, dataset->part_count, sizeof *out->slices);
+    return out->slices ? PERCH_OK : fail_memory(err, "an array's description");
 }
 
 perch_status copy_whole(array_place place, const stored_array *array, stored_array *out,
@@ -79,7 +79,7 @@ static perch_status scatterer_start(scatterer *self, array_place place, const st
                        "write buffers", err));
     TRY(start_divided(place.work, like, out, err));
     for (size_t part = 0; part < parts; part++)
-        TRY(start_piece(place, part, like, &self->writers[part], out, err));
+        TRY(start_slice(place, part, like, &self->writers[part], out, err));
     return PERCH_OK;
 }
 
@@ -116,11 +116,11 @@ static perch_status scatter_next(scatterer *self, int64_t wanted, size_t part, p
     return PERCH_OK;
 }
 
-static perch_status finish_pieces(scatterer *self, stored_array *out, perch_error *err)
+static perch_status finish_slices(scatterer *self, stored_array *out, perch_error *err)
 {
     for (size_t part = 0; part < self->work->dataset->part_count; part++) {
         TRY(flush_part(self, part, err));
-        TRY(builder_finish_array(self->work, &self->writers[part], &out->pieces[part], err));
+        TRY(builder_finish_array(self->work, &self->writers[part], &out->slices[part], err));
     }
     return PERCH_OK;
 }
@@ -144,7 +144,7 @@ perch_status scatter_rows(array_place place, const stored_array *array, const st
         for (int64_t i = 0; i < count; i++)
             TRY(scatter_next(&self, 1, ((const uint8_t *)parts)[i], err));
     }
-    return finish_pieces(&self, out, err);
+    return finish_slices(&self, out, err);
 }
 
 perch_status scatter_lists(array_place place, const stored_array *array, const edge_type *edges,
@@ -160,5 +160,5 @@ perch_status scatter_lists(array_place place, const stored_array *array, const e
         TRY(spans_next(&spans, err));
         TRY(scatter_next(&self, spans.end - spans.begin, owners[node], err));
     }
-    return finish_pieces(&self, out, err);
+    return finish_slices(&self, out, err);
 }

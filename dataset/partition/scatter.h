@@ -19,10 +19,10 @@ typedef struct array_place {
  */
 perch_status start_common(array_place place, const stored_array *like, array_writer *writer,
                           stored_array *out, perch_error *err);
-perch_status start_piece(array_place place, size_t part, const stored_array *like,
+perch_status start_slice(array_place place, size_t part, const stored_array *like,
                          array_writer *writer, stored_array *divided, perch_error *err);
 
-/* Describes a divided array whose pieces are yet to be started. */
+/* Describes a divided array whose slices are yet to be started. */
 perch_status start_divided(dataset_builder *work, const stored_array *like, stored_array *out,
                            perch_error *err);
 

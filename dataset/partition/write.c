@@ -42,11 +42,11 @@ static size_t count_divided_arrays(const perch_dataset *whole)
 }
 
 /* A manifest that could not be read back must not be written. The figures bound what an array, a
- * type with its owners and halo, and a piece each add to it. */
-static bool manifest_holds(size_t arrays, size_t types, size_t pieces)
+ * type with its owners and halo, and a slice each add to it. */
+static bool manifest_holds(size_t arrays, size_t types, size_t slices)
 {
-    return 16 * arrays + 64 * types + 2 * pieces <= DOCUMENT_MAX_NODES &&
-           448 * arrays + 1280 * types + 35 * pieces <= DOCUMENT_MAX_BYTES;
+    return 16 * arrays + 64 * types + 2 * slices <= DOCUMENT_MAX_NODES &&
+           448 * arrays + 1280 * types + 35 * slices <= DOCUMENT_MAX_BYTES;
 }
 
 perch_status partition_check(const perch_dataset *whole, size_t parts, perch_error *err)

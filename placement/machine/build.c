@@ -1,4 +1,4 @@
-/* Turns a spec into a machine: makes the parts and links, and assumes what was not stated. */
+/* Turns a spec into a machine: makes the components and links, and assumes what was not stated. */
 #include "placement/machine/build.h"
 
 #include "placement/machine/rates.h"
@@ -9,7 +9,7 @@
 typedef struct builder {
     const machine_spec *spec;
     machine *host;
-    size_t first_switch; /* the part */
+    size_t first_switch; /* the component */
     bool out_of_memory;  /* for a name; the arrays are allocated beforehand */
 } builder;
 
@@ -25,14 +25,14 @@ static const char *keep_text(builder *b, const char *text)
     return copy;
 }
 
-/* The part is called by `stem` and, unless it is NONE, `number`. */
-static size_t add_part(builder *b, part_kind kind, const char *stem, int number, int numa)
+/* The component is called by `stem` and, unless it is NONE, `number`. */
+static size_t add_component(builder *b, component_kind kind, const char *stem, int number, int numa)
 {
     machine *host = b->host;
     const char *name = number == NONE ? stem : arena_printf(&host->pool, "%s%d", stem, number);
     b->out_of_memory |= !name;
-    host->parts[host->part_count] = (part){.kind = kind, .name = name, .numa = numa};
-    return host->part_count++;
+    host->components[host->component_count] = (component){.kind = kind, .name = name, .numa = numa};
+    return host->component_count++;
 }
 
 static size_t add_link(builder *b, link_kind kind, size_t from, size_t to, figure bandwidth)
@@ -44,7 +44,7 @@ static size_t add_link(builder *b, link_kind kind, size_t from, size_t to, figur
 
 static void add_uplink(builder *b, link_kind kind, size_t from, size_t to, figure bandwidth)
 {
-    b->host->parts[from].uplink = add_link(b, kind, from, to, bandwidth);
+    b->host->components[from].uplink = add_link(b, kind, from, to, bandwidth);
 }
 
 static size_t add_bond(builder *b, bond lanes, size_t from, size_t to)
@@ -58,10 +58,10 @@ static size_t add_bond(builder *b, bond lanes, size_t from, size_t to)
     return link;
 }
 
-/* A part whose node is unknown is joined to the first. */
-static size_t node_part(const machine *host, int numa)
+/* A component whose node is unknown is joined to the first. */
+static size_t node_component(const machine *host, int numa)
 {
-    return host->nodes[numa == NONE ? 0 : numa].part;
+    return host->nodes[numa == NONE ? 0 : numa].component;
 }
 
 static int node_cpu_count(builder *b, const spec_node *node, size_t index)
@@ -83,8 +83,8 @@ static void add_node(builder *b, const spec_node *source, size_t index)
     const figure share = {ceil(spec->bytes.value / (double)host->node_count), spec->bytes.origin};
     numa_node *node = &host->nodes[index];
     node->id = source->id;
-    node->part = add_part(b, PART_NUMA, "numa", node->id, (int)index);
-    node->memory = add_part(b, PART_MEMORY, "dram", node->id, (int)index);
+    node->component = add_component(b, COMPONENT_NUMA, "numa", node->id, (int)index);
+    node->memory = add_component(b, COMPONENT_MEMORY, "dram", node->id, (int)index);
     node->bytes = or_assume(is_known(source->bytes) ? source->bytes : share, ASSUMED_NODE_BYTES);
     node->free_bytes = (uint64_t)node->bytes.value;
     node->cpu_count = node_cpu_count(b, source, index);
@@ -92,19 +92,20 @@ static void add_node(builder *b, const spec_node *source, size_t index)
     host->cpu_count += node->cpu_count;
 
     const figure speed = is_known(source->bandwidth) ? source->bandwidth : spec->memory_bandwidth;
-    add_uplink(b, LINK_MEMORY, node->memory, node->part, or_assume(speed, ASSUMED_DRAM_BANDWIDTH));
+    add_uplink(b, LINK_MEMORY, node->memory, node->component,
+               or_assume(speed, ASSUMED_DRAM_BANDWIDTH));
     for (size_t other = 0; other < index; other++)
-        add_link(b, LINK_SOCKET, host->nodes[other].part, node->part,
+        add_link(b, LINK_SOCKET, host->nodes[other].component, node->component,
                  or_assume(spec->sockets[other][index], ASSUMED_SOCKET_BANDWIDTH));
 }
 
-static size_t plug_in(builder *b, part_kind kind, const char *stem, size_t number, slot at)
+static size_t plug_in(builder *b, component_kind kind, const char *stem, size_t number, slot at)
 {
     const bool direct = at.above == NONE;
     const size_t above = b->first_switch + at.above;
-    const int numa = direct ? spec_find_node(b->spec, at.numa) : b->host->parts[above].numa;
-    const size_t device = add_part(b, kind, stem, (int)number, numa);
-    add_uplink(b, LINK_PCIE, device, direct ? node_part(b->host, numa) : above,
+    const int numa = direct ? spec_find_node(b->spec, at.numa) : b->host->components[above].numa;
+    const size_t device = add_component(b, kind, stem, (int)number, numa);
+    add_uplink(b, LINK_PCIE, device, direct ? node_component(b->host, numa) : above,
                or_assume(at.pcie, ASSUMED_PCIE_BANDWIDTH));
     return device;
 }
@@ -113,52 +114,55 @@ static void add_gpu(builder *b, const spec_gpu *source, size_t index)
 {
     machine *host = b->host;
     machine_gpu *gpu = &host->gpus[index];
-    gpu->part = plug_in(b, PART_GPU, "gpu", index, source->at);
-    const int numa = host->parts[gpu->part].numa;
-    gpu->memory = add_part(b, PART_MEMORY, "vram", (int)index, numa);
+    gpu->component = plug_in(b, COMPONENT_GPU, "gpu", index, source->at);
+    const int numa = host->components[gpu->component].numa;
+    gpu->memory = add_component(b, COMPONENT_MEMORY, "vram", (int)index, numa);
     gpu->model = keep_text(b, source->model);
     gpu->pci = keep_text(b, source->pci);
     gpu->bytes = or_assume(source->bytes, assumed_gpu_bytes(source->model));
     gpu->free_bytes = (uint64_t)gpu->bytes.value;
     gpu->ordinal = NONE;
-    add_uplink(b, LINK_MEMORY, gpu->memory, gpu->part,
+    add_uplink(b, LINK_MEMORY, gpu->memory, gpu->component,
                or_assume(source->bandwidth, assumed_gpu_bandwidth(source->model)));
 
     /* A GPU with NVLinks to its CPU reads host memory over those, not over PCIe. */
     if (is_linked(source->to_node))
-        host->parts[gpu->part].uplink =
-            add_bond(b, source->to_node, gpu->part, node_part(host, numa));
+        host->components[gpu->component].uplink =
+            add_bond(b, source->to_node, gpu->component, node_component(host, numa));
     for (size_t other = 0; other < index; other++)
         if (is_linked(b->spec->peers[other][index]))
-            add_bond(b, b->spec->peers[other][index], host->gpus[other].part, gpu->part);
+            add_bond(b, b->spec->peers[other][index], host->gpus[other].component, gpu->component);
 }
 
 static void add_fabric(builder *b)
 {
     machine *host = b->host;
-    const size_t fabric = host->part_count;
+    const size_t fabric = host->component_count;
     for (size_t i = 0; i < host->gpu_count; i++) {
         if (!is_linked(b->spec->gpus[i].to_fabric))
             continue;
-        const size_t link = add_bond(b, b->spec->gpus[i].to_fabric, host->gpus[i].part, fabric);
-        if (host->part_count == fabric)
-            host->parts[add_part(b, PART_FABRIC, "fabric", NONE, NONE)].uplink = link;
+        const size_t link =
+            add_bond(b, b->spec->gpus[i].to_fabric, host->gpus[i].component, fabric);
+        if (host->component_count == fabric)
+            host->components[add_component(b, COMPONENT_FABRIC, "fabric", NONE, NONE)].uplink =
+                link;
     }
 }
 
 static void add_nic(builder *b, const spec_nic *source, size_t index)
 {
     machine_nic *nic = &b->host->nics[index];
-    nic->part = plug_in(b, PART_NIC, "nic", index, source->at);
-    nic->name = source->name ? keep_text(b, source->name) : b->host->parts[nic->part].name;
+    nic->component = plug_in(b, COMPONENT_NIC, "nic", index, source->at);
+    nic->name =
+        source->name ? keep_text(b, source->name) : b->host->components[nic->component].name;
     nic->bandwidth = or_assume(source->bandwidth, ASSUMED_NIC_BANDWIDTH);
 }
 
 static void add_storage(builder *b)
 {
     const int numa = spec_find_node(b->spec, b->spec->storage_numa);
-    b->host->storage = add_part(b, PART_STORAGE, "storage", NONE, numa);
-    add_uplink(b, LINK_STORAGE, b->host->storage, node_part(b->host, numa),
+    b->host->storage = add_component(b, COMPONENT_STORAGE, "storage", NONE, numa);
+    add_uplink(b, LINK_STORAGE, b->host->storage, node_component(b->host, numa),
                or_assume(b->spec->storage_bandwidth, ASSUMED_STORAGE_BANDWIDTH));
 }
 
@@ -167,14 +171,14 @@ static perch_status allocate_arrays(const machine_spec *spec, machine *host, per
     const size_t nodes = host->node_count = MAX(spec->node_count, 1);
     const size_t gpus = host->gpu_count = spec->gpu_count;
     host->nic_count = spec->nic_count;
-    const size_t most_parts = 2 * nodes + 2 * gpus + spec->switch_count + spec->nic_count + 2;
-    const size_t most_links = most_parts + nodes * (nodes - 1) / 2 + gpus * (gpus + 3) / 2;
-    host->parts = arena_alloc(&host->pool, most_parts, sizeof *host->parts);
+    const size_t most_components = 2 * nodes + 2 * gpus + spec->switch_count + spec->nic_count + 2;
+    const size_t most_links = most_components + nodes * (nodes - 1) / 2 + gpus * (gpus + 3) / 2;
+    host->components = arena_alloc(&host->pool, most_components, sizeof *host->components);
     host->links = arena_alloc(&host->pool, most_links, sizeof *host->links);
     host->nodes = arena_alloc(&host->pool, nodes, sizeof *host->nodes);
     host->gpus = arena_alloc(&host->pool, gpus, sizeof *host->gpus);
     host->nics = arena_alloc(&host->pool, host->nic_count, sizeof *host->nics);
-    if (!host->parts || !host->links || !host->nodes || !host->gpus || !host->nics)
+    if (!host->components || !host->links || !host->nodes || !host->gpus || !host->nics)
         return fail_memory(err, "a machine");
     return PERCH_OK;
 }
@@ -200,9 +204,9 @@ static perch_status build_graph(const machine_spec *spec, machine *host, perch_e
     host->numa_assumed = spec->node_count == 0;
     for (size_t i = 0; i < host->node_count; i++)
         add_node(&b, host->numa_assumed ? &made_up : &spec->nodes[i], i);
-    b.first_switch = host->part_count;
+    b.first_switch = host->component_count;
     for (size_t i = 0; i < spec->switch_count; i++)
-        plug_in(&b, PART_PCIE_SWITCH, "pcie", i, spec->switches[i]);
+        plug_in(&b, COMPONENT_PCIE_SWITCH, "pcie", i, spec->switches[i]);
     for (size_t i = 0; i < host->gpu_count; i++)
         add_gpu(&b, &spec->gpus[i], i);
     add_fabric(&b);

@@ -1,4 +1,5 @@
-/* A machine: the parts of one host and the links between them. A cluster is several such hosts.
+/* A machine: the components of one host and the links between them. A cluster is several such
+ * hosts.
  *
  * It is a plain value, discovered or read from a file. Whatever its source left out is filled in
  * with an assumption, and marked as one, so that users of a machine need no special cases. */
@@ -20,23 +21,23 @@ typedef struct figure {
     origin origin;
 } figure;
 
-typedef enum part_kind {
-    PART_NUMA,   /* a NUMA node's CPUs and memory controller */
-    PART_MEMORY, /* the DRAM of a NUMA node, or a GPU's own memory */
-    PART_GPU,
-    PART_NIC,
-    PART_PCIE_SWITCH,
-    PART_FABRIC,  /* all of the host's NVSwitches, as one */
-    PART_STORAGE, /* where datasets lie */
-} part_kind;
+typedef enum component_kind {
+    COMPONENT_NUMA,   /* a NUMA node's CPUs and memory controller */
+    COMPONENT_MEMORY, /* the DRAM of a NUMA node, or a GPU's own memory */
+    COMPONENT_GPU,
+    COMPONENT_NIC,
+    COMPONENT_PCIE_SWITCH,
+    COMPONENT_FABRIC,  /* all of the host's NVSwitches, as one */
+    COMPONENT_STORAGE, /* where datasets lie */
+} component_kind;
 
-/* A vertex of the link graph. Parts are referred to by their index in machine.parts. */
-typedef struct part {
-    part_kind kind;
+/* A vertex of the link graph. Components are referred to by their index in machine.components. */
+typedef struct component {
+    component_kind kind;
     const char *name; /* unique: "numa0", "dram0", "gpu3", "vram3", "nic1", "pcie2", ... */
     int numa;         /* the index in machine.nodes of the nearest node; -1: unknown or none */
     size_t uplink;    /* the first link on its way to a NUMA node; meaningless for such a node */
-} part;
+} component;
 
 typedef enum link_kind {
     LINK_MEMORY, /* a NUMA node or a GPU to its own memory */
@@ -56,8 +57,8 @@ typedef struct machine_link {
 
 typedef struct numa_node {
     int id; /* the operating system's */
-    size_t part;
-    size_t memory;       /* the part that is its DRAM */
+    size_t component;
+    size_t memory;       /* the component that is its DRAM */
     figure bytes;        /* installed */
     uint64_t free_bytes; /* on this host, what could be had now; else `bytes` */
     int cpu_count;       /* may be 0, and under a quota fewer than `cpus` */
@@ -65,7 +66,7 @@ typedef struct numa_node {
 } numa_node;
 
 typedef struct machine_gpu {
-    size_t part;
+    size_t component;
     size_t memory;
     const char *model; /* NULL: unknown */
     const char *pci;   /* "0000:3b:00.0"; NULL: unknown */
@@ -76,7 +77,7 @@ typedef struct machine_gpu {
 } machine_gpu;
 
 typedef struct machine_nic {
-    size_t part;
+    size_t component;
     const char *name;
     figure bandwidth; /* of its port */
 } machine_nic;
@@ -103,8 +104,8 @@ typedef struct machine {
     bool live;          /* it is this host */
     int hosts;          /* identical hosts in the cluster; at least 1 */
 
-    part *parts;
-    size_t part_count;
+    component *components;
+    size_t component_count;
     machine_link *links;
     size_t link_count;
     numa_node *nodes; /* by ascending id; at least one */
@@ -115,7 +116,7 @@ typedef struct machine {
     size_t nic_count;
     clique *cliques; /* by their first GPU */
     size_t clique_count;
-    size_t storage; /* the part */
+    size_t storage; /* the component */
 
     int cpu_count;       /* that the process may use; at least 1 */
     uint64_t cpu_quota;  /* the CPUs that its cgroup can keep busy; 0 unless `live` */
@@ -138,9 +139,9 @@ perch_status machine_discover(const gpu_survey *usable, machine **out, perch_err
 /* A described machine, in whichever of the accepted forms the file's content turns out to be. */
 perch_status machine_read(const char *path, machine **out, perch_error *err);
 
-/* Writes YAML that machine_read turns into the same parts, links and figures, origins included.
- * What only a live machine has, free memory and CPU numbers, is left out. The caller checks the
- * stream for errors. */
+/* Writes YAML that machine_read turns into the same components, links and figures, origins
+ * included. What only a live machine has, free memory and CPU numbers, is left out. The caller
+ * checks the stream for errors. */
 void machine_write_yaml(const machine *host, FILE *stream);
 
 /* Brings the notes up to date after bandwidths or rates have been measured. */
@@ -160,12 +161,12 @@ typedef struct route {
         bool backward;
     } steps[ROUTE_MAX_STEPS];
     size_t step_count;
-    double bandwidth; /* of the narrowest link; infinite from a part to itself */
+    double bandwidth; /* of the narrowest link; infinite from a component to itself */
 } route;
 
-/* The best way for bytes to go from one part to another. It never passes through a GPU, but for
- * the one whose memory it starts or ends in, or to leave the fabric, which has no other exit.
- * Every part can reach every other. */
+/* The best way for bytes to go from one component to another. It never passes through a GPU, but
+ * for the one whose memory it starts or ends in, or to leave the fabric, which has no other exit.
+ * Every component can reach every other. */
 route machine_route(const machine *host, size_t from, size_t to);
 
 /* What `perch topo` reports; NULL when memory has run out. */

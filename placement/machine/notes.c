@@ -80,7 +80,7 @@ static perch_status note_gpus(machine *host, perch_error *err)
     size_t homeless = 0;
     for (size_t i = 0; i < host->gpu_count; i++) {
         count_if_assumed(&bytes, host->gpus[i].bytes);
-        homeless += host->parts[host->gpus[i].part].numa == NONE;
+        homeless += host->components[host->gpus[i].component].numa == NONE;
     }
     if (homeless && host->node_count > 1)
         TRY(add_note(host, err, "The NUMA node of %zu of the GPUs is unknown; node %d is assumed.",
@@ -94,10 +94,10 @@ static perch_status note_gpus(machine *host, perch_error *err)
 static perch_status note_slow_switch(machine *host, perch_error *err)
 {
     for (size_t i = 0; i < host->gpu_count; i++) {
-        const part *gpu = &host->parts[host->gpus[i].part];
+        const component *gpu = &host->components[host->gpus[i].component];
         const figure own = host->links[gpu->uplink].bandwidth;
         const route way =
-            machine_route(host, host->gpus[i].part, host->nodes[MAX(gpu->numa, 0)].part);
+            machine_route(host, host->gpus[i].component, host->nodes[MAX(gpu->numa, 0)].component);
         if (own.origin == ORIGIN_STATED && way.bandwidth < own.value / 2)
             return add_note(host, err,
                             "A PCIe switch holds %s to %s, well below its own %s; check that.",

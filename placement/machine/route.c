@@ -7,19 +7,19 @@
 
 #include <math.h>
 
-/* A part, and those above it up to a NUMA node. */
+/* A component, and those above it up to a NUMA node. */
 typedef struct ascent {
-    size_t parts[ROUTE_MAX_STEPS];
+    size_t components[ROUTE_MAX_STEPS];
     size_t count;
 } ascent;
 
 static ascent climb(const machine *host, size_t at)
 {
-    ascent up = {.parts = {at}, .count = 1};
-    while (host->parts[at].kind != PART_NUMA) {
-        const machine_link *link = &host->links[host->parts[at].uplink];
+    ascent up = {.components = {at}, .count = 1};
+    while (host->components[at].kind != COMPONENT_NUMA) {
+        const machine_link *link = &host->links[host->components[at].uplink];
         at = link->ends[link->ends[0] == at];
-        up.parts[up.count++] = at;
+        up.components[up.count++] = at;
     }
     return up;
 }
@@ -45,25 +45,25 @@ static bool add_direct_step(const machine *host, route *way, size_t from, size_t
 
 static bool add_fabric_steps(const machine *host, route *way, size_t from, size_t to)
 {
-    for (size_t i = 0; i < host->part_count; i++)
-        if (host->parts[i].kind == PART_FABRIC)
+    for (size_t i = 0; i < host->component_count; i++)
+        if (host->components[i].kind == COMPONENT_FABRIC)
             return add_direct_step(host, way, from, i) && add_direct_step(host, way, i, to);
     return false;
 }
 
-static bool takes_nvlinks(const part *end)
+static bool takes_nvlinks(const component *end)
 {
-    return end->kind == PART_GPU || end->kind == PART_FABRIC;
+    return end->kind == COMPONENT_GPU || end->kind == COMPONENT_FABRIC;
 }
 
-/* Extends `way` from one side of the route to the other, if these two parts allow it. */
+/* Extends `way` from one side of the route to the other, if these two components allow it. */
 static bool cross(const machine *host, route *way, size_t from, size_t to)
 {
-    const part *near = &host->parts[from];
-    const part *far = &host->parts[to];
+    const component *near = &host->components[from];
+    const component *far = &host->components[to];
     if (from == to)
         return true;
-    if (near->kind == PART_NUMA && far->kind == PART_NUMA)
+    if (near->kind == COMPONENT_NUMA && far->kind == COMPONENT_NUMA)
         return add_direct_step(host, way, from, to);
     if (!takes_nvlinks(near) || !takes_nvlinks(far))
         return false;
@@ -76,14 +76,15 @@ static bool cross(const machine *host, route *way, size_t from, size_t to)
     return by_fabric || directly;
 }
 
-/* Completes `way` if it can cross from `at` to any part of the destination's ascent. */
+/* Completes `way` if it can cross from `at` to any component of the destination's ascent. */
 static bool cross_and_descend(const machine *host, route *way, size_t at, const ascent *down)
 {
     for (size_t level = 0; level < down->count; level++) {
-        if (!cross(host, way, at, down->parts[level]))
+        if (!cross(host, way, at, down->components[level]))
             continue;
         for (; level > 0; level--)
-            add_step(host, way, host->parts[down->parts[level - 1]].uplink, down->parts[level]);
+            add_step(host, way, host->components[down->components[level - 1]].uplink,
+                     down->components[level]);
         return true;
     }
     return false;
@@ -95,10 +96,10 @@ route machine_route(const machine *host, size_t from, size_t to)
     const ascent down = climb(host, to);
     route way = {.bandwidth = INFINITY};
     for (size_t level = 0; level < up.count; level++) {
-        const size_t at = up.parts[level];
+        const size_t at = up.components[level];
         if (cross_and_descend(host, &way, at, &down))
             break;
-        add_step(host, &way, host->parts[at].uplink, at);
+        add_step(host, &way, host->components[at].uplink, at);
     }
     return way;
 }

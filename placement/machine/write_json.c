@@ -1,4 +1,4 @@
-/* A machine as JSON. NUMA nodes appear by the operating system's id, and parts by name. */
+/* A machine as JSON. NUMA nodes appear by the operating system's id, and components by name. */
 #include "placement/machine/machine.h"
 
 #include "placement/machine/rates.h"
@@ -18,15 +18,15 @@ static json_t *node_id(const machine *host, size_t index)
     return json_integer(host->nodes[index].id);
 }
 
-static json_t *numa_of(const machine *host, size_t part_index)
+static json_t *numa_of(const machine *host, size_t component_index)
 {
-    const int numa = host->parts[part_index].numa;
+    const int numa = host->components[component_index].numa;
     return numa < 0 || host->numa_assumed ? json_null() : node_id(host, numa);
 }
 
-static json_t *name_of(const machine *host, size_t part_index)
+static json_t *name_of(const machine *host, size_t component_index)
 {
-    return json_text(host->parts[part_index].name);
+    return json_text(host->components[component_index].name);
 }
 
 static void put_memory(json_t **object, figure bytes)
@@ -45,7 +45,7 @@ static json_t *describe_node(const machine *host, size_t index)
 {
     const numa_node *node = &host->nodes[index];
     json_t *object = json_object();
-    json_put(&object, "name", name_of(host, node->part));
+    json_put(&object, "name", name_of(host, node->component));
     json_put(&object, "id", node_id(host, index));
     json_put(&object, "cpus", json_integer(node->cpu_count));
     put_memory(&object, node->bytes);
@@ -57,11 +57,11 @@ static json_t *describe_gpu(const machine *host, size_t index)
 {
     const machine_gpu *gpu = &host->gpus[index];
     json_t *object = json_object();
-    json_put(&object, "name", name_of(host, gpu->part));
+    json_put(&object, "name", name_of(host, gpu->component));
     json_put(&object, "model", json_text(gpu->model));
     json_put(&object, "pci", json_text(gpu->pci));
     json_put(&object, "cuda", gpu->ordinal < 0 ? json_null() : json_integer(gpu->ordinal));
-    json_put(&object, "numa", numa_of(host, gpu->part));
+    json_put(&object, "numa", numa_of(host, gpu->component));
     put_memory(&object, gpu->bytes);
     json_put(&object, "clique", json_unsigned(gpu->clique));
     return object;
@@ -72,8 +72,8 @@ static json_t *describe_nic(const machine *host, size_t index)
     const machine_nic *nic = &host->nics[index];
     json_t *object = json_object();
     json_put(&object, "name", json_text(nic->name));
-    json_put(&object, "part", name_of(host, nic->part));
-    json_put(&object, "numa", numa_of(host, nic->part));
+    json_put(&object, "part", name_of(host, nic->component));
+    json_put(&object, "numa", numa_of(host, nic->component));
     put_bandwidth(&object, nic->bandwidth);
     return object;
 }
@@ -86,16 +86,20 @@ static json_t *describe_clique(const machine *host, size_t index)
     return gpus;
 }
 
-static json_t *describe_part(const machine *host, size_t index)
+static json_t *describe_component(const machine *host, size_t index)
 {
     static const char *const kinds[] = {
-        [PART_NUMA] = "numa",       [PART_MEMORY] = "memory",           [PART_GPU] = "gpu",
-        [PART_NIC] = "nic",         [PART_PCIE_SWITCH] = "pcie_switch", [PART_FABRIC] = "fabric",
-        [PART_STORAGE] = "storage",
+        [COMPONENT_NUMA] = "numa",
+        [COMPONENT_MEMORY] = "memory",
+        [COMPONENT_GPU] = "gpu",
+        [COMPONENT_NIC] = "nic",
+        [COMPONENT_PCIE_SWITCH] = "pcie_switch",
+        [COMPONENT_FABRIC] = "fabric",
+        [COMPONENT_STORAGE] = "storage",
     };
     json_t *object = json_object();
     json_put(&object, "name", name_of(host, index));
-    json_put(&object, "kind", json_text(kinds[host->parts[index].kind]));
+    json_put(&object, "kind", json_text(kinds[host->components[index].kind]));
     json_put(&object, "numa", numa_of(host, index));
     return object;
 }
@@ -142,7 +146,7 @@ json_t *machine_describe(const machine *host)
     json_put(&object, "gpus", list_of(host, host->gpu_count, describe_gpu));
     json_put(&object, "cliques", list_of(host, host->clique_count, describe_clique));
     json_put(&object, "nics", list_of(host, host->nic_count, describe_nic));
-    json_put(&object, "parts", list_of(host, host->part_count, describe_part));
+    json_put(&object, "parts", list_of(host, host->component_count, describe_component));
     json_put(&object, "links", list_of(host, host->link_count, describe_link));
     json_put(&object, "rates", describe_rates(host));
     json_put(&object, "notes", list_of(host, host->note_count, describe_note));

@@ -1,4 +1,4 @@
-/* A machine as a YAML description, with a line for each part and link. */
+/* A machine as a YAML description, with a line for each component and link. */
 #include "placement/machine/machine.h"
 
 #include "placement/machine/rates.h"
@@ -30,14 +30,14 @@ static void put_text(FILE *stream, const char *before, const char *text)
     write_quoted(stream, text);
 }
 
-static figure uplink_bandwidth(const machine *host, size_t part_index)
+static figure uplink_bandwidth(const machine *host, size_t component_index)
 {
-    return host->links[host->parts[part_index].uplink].bandwidth;
+    return host->links[host->components[component_index].uplink].bandwidth;
 }
 
-static void put_numa(FILE *stream, const machine *host, size_t part_index)
+static void put_numa(FILE *stream, const machine *host, size_t component_index)
 {
-    const int numa = host->parts[part_index].numa;
+    const int numa = host->components[component_index].numa;
     if (numa >= 0)
         fprintf(stream, ", numa: %d", host->nodes[numa].id);
 }
@@ -49,13 +49,13 @@ static void begin_device(FILE *stream, const machine *host, size_t device)
     while (link->kind != LINK_PCIE || link->ends[0] != device)
         link++;
     put_figure(stream, "\n  - {pcie", link->bandwidth, MEASURE_BANDWIDTH);
-    if (host->parts[link->ends[1]].kind != PART_PCIE_SWITCH) {
+    if (host->components[link->ends[1]].kind != COMPONENT_PCIE_SWITCH) {
         put_numa(stream, host, device);
         return;
     }
     size_t number = 0;
     for (size_t i = 0; i < link->ends[1]; i++)
-        number += host->parts[i].kind == PART_PCIE_SWITCH;
+        number += host->components[i].kind == COMPONENT_PCIE_SWITCH;
     fprintf(stream, ", switch: %zu", number);
 }
 
@@ -85,8 +85,8 @@ static void write_nodes(FILE *stream, const machine *host)
 static void write_switches(FILE *stream, const machine *host)
 {
     const char *heading = "\nswitches:";
-    for (size_t i = 0; i < host->part_count; i++) {
-        if (host->parts[i].kind != PART_PCIE_SWITCH)
+    for (size_t i = 0; i < host->component_count; i++) {
+        if (host->components[i].kind != COMPONENT_PCIE_SWITCH)
             continue;
         fputs(heading, stream);
         heading = "";
@@ -99,7 +99,7 @@ static void write_gpus(FILE *stream, const machine *host)
 {
     fputs(host->gpu_count ? "\ngpus:" : "", stream);
     for (const machine_gpu *gpu = host->gpus; gpu < host->gpus + host->gpu_count; gpu++) {
-        begin_device(stream, host, gpu->part);
+        begin_device(stream, host, gpu->component);
         put_text(stream, ", pci", gpu->pci);
         put_text(stream, ", model", gpu->model);
         put_figure(stream, ",\n     memory", gpu->bytes, MEASURE_SIZE);
@@ -113,7 +113,7 @@ static void write_nics(FILE *stream, const machine *host)
 {
     fputs(host->nic_count ? "\nnics:" : "", stream);
     for (const machine_nic *nic = host->nics; nic < host->nics + host->nic_count; nic++) {
-        begin_device(stream, host, nic->part);
+        begin_device(stream, host, nic->component);
         put_text(stream, ", name", nic->name);
         put_figure(stream, ", bandwidth", nic->bandwidth, MEASURE_BANDWIDTH);
         fputc('}', stream);
@@ -142,8 +142,8 @@ static size_t write_links(FILE *stream, const machine *host, const char *key,
             continue;
         if (count++ == 0)
             fprintf(stream, "\n%s:", key);
-        fprintf(stream, "\n  - {between: [%s, %s]", host->parts[link->ends[0]].name,
-                host->parts[link->ends[1]].name);
+        fprintf(stream, "\n  - {between: [%s, %s]", host->components[link->ends[0]].name,
+                host->components[link->ends[1]].name);
         if (link->kind == LINK_XGMI)
             fputs(", kind: xgmi", stream);
         if (link->lanes)

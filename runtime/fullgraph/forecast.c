@@ -70,13 +70,13 @@ static int64_t remote_rows_of(const inquiry *asked, int32_t rank)
     const rank_load *load = &asked->loads[rank];
     const node_type *type = &asked->dataset->nodes[asked->edges->from];
     const int64_t bound = MIN(asked->whole.sources - load->sources, load->entries);
-    if (!type->halo.pieces)
+    if (!type->halo.slices)
         return bound;
     const size_t parts = asked->dataset->part_count;
     const part_run held = parts_of_rank(parts, rank, asked->ranks);
     int64_t rows = 0;
     for (size_t i = held.first; i < held.first + held.count; i++)
-        rows += type->halo.pieces[i].view.shape[0];
+        rows += type->halo.slices[i].view.shape[0];
     for (int32_t other = 0; other < asked->ranks; other++)
         if (other != rank && parts_of_rank(parts, other, asked->ranks).first == held.first)
             rows += asked->loads[other].sources;

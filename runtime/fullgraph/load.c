@@ -128,7 +128,7 @@ static perch_status find_weights(const perch_graph *graph, size_t relation,
     if (name && (!*out || array_width(&(*out)->view) != 1))
         return fail(err, PERCH_EINVAL, "the edge type '%s' has no table '%s' of one column",
                     owner->name, name);
-    if (name && (*out)->pieces && !(*out)->dist)
+    if (name && (*out)->slices && !(*out)->dist)
         return fail(err, PERCH_EINVAL,
                     "the ranks serve '%s/%s' only if it is in the job's loader.omit", owner->name,
                     name);

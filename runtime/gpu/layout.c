@@ -122,7 +122,7 @@ static perch_status plan_scratch(gpu_sampler *self, const scheme *sampling,
     };
     for (size_t i = 0; i < GPU_SCRATCH_COUNT; i++)
         if (bytes[i])
-            TRY(buffer_plan(PART(self, scratch[i]), bytes[i], "sampling", total, err));
+            TRY(buffer_plan(MEMBER_OF(self, scratch[i]), bytes[i], "sampling", total, err));
     return PERCH_OK;
 }
 
@@ -132,13 +132,13 @@ perch_status gpu_sampler_plan(gpu_sampler *self, const scheme *sampling, const b
     const char *what = "sampling";
     TRY(plan_scratch(self, sampling, most, &total->on_gpu, err));
     for (size_t i = 0; i < sampling->dataset->node_type_count; i++)
-        TRY(buffer_plan(PART(self, labels[i]), gpu_label_bytes(sampling, most, i), what,
+        TRY(buffer_plan(MEMBER_OF(self, labels[i]), gpu_label_bytes(sampling, most, i), what,
                         &total->on_gpu, err));
     for (size_t i = 0; i < sampling->dataset->edge_type_count; i++)
-        TRY(buffer_plan(PART(self, destinations[i]), size_mul(most->edges[i], sizeof(uint32_t)),
-                        what, &total->on_gpu, err));
-    TRY(pinned_plan(PART(self, counts_on_host), counts_bytes(sampling), what, &total->on_host,
+        TRY(buffer_plan(MEMBER_OF(self, destinations[i]),
+                        size_mul(most->edges[i], sizeof(uint32_t)), what, &total->on_gpu, err));
+    TRY(pinned_plan(MEMBER_OF(self, counts_on_host), counts_bytes(sampling), what, &total->on_host,
                     err));
-    return pinned_plan(PART(self, spec), layout_of(sampling, &most->outline).end, what,
+    return pinned_plan(MEMBER_OF(self, spec), layout_of(sampling, &most->outline).end, what,
                        &total->on_host, err);
 }

@@ -42,13 +42,13 @@ perch_status gpu_reader_plan(gpu_reader *self, uint64_t rows, scratch_bytes *tot
 {
     const char *what = "finding rows";
     const uint64_t id_bytes = size_mul(rows, sizeof(int64_t));
-    TRY(buffer_plan(PART(self, addresses), id_bytes, what, &total->on_gpu, err));
-    TRY(buffer_plan(PART(self, counts), sizeof(locating_counts), what, &total->on_gpu, err));
-    TRY(pinned_plan(PART(self, counts_on_host), sizeof(locating_counts), what, &total->on_host,
+    TRY(buffer_plan(MEMBER_OF(self, addresses), id_bytes, what, &total->on_gpu, err));
+    TRY(buffer_plan(MEMBER_OF(self, counts), sizeof(locating_counts), what, &total->on_gpu, err));
+    TRY(pinned_plan(MEMBER_OF(self, counts_on_host), sizeof(locating_counts), what, &total->on_host,
                     err));
     if (self && view_of(self)->is_complete)
         return PERCH_OK;
-    TRY(pinned_plan(PART(self, missed), id_bytes, what, &total->on_host, err));
+    TRY(pinned_plan(MEMBER_OF(self, missed), id_bytes, what, &total->on_host, err));
     return self ? pinned_plan(&self->staged, size_mul(rows, source_of(self)->row_bytes),
                               "rows on their way to a GPU", &(uint64_t){0}, err)
                 : PERCH_OK;

@@ -31,8 +31,8 @@ static inline buffer target_buffer(gpu_target target)
 
 static inline pinned_buffer target_pinned(gpu_target target)
 {
-    const site *place = target.rows->place;
-    const int node = place->host->nodes[site_gpu_node(place, target.index)].id;
+    const resources *place = target.rows->place;
+    const int node = place->host->nodes[resources_gpu_node(place, target.index)].id;
     return pinned_for(target_gpu(target), place->host->node_count > 1 ? node : -1, target.on_host);
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/checked.h"
 #include "base/clock.h"
-#include "placement/access.h"
+#include "placement/read_price.h"
 #include "runtime/gpu/reader.h"
 #include "runtime/gpu/sampler.h"
 
@@ -121,7 +121,7 @@ static perch_status plan_readers(gpu_worker *worker, const scheme *sampling,
                                  const batch_bounds *most, scratch_bytes *total, perch_error *err)
 {
     for (size_t i = 0; i < sampling->data->carried_count; i++)
-        TRY(gpu_reader_plan(PART(worker, readers[i]),
+        TRY(gpu_reader_plan(MEMBER_OF(worker, readers[i]),
                             batch_table_rows(most, sampling->data->carried[i]), total, err));
     return PERCH_OK;
 }

@@ -95,11 +95,11 @@ static perch_status open_pieces(parts_view *self, stored_array *array, const own
                                 const list_index *lists, perch_error *err)
 {
     const part_run held = self->parts.held;
-    if (!array->pieces)
+    if (!array->slices)
         return PERCH_OK;
     TRY(parts_view_add(self, array, index, lists, err));
     for (size_t i = 0; i < held.count; i++) {
-        array->dist->pieces[i] = array->pieces[held.first + i];
+        array->dist->pieces[i] = array->slices[held.first + i];
         TRY_AT(array_open(&array->dist->pieces[i], err), err, "part %zu is needed here",
                held.first + i);
     }

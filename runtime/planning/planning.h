@@ -11,7 +11,7 @@
 typedef struct planning_inputs {
     const scheme *sampling; /* NULL when planning from a profile */
     const profile *described;
-    const site *place;
+    const resources *place;
     ledger *budget; /* for the estimates and rankings */
     int32_t hosts;  /* that have plans of their own: a described cluster's, or else 1 */
     int32_t host;   /* among those */

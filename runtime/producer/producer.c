@@ -66,10 +66,11 @@ perch_status producer_begin(producer *self, perch_error *err)
     if (self->generation != self->held->generation)
         TRY(make_scratch(self, err));
     self->generation = self->held->generation;
-    const site *place = self->held->rows.place;
+    const resources *place = self->held->rows.place;
     if (place)
-        self->host->reader.node =
-            self->settings.node == CURRENT_NODE ? site_current_node(place) : self->settings.node;
+        self->host->reader.node = self->settings.node == CURRENT_NODE
+                                      ? resources_current_node(place)
+                                      : self->settings.node;
     return PERCH_OK;
 }
 

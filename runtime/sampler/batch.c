@@ -105,9 +105,9 @@ static perch_status each_array(const scheme *sampling, const batch_bounds *sizes
                                void *context, perch_error *err)
 {
 #define VISIT(member, count, item_bytes, slack)                                                    \
-    TRY(visit(                                                                                     \
-        (array_pair){PART(one, member), PART(other, member), size_mul(count, item_bytes), slack},  \
-        context, err))
+    TRY(visit((array_pair){MEMBER_OF(one, member), MEMBER_OF(other, member),                       \
+                           size_mul(count, item_bytes), slack},                                    \
+              context, err))
     const uint64_t slack = WRITE_SLACK * sizeof(int64_t);
     for (size_t i = 0; i < sampling->dataset->node_type_count; i++) {
         VISIT(nodes[i].ids, sizes->nodes[i], sizeof(int64_t), slack);

@@ -71,26 +71,26 @@ static perch_status size_buffers(const scheme *sampling, const batch_bounds *mos
     const char *what = "sampling";
     uint64_t sorted = 0;
     for (size_t i = 0; i < sampling->dataset->node_type_count; i++)
-        TRY(labels_plan(PART(self, labels[i]), most->nodes[i],
+        TRY(labels_plan(MEMBER_OF(self, labels[i]), most->nodes[i],
                         label_limit(sampling, &most->outline, i), total, err));
     for (size_t i = 0; i < sampling->dataset->edge_type_count; i++) {
-        TRY(buffer_plan(PART(self, drawn[i]), size_mul(most->expansions[i], sizeof(int64_t)), what,
-                        total, err));
+        TRY(buffer_plan(MEMBER_OF(self, drawn[i]), size_mul(most->expansions[i], sizeof(int64_t)),
+                        what, total, err));
         sorted = MAX(sorted,
                      reverses_bytes(most->edges[i], most->nodes[sampling->dataset->edges[i].to]));
     }
     for (size_t i = 0;
          sampling->job->subgraph == BIDIRECTIONAL && i < MIN(2, sampling->dataset->edge_type_count);
          i++)
-        TRY(buffer_plan(PART(self, sorting[i]), sorted, what, total, err));
+        TRY(buffer_plan(MEMBER_OF(self, sorting[i]), sorted, what, total, err));
     const size_t for_an_edge = scratch_of_kinds(sampling).for_an_edge;
     if (for_an_edge)
-        TRY(buffer_plan(PART(self, edge_scratch), most_in_a_chunk(sampling, most) * for_an_edge,
-                        what, total, err));
+        TRY(buffer_plan(MEMBER_OF(self, edge_scratch),
+                        most_in_a_chunk(sampling, most) * for_an_edge, what, total, err));
     if (sampling->dataset->part_count > 1 && (!self || catalog_has_remote_parts(sampling->data)))
         TRY(remote_draws_plan(self, sampling, most_in_a_chunk(sampling, most), total, err));
     TRY(sampler_plan_chunk(self, sampling, total, err));
-    return spec_room_plan(PART(self, specs), sampling, &most->outline, total, err);
+    return spec_room_plan(MEMBER_OF(self, specs), sampling, &most->outline, total, err);
 }
 
 uint64_t sampler_bytes(const scheme *sampling, const batch_bounds *most)

@@ -97,16 +97,16 @@ perch_status remote_draws_plan(sampler *self, const scheme *sampling, uint64_t e
     remote_draws *ahead = self ? self->ahead : NULL;
     *total = size_add(*total, sizeof(remote_draws) + CHUNKS_AHEAD * parts * sizeof(call));
     for (size_t i = 0; i < CHUNKS_AHEAD; i++) {
-        TRY(buffer_plan(PART(ahead, chunks[i].requests),
+        TRY(buffer_plan(MEMBER_OF(ahead, chunks[i].requests),
                         parts * sizeof(request_header) + (size_t)CHUNK_NODES * MOST_ITEM_BYTES,
                         what, total, err));
-        TRY(buffer_plan(PART(ahead, chunks[i].replies),
+        TRY(buffer_plan(MEMBER_OF(ahead, chunks[i].replies),
                         size_add(id_bytes, (CHUNK_NODES + parts) * sizeof(int64_t)), what, total,
                         err));
     }
-    TRY(buffer_plan(PART(ahead, edges.index), id_bytes, what, total, err));
-    return buffer_plan(PART(ahead, edges.ids), sampling->data->edge_ids ? id_bytes : 0, what, total,
-                       err);
+    TRY(buffer_plan(MEMBER_OF(ahead, edges.index), id_bytes, what, total, err));
+    return buffer_plan(MEMBER_OF(ahead, edges.ids), sampling->data->edge_ids ? id_bytes : 0, what,
+                       total, err);
 }
 
 void remote_draws_destroy(remote_draws *ahead)

@@ -45,8 +45,9 @@ perch_status sampler_plan_chunk(sampler *self, const scheme *sampling, uint64_t 
     const char *what = "sampling";
     const size_t for_kinds = scratch_of_kinds(sampling).for_a_chunk;
     if (sampling->disjoint)
-        TRY(buffer_plan(PART(self, plain_ids), CHUNK_NODES * sizeof(int64_t), what, total, err));
+        TRY(buffer_plan(MEMBER_OF(self, plain_ids), CHUNK_NODES * sizeof(int64_t), what, total,
+                        err));
     if (for_kinds)
-        TRY(buffer_plan(PART(self, chunk_scratch), for_kinds, what, total, err));
-    return buffer_plan(PART(self, lists), CHUNK_NODES * sizeof(list_span), what, total, err);
+        TRY(buffer_plan(MEMBER_OF(self, chunk_scratch), for_kinds, what, total, err));
+    return buffer_plan(MEMBER_OF(self, lists), CHUNK_NODES * sizeof(list_span), what, total, err);
 }

@@ -88,17 +88,17 @@ perch_status spec_room_plan(spec_room *room, const scheme *sampling, const batch
     const link_shape links = outline->links;
     const uint64_t roots =
         (uint64_t)(links.present ? links.sources + links.destinations : spec_root_count(outline));
-    TRY(buffer_plan(PART(room, roots), size_mul(roots, sizeof(int64_t)), what, total, err));
+    TRY(buffer_plan(MEMBER_OF(room, roots), size_mul(roots, sizeof(int64_t)), what, total, err));
     if (sampling->disjoint)
-        TRY(buffer_plan(PART(room, subgraphs), size_mul(roots, sizeof(disjoint_root)), what, total,
-                        err));
+        TRY(buffer_plan(MEMBER_OF(room, subgraphs), size_mul(roots, sizeof(disjoint_root)), what,
+                        total, err));
     if (!links.present)
         return PERCH_OK;
-    TRY(buffer_plan(PART(room, ends), size_mul(roots + links.count, sizeof(int64_t)), what, total,
-                    err));
-    TRY(buffer_plan(PART(room, excluded), (outline->excluded.mask + 1) * sizeof(uint64_t), what,
+    TRY(buffer_plan(MEMBER_OF(room, ends), size_mul(roots + links.count, sizeof(int64_t)), what,
                     total, err));
-    return buffer_plan(PART(room, link_arrays), link_bytes(links), what, total, err);
+    TRY(buffer_plan(MEMBER_OF(room, excluded), (outline->excluded.mask + 1) * sizeof(uint64_t),
+                    what, total, err));
+    return buffer_plan(MEMBER_OF(room, link_arrays), link_bytes(links), what, total, err);
 }
 
 static int64_t position_in_epoch(const scheme *sampling, const root_request *request, int64_t index)

@@ -3,7 +3,8 @@
 #include "base/checked.h"
 #include "base/workers.h"
 
-perch_status affinity_alone(cpu_affinity *out, const site *place, arena *pool, perch_error *err)
+perch_status affinity_alone(cpu_affinity *out, const resources *place, arena *pool,
+                            perch_error *err)
 {
     const machine *host = place->host;
     *out = (cpu_affinity){place->threads, place->thread_nodes,

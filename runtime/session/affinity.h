@@ -2,7 +2,7 @@
 #ifndef PERCH_RUNTIME_SESSION_AFFINITY_H
 #define PERCH_RUNTIME_SESSION_AFFINITY_H
 
-#include "placement/site.h"
+#include "placement/resources.h"
 #include "runtime/cluster/cluster.h"
 
 typedef struct cpu_affinity {
@@ -12,7 +12,8 @@ typedef struct cpu_affinity {
 } cpu_affinity;
 
 /* For a process that is alone. */
-perch_status affinity_alone(cpu_affinity *out, const site *place, arena *pool, perch_error *err);
+perch_status affinity_alone(cpu_affinity *out, const resources *place, arena *pool,
+                            perch_error *err);
 
 /* A collective. Ranks that may use the same CPUs divide them. `host` is left with the CPUs of the
  * host's ranks and its share of the free memory, and `*host_threads` with all their threads. */

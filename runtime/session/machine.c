@@ -5,7 +5,7 @@
 #include "base/checked.h"
 #include "base/observer.h"
 #include "device/shared.h"
-#include "placement/machine/share.h"
+#include "placement/machine/host_share.h"
 
 #include <stdlib.h>
 
@@ -26,7 +26,7 @@ static size_t count_hosts(session *self, const perch_observer *observer)
 }
 
 /* A process without a group may still be one of several that a launcher started on this host. */
-static void take_share(const machine *host, site_request *wanted)
+static void take_share(const machine *host, resources_request *wanted)
 {
     const host_share share = share_of_host(host);
     wanted->rivals = share.processes - 1;
@@ -40,7 +40,7 @@ static perch_status open_site(session *self, const session_request *request, per
     cluster *peers = &self->peers;
     TRY(choose_machine(request->machine, job->device, peers, request->observer, &self->host,
                        &self->gpus, err));
-    site_request wanted = {
+    resources_request wanted = {
         .use_gpus = self->gpus.are_used,
         .threads = job->threads,
         .host_budget = job->host_budget.given ? &job->host_budget.size : NULL,
@@ -54,7 +54,7 @@ static perch_status open_site(session *self, const session_request *request, per
                              &self->pool, err));
     if (job->gpu_budget.given && !wanted.use_gpus)
         log_info(request->observer, "budget.gpu does not apply: no GPU is used");
-    TRY(site_init(&self->place, self->host, &wanted, request->observer, err));
+    TRY(resources_init(&self->place, self->host, &wanted, request->observer, err));
     if (cluster_is_alone(peers))
         TRY(affinity_alone(&self->affinity, &self->place, &self->pool, err));
     self->place.gpu_block_bytes = wanted.ranks > 1 ? gpu_share_footprint(1) : 0;
@@ -69,15 +69,16 @@ static perch_status connect_hosts(session *self, const job_settings *job,
                                   const perch_observer *observer, perch_error *err)
 {
     const machine *host = self->host;
-    site *place = &self->place;
+    resources *place = &self->place;
     cluster *peers = &self->peers;
     near_nic *nics = arena_alloc(&self->pool, host->nic_count, sizeof *nics);
     if (!nics)
         return fail_memory(err, "the machine's NICs");
-    const size_t reader =
-        place->gpu_count ? self->gpus.own : site_host_memory(place, self->affinity.thread_nodes[0]);
+    const size_t reader = place->gpu_count
+                              ? self->gpus.own
+                              : resources_host_memory(place, self->affinity.thread_nodes[0]);
     for (size_t i = 0; i < host->nic_count; i++)
-        nics[i] = (near_nic){host->nics[i].name, site_nic_distance(place, reader, i)};
+        nics[i] = (near_nic){host->nics[i].name, resources_nic_distance(place, reader, i)};
     if (self->hosts > 1) {
         if (job->route == ROUTE_SHM)
             return fail(err, PERCH_EINVAL, "cluster.route is shm, but %s has %d hosts", host->name,
@@ -116,11 +117,11 @@ perch_status session_find_device(const session *self, perch_device wanted, void 
 
 size_t session_worker_node(const session *self, const gpu *device, size_t worker)
 {
-    const site *place = &self->place;
+    const resources *place = &self->place;
     const cpu_affinity *affinity = &self->affinity;
     if (!device)
         return affinity->thread_nodes[worker % affinity->threads];
-    const size_t nearest = site_gpu_node(place, (size_t)(device - self->gpus.open));
+    const size_t nearest = resources_gpu_node(place, (size_t)(device - self->gpus.open));
     return CPU_COUNT(&affinity->cpus[nearest]) ? nearest : affinity->thread_nodes[0];
 }
 

@@ -42,7 +42,7 @@ typedef struct plan_summary {
 
 /* Only a full store can be registered for RDMA, and the coverage is gone by the time that a device
  * refuses it. So the report of the plan is made for both outcomes. */
-static perch_status describe_plan(site *place, const coverage *covered, const usage *used,
+static perch_status describe_plan(resources *place, const coverage *covered, const usage *used,
                                   snapshot *next, perch_error *err)
 {
     TRY(json_finish(report_plan(covered, used), &next->plan_json, err));
@@ -131,7 +131,7 @@ static perch_status start_snapshot(session *self, perch_error *err)
                     .gpu_count = self->place.gpu_count,
                     .own_gpu = self->gpus.own,
                     .keeps_own_gpu = self->gpus.keeps_own};
-    return store_start(rows, &self->data, site_reader_count(&self->place), err);
+    return store_start(rows, &self->data, resources_reader_count(&self->place), err);
 }
 
 static perch_status fill(session *self, const plan_summary *summary, const perch_observer *observer,

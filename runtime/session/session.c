@@ -123,7 +123,7 @@ void session_release(session *self)
         return;
     pool_empty(&self->idle);
     close_stores(self);
-    site_free(&self->place);
+    resources_free(&self->place);
     job_gpus_close(&self->gpus);
     machine_free(self->host);
     scheme_close(&self->sampling);

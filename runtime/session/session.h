@@ -38,7 +38,7 @@ typedef struct perch_runtime {
     machine *host;
     int32_t hosts; /* that have plans of their own: a described cluster's, or else 1 */
     job_gpus gpus;
-    site place;
+    resources place;
     cpu_affinity affinity;
     ledger budget;
     /* For the loaders' buffers on the host. A batch that outgrows the plan, whose size for it was

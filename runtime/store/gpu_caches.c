@@ -3,7 +3,7 @@
 
 #include "base/bitset.h"
 #include "base/checked.h"
-#include "placement/access.h"
+#include "placement/read_price.h"
 
 static const char *name_of(const row_cache *held, const store *rows)
 {

@@ -2,7 +2,7 @@
 #include "runtime/store/store.h"
 
 #include "base/bitset.h"
-#include "placement/access.h"
+#include "placement/read_price.h"
 
 #include <string.h>
 
@@ -66,7 +66,7 @@ static bool adds_rows(search *looking, const replica *copy, size_t source)
 {
     const coverage *covered = looking->covered;
     const planner *shared = covered->subject->shared;
-    const bool whole = reaches_all_of(shared->place, looking->reader, copy);
+    const bool whole = reaches_all_of(shared->usable, looking->reader, copy);
     bool adds = false;
     for (size_t i = 0; (whole || shared->work->sources[source].table) && i < covered->class_count;
          i++)

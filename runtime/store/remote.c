@@ -56,10 +56,12 @@ static perch_status plan_buffers(remote_reader *reader, const catalog *data, uin
 {
     const char *what = "rows from other ranks";
     const uint64_t id_bytes = size_mul(slots, sizeof(int64_t));
-    TRY(buffer_plan(PART(reader, requests), (uint64_t)TRANSFERS * REQUEST_BYTES, what, total, err));
-    TRY(buffer_plan(PART(reader, staging), TRANSFERS * transfer_bytes(data), what, total, err));
-    TRY(buffer_plan(PART(reader, targets), id_bytes, what, total, err));
-    return buffer_plan(PART(reader, names), id_bytes, what, total, err);
+    TRY(buffer_plan(MEMBER_OF(reader, requests), (uint64_t)TRANSFERS * REQUEST_BYTES, what, total,
+                    err));
+    TRY(buffer_plan(MEMBER_OF(reader, staging), TRANSFERS * transfer_bytes(data), what, total,
+                    err));
+    TRY(buffer_plan(MEMBER_OF(reader, targets), id_bytes, what, total, err));
+    return buffer_plan(MEMBER_OF(reader, names), id_bytes, what, total, err);
 }
 
 uint64_t remote_reader_bytes(const catalog *data, uint64_t rows)

@@ -2,7 +2,7 @@
 
 #include "base/checked.h"
 #include "device/shared.h"
-#include "placement/access.h"
+#include "placement/read_price.h"
 
 /* Numbers that are written or read by the same walk, so that the two cannot disagree. */
 typedef struct tape {

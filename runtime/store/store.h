@@ -5,7 +5,7 @@
 #include "base/workers.h"
 #include "device/pinned.h"
 #include "kernels/cuda/arguments.h"
-#include "placement/usage.h"
+#include "placement/memory_usage.h"
 #include "runtime/catalog/catalog.h"
 #include "runtime/store/disk.h"
 #include "runtime/store/striped.h"
@@ -113,7 +113,7 @@ typedef struct directory_copy {
 typedef struct store {
     arena pool;
     const catalog *data;
-    const site *place; /* NULL for a store without caches */
+    const resources *place; /* NULL for a store without caches */
     ledger *budget;
     gpu *gpus; /* the site's */
     size_t gpu_count;

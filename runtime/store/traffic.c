@@ -7,7 +7,7 @@
 /* After a source's count for each memory come these, and then what peers read of each GPU. */
 enum { AT_HOME, REQUESTED, BY_RDMA, BY_PEERS };
 
-static size_t counters_per_source(const site *place)
+static size_t counters_per_source(const resources *place)
 {
     return place->memory_count + BY_PEERS + place->gpu_count;
 }
@@ -22,7 +22,8 @@ static size_t other_counter(const traffic *counts, size_t source, size_t other)
     return memory_counter(counts, source, counts->place->memory_count + other);
 }
 
-perch_status traffic_create(const catalog *data, const site *place, traffic **out, perch_error *err)
+perch_status traffic_create(const catalog *data, const resources *place, traffic **out,
+                            perch_error *err)
 {
     *out = calloc(1, sizeof **out + data->count * counters_per_source(place) * sizeof(uint64_t));
     if (!*out)
@@ -85,7 +86,7 @@ static void add_to(traffic_totals *totals, const char *name, origin_class from, 
 
 static json_t *source_report(const traffic *counts, size_t source, traffic_totals *totals)
 {
-    const site *place = counts->place;
+    const resources *place = counts->place;
     const _Atomic uint64_t *others = &counts->bytes[other_counter(counts, source, 0)];
     totals->by_memory = json_object();
     for (size_t i = 0; i < place->memory_count; i++)

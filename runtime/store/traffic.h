@@ -7,12 +7,12 @@
 
 typedef struct traffic {
     const catalog *data;
-    const site *place;
+    const resources *place;
     _Atomic uint64_t bytes[]; /* by source, then by memory or one of the other origins */
 } traffic;
 
 /* Free it with free(). */
-perch_status traffic_create(const catalog *data, const site *place, traffic **out,
+perch_status traffic_create(const catalog *data, const resources *place, traffic **out,
                             perch_error *err);
 
 /* `held` is NULL for the source's home. */

@@ -2,7 +2,7 @@
 #include "base/checked.h"
 #include "base/options.h"
 #include "base/plain_locale.h"
-#include "placement/curve.h"
+#include "placement/hit_curve.h"
 #include "placement/report.h"
 #include "runtime/session/session.h"
 
@@ -83,8 +83,8 @@ static perch_status run_replay(inquiry *asked, perch_error *err)
 static perch_status add_cost(const plan *chosen, const demand_source *reads, const char *key,
                              bool in_full, json_t **report, perch_error *err)
 {
-    appraisal priced;
-    const perch_status status = appraise(chosen, reads, &priced, err);
+    priced_plan priced;
+    const perch_status status = price_plan(chosen, reads, &priced, err);
     if (status == PERCH_OK && in_full)
         json_merge(report, report_plan(&priced.covered, &priced.used));
     if (status == PERCH_OK)

@@ -105,10 +105,10 @@ perch_status probe_memory(machine *host, const perch_observer *observer, perch_e
 {
     for (size_t i = 0; i < host->link_count; i++) {
         machine_link *wire = &host->links[i];
-        const part *one = &host->parts[wire->ends[0]];
-        const part *other = &host->parts[wire->ends[1]];
-        const bool to_dram =
-            wire->kind == LINK_MEMORY && (one->kind == PART_NUMA || other->kind == PART_NUMA);
+        const component *one = &host->components[wire->ends[0]];
+        const component *other = &host->components[wire->ends[1]];
+        const bool to_dram = wire->kind == LINK_MEMORY &&
+                             (one->kind == COMPONENT_NUMA || other->kind == COMPONENT_NUMA);
         if (to_dram || wire->kind == LINK_SOCKET)
             TRY(probe_link(host, one->numa, other->numa, wire, err));
         TRY(report_progress(observer, "probing memory", (int64_t)i + 1, (int64_t)host->link_count,

@@ -104,7 +104,7 @@ static perch_status time_file(machine *host, int fd, const char *path, buffer *c
     TRY(rows_per_second(fd, path, SMALL_ROW, *pool, observer, &small, err));
     TRY(rows_per_second(fd, path, LARGE_ROW, *pool, NULL, &large, err));
     host->rates.storage_reads = measured(small);
-    host->links[host->parts[host->storage].uplink].bandwidth = measured(large * LARGE_ROW);
+    host->links[host->components[host->storage].uplink].bandwidth = measured(large * LARGE_ROW);
     return PERCH_OK;
 }
 

@@ -2,7 +2,7 @@
 #include "base/file.h"
 #include "base/options.h"
 #include "base/plain_locale.h"
-#include "placement/curve.h"
+#include "placement/hit_curve.h"
 #include "runtime/job/keys.h"
 #include "runtime/session/session.h"
 #include "runtime/store/files.h"
@@ -25,9 +25,9 @@ static perch_status write_curve(FILE *stream, rankings *known, size_t index, dou
     const row_source *source = &known->work->sources[index];
     ranking *order;
     TRY(ranking_natural(known, index, &order, err));
-    TRY(ranking_by(known, (stretch){order, 0, order->count}, "blend", false, &order, err));
+    TRY(ranking_by(known, (ranked_range){order, 0, order->count}, "blend", false, &order, err));
     fputs("    curve: [", stream);
-    stretch hottest = {order, 0, 0};
+    ranked_range hottest = {order, 0, 0};
     for (int point = 1; point < CURVE_POINTS; point++) {
         const int64_t rows = (int64_t)(curve_share(point) * (double)source->rows);
         const bool first = hottest.end == 0;
@@ -35,12 +35,12 @@ static perch_status write_curve(FILE *stream, rankings *known, size_t index, dou
             continue;
         hottest.end = rows;
         double reads;
-        TRY(stretch_reads(hottest, &reads, err));
+        TRY(range_reads(hottest, &reads, err));
         write_share(stream, first ? "\n      [" : ",\n      [", (double)rows, (double)source->rows);
         write_share(stream, ", ", reads, all_reads);
         if (!source->table)
             write_share(stream, ", ",
-                        (double)(stretch_bytes(hottest) - (uint64_t)rows * source->row_bytes),
+                        (double)(range_bytes(hottest) - (uint64_t)rows * source->row_bytes),
                         (double)source->entries * (double)source->entry_bytes);
         fputc(']', stream);
     }

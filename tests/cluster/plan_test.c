@@ -1,7 +1,7 @@
 /* Plans for a described cluster, and whether real ranks do what they say. */
 #include "tests/cluster/rig.h"
 
-#include "placement/site.h"
+#include "placement/resources.h"
 #include "tests/support/command.h"
 #include "tests/support/policies.h"
 
@@ -126,17 +126,17 @@ TEST(the_text_and_the_page_show_every_host)
                     "</i>remote x");
 }
 
-static const char *nearest_nic(const site *place, size_t reader, size_t turn)
+static const char *nearest_nic(const resources *place, size_t reader, size_t turn)
 {
     size_t order[4];
-    site_nics_for(place, reader, turn, order);
+    resources_nics_for(place, reader, turn, order);
     return place->host->nics[order[0]].name;
 }
 
 TEST(a_reader_takes_the_nearest_nic_and_equals_in_turn)
 {
     machine *host;
-    site place;
+    resources place;
     assert_ok(machine_read(
         write_text("nics.yaml",
                    "{cpus: 8, memory: 64GiB, numa: 2, switches: [{numa: 0}, {numa: 0}], links: [],"
@@ -144,12 +144,12 @@ TEST(a_reader_takes_the_nearest_nic_and_equals_in_turn)
                    " nics: [{name: a, switch: 0}, {name: b, switch: 1}, {name: c, numa: 1}, {name: "
                    "d, numa: 1}]}"),
         &host, ERR));
-    assert_ok(site_init(&place, host, &(site_request){.use_gpus = true}, NULL, ERR));
+    assert_ok(resources_init(&place, host, &(resources_request){.use_gpus = true}, NULL, ERR));
     assert_string_equal(nearest_nic(&place, 0, 0), "b");
     assert_string_equal(nearest_nic(&place, 1, 1), "a");
-    assert_string_equal(nearest_nic(&place, site_host_memory(&place, 1), 0), "c");
-    assert_string_equal(nearest_nic(&place, site_host_memory(&place, 1), 1), "d");
-    site_free(&place);
+    assert_string_equal(nearest_nic(&place, resources_host_memory(&place, 1), 0), "c");
+    assert_string_equal(nearest_nic(&place, resources_host_memory(&place, 1), 1), "d");
+    resources_free(&place);
     machine_free(host);
 }
 

@@ -145,7 +145,7 @@ static void damage(perch_dataset *dataset, stored_array *array, int64_t at, uint
 TEST(verify_finds_parts_that_disagree)
 {
     perch_dataset *ring = open_dataset(divide_ring("flipped"));
-    damage(ring, &ring->nodes[0].tables.items[2].pieces[1], 0, 9, false);
+    damage(ring, &ring->nodes[0].tables.items[2].slices[1], 0, 9, false);
     assert_fails(try_verify("flipped"), PERCH_EFORMAT, "part-1/node/tables/wide.npy", "checksum");
 
     ring = open_dataset(divide_ring("moved"));
@@ -161,11 +161,11 @@ TEST(verify_finds_parts_that_disagree)
     assert_fails(try_verify("edge"), PERCH_EFORMAT, "edge 0 is not in part 0");
 
     ring = open_dataset(divide_ring("halo"));
-    damage(ring, &ring->nodes[0].halo.pieces[0], 0, 4, true);
+    damage(ring, &ring->nodes[0].halo.slices[0], 0, 4, true);
     assert_fails(try_verify("halo"), PERCH_EFORMAT, "part-0/node/parts/halo.npy");
 
     ring = open_dataset(divide_ring("wild"));
-    damage(ring, &ring->edges[0].sources.pieces[1], 0, 6, true);
+    damage(ring, &ring->edges[0].sources.slices[1], 0, 6, true);
     assert_fails(try_verify("wild"), PERCH_ERANGE, "part-1/edge/lists/sources.npy", "is 6");
 }
 
@@ -173,7 +173,7 @@ TEST(the_fingerprint_covers_every_piece)
 {
     perch_dataset *ring = open_dataset(divide_ring("print"));
     const uint64_t before = dataset_fingerprint(ring);
-    ring->nodes[0].tables.items[2].pieces[1].checksum++;
+    ring->nodes[0].tables.items[2].slices[1].checksum++;
     assert_int_not_equal(dataset_fingerprint(ring), before);
     perch_dataset_close(ring);
 }

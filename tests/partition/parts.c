@@ -55,17 +55,17 @@ static void assert_dealt(const stored_array *from, const stored_array *to, const
     assert_null(to->view.data);
     assert_int_equal(to->view.shape[0], from->view.shape[0]);
     for (size_t part = 0; part < parts; part++) {
-        stored_array piece = to->pieces[part];
-        assert_null(piece.mapping);
-        assert_non_null(strstr(piece.path, text_of("/part-%zu/", part)));
-        assert_ok(array_open(&piece, ERR));
+        stored_array slice = to->slices[part];
+        assert_null(slice.mapping);
+        assert_non_null(strstr(slice.path, text_of("/part-%zu/", part)));
+        assert_ok(array_open(&slice, ERR));
         size_t rows = 0;
         for (size_t row = 0; row < (size_t)from->view.shape[0]; row++)
             if (owners[row] == part)
-                assert_memory_equal((const char *)piece.view.data + rows++ * bytes,
+                assert_memory_equal((const char *)slice.view.data + rows++ * bytes,
                                     (const char *)from->view.data + row * bytes, bytes);
-        assert_int_equal(piece.view.shape[0], rows);
-        array_unmap(&piece);
+        assert_int_equal(slice.view.shape[0], rows);
+        array_unmap(&slice);
     }
 }
 
@@ -81,15 +81,15 @@ static void assert_halo(tally *sums, size_t type, size_t part)
             for (int64_t at = id_of(&edges->offsets, v); at < id_of(&edges->offsets, v + 1); at++)
                 named[id_of(&edges->sources, at)] |= parts[v] == part;
     }
-    stored_array piece = nodes->halo.pieces[part];
-    assert_ok(array_open(&piece, ERR));
+    stored_array slice = nodes->halo.slices[part];
+    assert_ok(array_open(&slice, ERR));
     int64_t count = 0;
     for (int64_t v = 0; v < nodes->count; v++)
         if (named[v] && owners[v] != part)
-            assert_int_equal(id_of(&piece, count++), v);
-    assert_int_equal(piece.view.shape[0], count);
+            assert_int_equal(id_of(&slice, count++), v);
+    assert_int_equal(slice.view.shape[0], count);
     sums->halo[part] += count;
-    array_unmap(&piece);
+    array_unmap(&slice);
 }
 
 static void assert_node_type(tally *sums, size_t type)

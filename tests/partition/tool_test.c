@@ -41,13 +41,13 @@ TEST(ten_nodes_keep_their_ids_and_their_rows)
         perch_dataset *dataset = open_dataset(folder);
         const uint8_t *owners = dataset->nodes[0].owners.view.data;
         for (size_t part = 0; part < 2; part++) {
-            stored_array piece = array_named(&dataset->nodes[0].tables, "x")->pieces[part];
-            assert_ok(array_open(&piece, ERR));
-            assert_in_range(piece.view.shape[0], 4, 6);
+            stored_array slice = array_named(&dataset->nodes[0].tables, "x")->slices[part];
+            assert_ok(array_open(&slice, ERR));
+            assert_in_range(slice.view.shape[0], 4, 6);
             for (size_t v = 0, row = 0; v < 10; v++)
                 if (owners[v] == part)
-                    assert_int_equal(((const float *)piece.view.data)[2 * row++], v);
-            array_unmap(&piece);
+                    assert_int_equal(((const float *)slice.view.data)[2 * row++], v);
+            array_unmap(&slice);
         }
         perch_dataset_close(dataset);
     }

@@ -45,8 +45,8 @@ static const double *values_of(const stored_array *array)
     double *values =
         test_memory((size_t)(array->view.shape[0] * array_width(&array->view)) + 1, sizeof *values);
     double *end = values;
-    for (size_t part = 0; part < (array->pieces ? imported()->part_count : 1); part++)
-        append_values(array->pieces ? array->pieces[part] : *array, &end);
+    for (size_t part = 0; part < (array->slices ? imported()->part_count : 1); part++)
+        append_values(array->slices ? array->slices[part] : *array, &end);
     return values;
 }
 

@@ -2,11 +2,11 @@
 #include "dataset/import/splits/splits.h"
 
 #include "base/checked.h"
+#include "base/mix.h"
 #include "base/names.h"
 #include "base/number.h"
 #include "base/observer.h"
 #include "base/pages.h"
-#include "kernels/draw.h"
 
 #include <inttypes.h>
 #include <math.h>

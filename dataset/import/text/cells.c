@@ -230,10 +230,10 @@ size_t whole_lines(const char *text, size_t length)
 
 int64_t count_lines(const char *text, size_t length)
 {
-    enum { STRETCH = 240 }; /* a count that fits a byte lets the loop be vectorised */
+    enum { RUN = 240 }; /* a count that fits a byte lets the loop be vectorised */
     int64_t lines = 0;
-    for (size_t start = 0; start < length; start += STRETCH) {
-        const size_t end = MIN(start + STRETCH, length);
+    for (size_t start = 0; start < length; start += RUN) {
+        const size_t end = MIN(start + RUN, length);
         uint8_t found = 0;
         for (size_t i = start; i < end; i++)
             found += (uint8_t)((text[i] == '\n') | ((text[i] == '\r') & (text[i + 1] != '\n')));

@@ -118,7 +118,7 @@ static int gpu_at(const machine_spec *spec, const xml_element *element, const ch
                                                                 : NONE;
 }
 
-/* Counts in `dangling` a link that leads to no other part of the file. */
+/* Counts in `dangling` a link that leads to no other component of the file. */
 static perch_status read_link(machine_spec *spec, const xml_element *link, int gpu,
                               size_t *dangling, perch_error *err)
 {

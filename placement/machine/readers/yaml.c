@@ -1,4 +1,4 @@
-/* The parts in a YAML description. A key that is absent leaves the spec as it is, which is all
+/* The components in a YAML description. A key that is absent leaves the spec as it is, which is all
  * that extending another file takes. */
 #include "placement/machine/readers/yaml.h"
 

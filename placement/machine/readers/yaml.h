@@ -18,7 +18,7 @@ static inline perch_status read_int(const doc_node *node, int least, int most, i
     return PERCH_OK;
 }
 
-/* Reads `nvswitch`, `links`, `lane_bandwidth` and `sockets`, once the parts are known. */
+/* Reads `nvswitch`, `links`, `lane_bandwidth` and `sockets`, once the components are known. */
 perch_status read_yaml_links(machine_spec *spec, const doc_node *root, perch_error *err);
 
 #endif

@@ -1,4 +1,5 @@
-/* The links in a YAML description, other than PCIe and memory links, which belong to their parts.
+/* The links in a YAML description, other than PCIe and memory links, which belong to their
+ * components.
  */
 #include "placement/machine/readers/yaml.h"
 
@@ -6,7 +7,7 @@
 
 /* What `between` names. A GPU's index is its number; a node's is its place in the spec. */
 typedef struct link_end {
-    part_kind kind;
+    component_kind kind;
     size_t index;
 } link_end;
 
@@ -26,14 +27,14 @@ static perch_status read_end(const machine_spec *spec, const doc_node *node, lin
     TRY(doc_text(node, &name, err));
     uint64_t number;
     if (same_text(name, "fabric"))
-        *out = (link_end){PART_FABRIC, 0};
+        *out = (link_end){COMPONENT_FABRIC, 0};
     else if (is_numbered(name, "gpu", spec->gpu_count, &number))
-        *out = (link_end){PART_GPU, number};
+        *out = (link_end){COMPONENT_GPU, number};
     else if (is_numbered(name, "numa", CPU_SETSIZE, &number) &&
              spec_find_node(spec, (int)number) != NONE)
-        *out = (link_end){PART_NUMA, spec_find_node(spec, (int)number)};
+        *out = (link_end){COMPONENT_NUMA, spec_find_node(spec, (int)number)};
     else if (same_text(name, "numa0") && spec->node_count == 0)
-        *out = (link_end){PART_NUMA, 0};
+        *out = (link_end){COMPONENT_NUMA, 0};
     else
         return doc_refuse(node, "parts that this machine has, such as gpu0, numa0 or fabric", err);
     return PERCH_OK;
@@ -65,13 +66,13 @@ static size_t node_of_gpu(const machine_spec *spec, size_t gpu)
 static perch_status read_gpu_link(machine_spec *spec, const doc_node *entry, link_end a, link_end b,
                                   perch_error *err)
 {
-    const link_end gpu = a.kind == PART_GPU ? a : b;
-    const link_end other = a.kind == PART_GPU ? b : a;
-    if (gpu.kind != PART_GPU)
+    const link_end gpu = a.kind == COMPONENT_GPU ? a : b;
+    const link_end other = a.kind == COMPONENT_GPU ? b : a;
+    if (gpu.kind != COMPONENT_GPU)
         return fail(err, PERCH_EINVAL, "%s: a link needs a GPU at one end", entry->place);
-    if (other.kind == PART_GPU)
+    if (other.kind == COMPONENT_GPU)
         return read_bond(entry, spec_peers(spec, gpu.index, other.index), err);
-    if (other.kind == PART_FABRIC)
+    if (other.kind == COMPONENT_FABRIC)
         return read_bond(entry, &spec->gpus[gpu.index].to_fabric, err);
     if (other.index != node_of_gpu(spec, gpu.index))
         return fail(err, PERCH_EINVAL, "%s: gpu%zu can be linked to no NUMA node but its own",
@@ -82,7 +83,7 @@ static perch_status read_gpu_link(machine_spec *spec, const doc_node *entry, lin
 static perch_status read_socket(machine_spec *spec, const doc_node *entry, link_end a, link_end b,
                                 perch_error *err)
 {
-    if (a.kind != PART_NUMA || b.kind != PART_NUMA)
+    if (a.kind != COMPONENT_NUMA || b.kind != COMPONENT_NUMA)
         return fail(err, PERCH_EINVAL, "%s: a socket link joins NUMA nodes", entry->place);
     const doc_node *bandwidth;
     TRY(doc_require(entry, "bandwidth", &bandwidth, err));
@@ -90,7 +91,7 @@ static perch_status read_socket(machine_spec *spec, const doc_node *entry, link_
                        &spec->sockets[MIN(a.index, b.index)][MAX(a.index, b.index)], err);
 }
 
-/* An entry joins every two of the parts that it is `between`. */
+/* An entry joins every two of the components that it is `between`. */
 static perch_status read_entry(machine_spec *spec, const doc_node *entry, pair_reader read_pair,
                                perch_error *err)
 {

@@ -127,7 +127,7 @@ TEST(shipped_machines_are_as_sold)
         const machine_gpu *last = &host->gpus[host->gpu_count - 1];
         assert_int_equal(host->hosts, shipped[i].hosts);
         assert_near(last->bytes.value, shipped[i].gpu_gibibytes * GIB, 0);
-        assert_int_equal(host->parts[last->part].numa, host->node_count - 1);
+        assert_int_equal(host->components[last->component].numa, host->node_count - 1);
         assert_string_equal(cliques_of(host), shipped[i].cliques);
         assert_routes_are_sound(host);
         assert_round_trip(host);

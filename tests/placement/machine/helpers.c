@@ -39,9 +39,9 @@ const char *cliques_of(const machine *host)
 static size_t part_named(const machine *host, const char *name)
 {
     size_t index = 0;
-    while (index < host->part_count && !same_text(host->parts[index].name, name))
+    while (index < host->component_count && !same_text(host->components[index].name, name))
         index++;
-    assert_true(index < host->part_count);
+    assert_true(index < host->component_count);
     return index;
 }
 
@@ -56,7 +56,7 @@ const char *path_between(const machine *host, const char *from, const char *to)
     const char *path = from;
     for (size_t i = 0; i < way.step_count; i++) {
         const size_t next = host->links[way.steps[i].link].ends[!way.steps[i].backward];
-        path = text_of("%s %s", path, host->parts[next].name);
+        path = text_of("%s %s", path, host->components[next].name);
     }
     return path;
 }
@@ -71,10 +71,11 @@ bool has_note(const machine *host, const char *words)
 
 static bool may_pass(const machine *host, size_t through, size_t from, size_t to)
 {
-    if (host->parts[from].kind == PART_FABRIC || host->parts[to].kind == PART_FABRIC)
+    if (host->components[from].kind == COMPONENT_FABRIC ||
+        host->components[to].kind == COMPONENT_FABRIC)
         return true;
     for (const machine_gpu *gpu = host->gpus; gpu < host->gpus + host->gpu_count; gpu++)
-        if (gpu->part == through)
+        if (gpu->component == through)
             return gpu->memory == from || gpu->memory == to;
     return true;
 }
@@ -96,8 +97,8 @@ static void assert_route_is_sound(const machine *host, size_t from, size_t to)
 
 void assert_routes_are_sound(const machine *host)
 {
-    for (size_t from = 0; from < host->part_count; from++)
-        for (size_t to = 0; to < host->part_count; to++)
+    for (size_t from = 0; from < host->component_count; from++)
+        for (size_t to = 0; to < host->component_count; to++)
             assert_route_is_sound(host, from, to);
 }
 

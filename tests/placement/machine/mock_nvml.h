@@ -23,7 +23,7 @@ typedef struct mock_state {
 
 #pragma GCC visibility push(default)
 extern mock_state mock_nvml;
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments are parts of a declarator */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments are components of a declarator */
 #define DECLARE(name, parameters) int name parameters;
 NVML_FUNCTIONS(DECLARE)
 #undef DECLARE

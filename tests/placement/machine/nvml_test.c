@@ -32,7 +32,7 @@ TEST(gpus_are_joined_by_address_not_by_index)
         .devices = {{0x1a, false, "2-2"}, {2, false, "3"}, {1, false, "00"}, {3, false, "1ccc"}}});
     assert_string_equal(cliques_of(host), "[[0,3],[1,2]]");
     assert_string_equal(host->gpus[3].model, "Mock 26");
-    assert_int_equal(host->parts[host->gpus[3].part].numa, 1);
+    assert_int_equal(host->components[host->gpus[3].component].numa, 1);
     assert_near(host->gpus[3].bytes.value, 26.0 * GIB, 0);
     assert_near(route_between(host, "gpu0", "gpu3").bandwidth, 40e9, 0);
     assert_near(route_between(host, "numa0", "gpu2").bandwidth, 60e9, 0);
@@ -64,7 +64,8 @@ TEST(discovery_finds_the_fabric)
     assert_ok(machine_discover(NULL, &host, ERR));
     const int first = machine_find_gpu(host, "abcd:01:00.0");
     assert_true(first >= 0);
-    const route way = machine_route(host, host->gpus[first].part, host->gpus[first + 1].part);
+    const route way =
+        machine_route(host, host->gpus[first].component, host->gpus[first + 1].component);
     assert_int_equal(way.step_count, 2);
     assert_near(way.bandwidth, 60e9, 0);
     machine_free(host);

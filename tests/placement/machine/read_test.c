@@ -101,7 +101,7 @@ TEST(a_gpus_node_settles_that_of_its_switch)
 {
     write_text("base.yaml", "{switches: 1, gpus: {count: 1, switch: 0}, nics: [{switch: 0}]}");
     machine *host = machine_from("{extends: base.yaml, numa: 2, gpus: {numa: 1}}");
-    assert_int_equal(host->parts[host->nics[0].part].numa, 1);
+    assert_int_equal(host->components[host->nics[0].component].numa, 1);
     machine_free(host);
 }
 

@@ -4,8 +4,8 @@
 
 #include "base/checked.h"
 #include "base/workers.h"
-#include "placement/machine/share.h"
-#include "placement/site.h"
+#include "placement/machine/host_share.h"
+#include "placement/resources.h"
 #include "runtime/tools/probe.h"
 
 #include <stdlib.h>
@@ -98,11 +98,12 @@ TEST(each_launcher_is_understood)
 TEST(rivals_divide_the_gpus_that_all_of_them_use)
 {
     machine *host;
-    site place;
+    resources place;
     assert_ok(machine_read(MACHINE("dgx-a100"), &host, ERR));
-    assert_ok(site_init(&place, host, &(site_request){.use_gpus = true, .rivals = 2}, NULL, ERR));
+    assert_ok(resources_init(&place, host, &(resources_request){.use_gpus = true, .rivals = 2},
+                             NULL, ERR));
     assert_near((double)place.memories[0].capacity, (double)host->gpus[0].free_bytes / 4, 1);
-    site_free(&place);
+    resources_free(&place);
     machine_free(host);
 }
 

@@ -40,9 +40,9 @@ static json_int_t expected_weight(const json_t *expected, json_int_t a, json_int
 
 static json_int_t weight_of(const machine *host, size_t a, size_t b, const json_t *expected)
 {
-    const route way = machine_route(host, host->gpus[a].part, host->gpus[b].part);
+    const route way = machine_route(host, host->gpus[a].component, host->gpus[b].component);
     const machine_link *link = &host->links[way.steps[0].link];
-    if (link->kind == LINK_PCIE || host->parts[link->ends[1]].kind == PART_NUMA)
+    if (link->kind == LINK_PCIE || host->components[link->ends[1]].kind == COMPONENT_NUMA)
         return 0;
     const bool xgmi = same_text(json_text_at(expected, "link_kind"), "xgmi");
     assert_int_equal(link->kind, xgmi ? LINK_XGMI : LINK_NVLINK);

@@ -1,8 +1,8 @@
-#include "placement/usage.h"
+#include "placement/memory_usage.h"
 
 #include "base/bitset.h"
 #include "base/checked.h"
-#include "placement/access.h"
+#include "placement/read_price.h"
 
 /* A bit per row, and a running count per word of bits. */
 static uint64_t directory_bytes(const row_source *source)
@@ -11,8 +11,8 @@ static uint64_t directory_bytes(const row_source *source)
 }
 
 /* What keeping some of a source takes in each of its memories, beyond the rows. */
-static uint64_t replica_index_bytes(const site *place, const replica *copy,
-                                    const row_source *source, held_share held)
+static uint64_t replica_index_bytes(const resources *usable, const replica *copy,
+                                    const row_source *source, held_rows held)
 {
     if (held.items == 0)
         return 0;
@@ -22,8 +22,8 @@ static uint64_t replica_index_bytes(const site *place, const replica *copy,
         (held.items < source->items || source->ids ? directory_bytes(source) : 0);
     /* Each GPU has the whole directory, a whole number of rows, and blocks that ranks can share. */
     const uint64_t arrays = source->table ? 1 : MOST_LIST_ARRAYS;
-    if (place->memories[copy->memories[0]].kind == MEMORY_GPU)
-        return bytes + arrays * place->gpu_block_bytes +
+    if (usable->memories[copy->memories[0]].kind == MEMORY_GPU)
+        return bytes + arrays * usable->gpu_block_bytes +
                (copy->memory_count > 1 ? source->row_bytes : 0);
     return divide_up(bytes, copy->memory_count);
 }
@@ -35,10 +35,10 @@ static void count_replicas(const coverage *covered, usage *out)
     for (const replica *copy = covered->replicas; copy < covered->replicas + covered->replica_count;
          copy++)
         for (size_t source = 0; source < work->source_count; source++) {
-            const held_share held = coverage_held(covered, copy, source);
+            const held_rows held = coverage_held(covered, copy, source);
             const uint64_t bytes = divide_up(held.bytes, copy->memory_count);
             const uint64_t index =
-                replica_index_bytes(shared->place, copy, &work->sources[source], held);
+                replica_index_bytes(shared->usable, copy, &work->sources[source], held);
             for (size_t i = 0; i < copy->memory_count; i++) {
                 memory_usage *used = &out->memories[copy->memories[i]];
                 used->rows += bytes;
@@ -57,18 +57,18 @@ typedef struct whole_copies {
 
 static whole_copies whole_copies_of(const coverage *covered, const row_class *group)
 {
-    const site *place = covered->subject->shared->place;
+    const resources *usable = covered->subject->shared->usable;
     whole_copies found = {0};
     for (size_t i = 0; i < covered->replica_count; i++) {
         const replica *copy = &covered->replicas[i];
         if (replica_rule_for(copy, group) < 0)
             continue;
         const size_t first = copy->memories[0];
-        const memory_kind kind = place->memories[first].kind;
+        const memory_kind kind = usable->memories[first].kind;
         found.on_host |= kind != MEMORY_GPU;
         found.on_host_for_gpus |= kind != MEMORY_GPU && memory_kinds[kind].gpus_read_in_place;
-        if (first < place->gpu_count && reaches_all_of(place, first, copy))
-            found.cliques |= UINT64_C(1) << place->host->gpus[first].clique;
+        if (first < usable->gpu_count && reaches_all_of(usable, first, copy))
+            found.cliques |= UINT64_C(1) << usable->host->gpus[first].clique;
     }
     return found;
 }
@@ -76,11 +76,11 @@ static whole_copies whole_copies_of(const coverage *covered, const row_class *gr
 /* The cliques of the GPUs that read lists, or else tables. */
 static uint64_t reading_cliques(const plan *subject, bool lists)
 {
-    const site *place = subject->shared->place;
+    const resources *usable = subject->shared->usable;
     uint64_t cliques = 0;
-    for (size_t gpu = 0; gpu < place->gpu_count; gpu++)
+    for (size_t gpu = 0; gpu < usable->gpu_count; gpu++)
         if (gpu_reads(subject, subject->pipeline.sample_on, gpu, lists))
-            cliques |= UINT64_C(1) << place->host->gpus[gpu].clique;
+            cliques |= UINT64_C(1) << usable->host->gpus[gpu].clique;
     return cliques;
 }
 
@@ -158,39 +158,39 @@ static uint64_t gpu_index_bytes(const workload *work)
 
 /* Memory that no rule places lands wherever its thread runs, so it is counted on every node in
  * proportion to the node's capacity. */
-static uint64_t node_share(const site *place, size_t node, uint64_t bytes)
+static uint64_t node_share(const resources *usable, size_t node, uint64_t bytes)
 {
-    if (place->host->node_count == 1 || place->host_budget == 0)
+    if (usable->host->node_count == 1 || usable->host_budget == 0)
         return node == 0 ? bytes : 0;
-    const double share = (double)place->memories[site_host_memory(place, node)].capacity /
-                         (double)place->host_budget;
+    const double share = (double)usable->memories[resources_host_memory(usable, node)].capacity /
+                         (double)usable->host_budget;
     return (uint64_t)(share * (double)MIN(bytes, INT64_MAX)) + (share > 0);
 }
 
 static void count_overheads(const plan *subject, usage *out)
 {
-    const site *place = subject->shared->place;
+    const resources *usable = subject->shared->usable;
     const workload *work = subject->shared->work;
-    uint64_t indexes = place->ranks * work->owner_map_bytes;
+    uint64_t indexes = usable->ranks * work->owner_map_bytes;
     for (size_t source = 0; source < work->source_count; source++)
         if (!work->sources[source].table && out->homes[source] == HOME_READ)
             indexes += (uint64_t)work->sources[source].rows * sizeof(int64_t);
-    for (size_t gpu = 0; gpu < place->gpu_count; gpu++) {
+    for (size_t gpu = 0; gpu < usable->gpu_count; gpu++) {
         out->memories[gpu].index += gpu_index_bytes(work);
         out->memories[gpu].buffers = MIN(plan_gpu_buffer_bytes(subject, gpu), INT64_MAX);
     }
-    for (size_t node = 0; node < place->host->node_count; node++) {
-        memory_usage *used = &out->memories[site_host_memory(place, node)];
-        used->index += indexes ? node_share(place, node, indexes) : 0;
+    for (size_t node = 0; node < usable->host->node_count; node++) {
+        memory_usage *used = &out->memories[resources_host_memory(usable, node)];
+        used->index += indexes ? node_share(usable, node, indexes) : 0;
         used->buffers = node_share(
-            place, node, MIN(plan_host_buffer_bytes(subject, out->gpus_need_help), INT64_MAX));
+            usable, node, MIN(plan_host_buffer_bytes(subject, out->gpus_need_help), INT64_MAX));
     }
 }
 
-uint64_t usage_on_host(const site *place, const usage *used)
+uint64_t usage_on_host(const resources *usable, const usage *used)
 {
     uint64_t total = used->mapped;
-    for (size_t i = place->gpu_count; i < place->memory_count; i++)
+    for (size_t i = usable->gpu_count; i < usable->memory_count; i++)
         total += usage_total(used->memories[i]);
     return total;
 }
@@ -198,7 +198,7 @@ uint64_t usage_on_host(const site *place, const usage *used)
 /* Lists come before tables among the sources, and gain the most from a mapping. */
 static void choose_mappings(const plan *subject, usage *out)
 {
-    const site *place = subject->shared->place;
+    const resources *usable = subject->shared->usable;
     const workload *work = subject->shared->work;
     const file_access wanted = subject->pipeline.files;
     for (size_t i = 0; i < work->source_count && wanted != FILES_READ; i++) {
@@ -206,7 +206,7 @@ static void choose_mappings(const plan *subject, usage *out)
         const uint64_t bytes =
             source->table ? source_bytes(source) : (uint64_t)source->entries * source->entry_bytes;
         if (out->homes[i] == HOME_READ &&
-            (wanted == FILES_MAP || usage_on_host(place, out) + bytes <= place->host_budget)) {
+            (wanted == FILES_MAP || usage_on_host(usable, out) + bytes <= usable->host_budget)) {
             out->homes[i] = HOME_MAPPED;
             out->mapped += bytes;
         }
@@ -217,7 +217,7 @@ perch_status usage_of(coverage *covered, usage *out, perch_error *err)
 {
     const planner *shared = covered->subject->shared;
     *out = (usage){
-        .memories = arena_alloc(&covered->pool, shared->place->memory_count, sizeof(memory_usage)),
+        .memories = arena_alloc(&covered->pool, shared->usable->memory_count, sizeof(memory_usage)),
         .homes = arena_alloc(&covered->pool, shared->work->source_count, sizeof(home_access)),
     };
     if (!out->memories || !out->homes)
@@ -231,13 +231,13 @@ perch_status usage_of(coverage *covered, usage *out, perch_error *err)
     return PERCH_OK;
 }
 
-uint64_t usage_against(const site *place, const usage *used, size_t memory_index)
+uint64_t usage_against(const resources *usable, const usage *used, size_t memory_index)
 {
-    const memory *asked = &place->memories[memory_index];
+    const memory *asked = &usable->memories[memory_index];
     if (asked->kind == MEMORY_GPU)
         return usage_total(used->memories[memory_index]);
     uint64_t total = 0;
     for (memory_kind kind = MEMORY_HOST; kind < MEMORY_KINDS; kind++)
-        total += usage_total(used->memories[site_node_memory(place, kind, asked->index)]);
+        total += usage_total(used->memories[resources_node_memory(usable, kind, asked->index)]);
     return total;
 }

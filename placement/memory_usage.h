@@ -1,6 +1,6 @@
 /* How full a plan makes each memory. */
-#ifndef PERCH_PLACEMENT_USAGE_H
-#define PERCH_PLACEMENT_USAGE_H
+#ifndef PERCH_PLACEMENT_MEMORY_USAGE_H
+#define PERCH_PLACEMENT_MEMORY_USAGE_H
 
 #include "placement/coverage.h"
 
@@ -49,9 +49,9 @@ static inline uint64_t usage_total(memory_usage used)
 double share_in_memory(const coverage *covered, size_t source);
 
 /* What counts against a memory's capacity: on a NUMA node, all its memories together. */
-uint64_t usage_against(const site *place, const usage *used, size_t memory_index);
+uint64_t usage_against(const resources *usable, const usage *used, size_t memory_index);
 
 /* What counts against budget.host: every node, and mapped files. */
-uint64_t usage_on_host(const site *place, const usage *used);
+uint64_t usage_on_host(const resources *usable, const usage *used);
 
 #endif

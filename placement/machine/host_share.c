@@ -1,4 +1,4 @@
-#include "placement/machine/share.h"
+#include "placement/machine/host_share.h"
 
 #include "base/checked.h"
 #include "base/names.h"

@@ -1,6 +1,6 @@
-#include "placement/curve.h"
+#include "placement/hit_curve.h"
 
-#include "placement/rows.h"
+#include "placement/row_set.h"
 
 double curve_share(int point)
 {
@@ -12,9 +12,9 @@ static perch_status weighed_reads(const row_set *rows, double *total, perch_erro
 {
     *total = 0;
     for (size_t i = 0; i < rows->count; i++) {
-        const row_source *source = ranking_source(rows->parts[i].order);
+        const row_source *source = ranking_source(rows->ranges[i].order);
         double reads;
-        TRY(stretch_reads(rows->parts[i], &reads, err));
+        TRY(range_reads(rows->ranges[i], &reads, err));
         *total += reads * (source->table ? (double)source->row_bytes : 1);
     }
     return PERCH_OK;

@@ -1,6 +1,6 @@
 /* The hit rate of a static cache against its size. */
-#ifndef PERCH_PLACEMENT_CURVE_H
-#define PERCH_PLACEMENT_CURVE_H
+#ifndef PERCH_PLACEMENT_HIT_CURVE_H
+#define PERCH_PLACEMENT_HIT_CURVE_H
 
 #include "base/json.h"
 #include "placement/ranking.h"

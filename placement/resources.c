@@ -1,4 +1,4 @@
-#include "placement/site.h"
+#include "placement/resources.h"
 
 #include "base/checked.h"
 #include "base/observer.h"
@@ -9,16 +9,16 @@ const memory_traits memory_kinds[MEMORY_KINDS] = {
     [MEMORY_PINNED] = {"pinned", .gpus_read_in_place = true},
 };
 
-size_t site_gpu_node(const site *place, size_t gpu)
+size_t resources_gpu_node(const resources *usable, size_t gpu)
 {
-    const machine *host = place->host;
-    const int node = host->parts[host->gpus[gpu].part].numa;
+    const machine *host = usable->host;
+    const int node = host->components[host->gpus[gpu].component].numa;
     return node >= 0 ? (size_t)node : gpu * host->node_count / host->gpu_count;
 }
 
-size_t site_current_node(const site *place)
+size_t resources_current_node(const resources *usable)
 {
-    const machine *host = place->host;
+    const machine *host = usable->host;
     const int cpu = host->node_count > 1 ? sched_getcpu() : -1;
     for (size_t node = 0; cpu >= 0 && node < host->node_count; node++)
         if (CPU_ISSET(cpu, &host->nodes[node].cpus))
@@ -26,36 +26,37 @@ size_t site_current_node(const site *place)
     return 0;
 }
 
-static size_t reader_part(const site *place, size_t reader)
+static size_t reader_component(const resources *usable, size_t reader)
 {
-    return reader < place->gpu_count ? place->host->gpus[reader].part
-                                     : place->host->nodes[reader - place->gpu_count].part;
+    return reader < usable->gpu_count ? usable->host->gpus[reader].component
+                                      : usable->host->nodes[reader - usable->gpu_count].component;
 }
 
-double site_nic_distance(const site *place, size_t reader, size_t nic)
+double resources_nic_distance(const resources *usable, size_t reader, size_t nic)
 {
-    const machine_nic *card = &place->host->nics[nic];
-    const route path = machine_route(place->host, card->part, reader_part(place, reader));
+    const machine_nic *card = &usable->host->nics[nic];
+    const route path =
+        machine_route(usable->host, card->component, reader_component(usable, reader));
     double distance = 1 / (1 + card->bandwidth.value / 1e9);
     for (size_t i = 0; i < path.step_count; i++)
         distance +=
-            place->host->links[path.steps[i].link].kind == LINK_SOCKET ? ROUTE_MAX_STEPS : 1;
+            usable->host->links[path.steps[i].link].kind == LINK_SOCKET ? ROUTE_MAX_STEPS : 1;
     return distance;
 }
 
-void site_nics_for(const site *place, size_t reader, size_t turn, size_t *order)
+void resources_nics_for(const resources *usable, size_t reader, size_t turn, size_t *order)
 {
-    const size_t count = place->host->nic_count;
+    const size_t count = usable->host->nic_count;
     size_t nearest = 0;
     for (size_t nic = 0; nic < count; nic++) {
-        const double distance = site_nic_distance(place, reader, nic);
+        const double distance = resources_nic_distance(usable, reader, nic);
         size_t at = nic;
-        for (; at > 0 && site_nic_distance(place, reader, order[at - 1]) > distance; at--)
+        for (; at > 0 && resources_nic_distance(usable, reader, order[at - 1]) > distance; at--)
             order[at] = order[at - 1];
         order[at] = nic;
     }
-    while (nearest < count && site_nic_distance(place, reader, order[nearest]) <=
-                                  site_nic_distance(place, reader, order[0]))
+    while (nearest < count && resources_nic_distance(usable, reader, order[nearest]) <=
+                                  resources_nic_distance(usable, reader, order[0]))
         nearest++;
     if (nearest > 0) {
         const size_t first = order[0];
@@ -84,88 +85,90 @@ static void warn_if_cut(const perch_observer *observer, const char *key, const a
 
 /* A process that uses one GPU is taken to have it to itself. Rivals that use several, use the same.
  */
-static void add_gpus(site *place, const site_request *request, const perch_observer *observer)
+static void add_gpus(resources *usable, const resources_request *request,
+                     const perch_observer *observer)
 {
     const amount *budget = request->gpu_budget;
     const double usual_share =
-        (1 - GPU_ROOM_FOR_MODEL) / (double)(place->gpu_count > 1 ? request->rivals + 1 : 1);
+        (1 - GPU_ROOM_FOR_MODEL) / (double)(usable->gpu_count > 1 ? request->rivals + 1 : 1);
     uint64_t least = UINT64_MAX;
-    for (size_t i = 0; i < place->gpu_count; i++) {
-        const machine_gpu *gpu = &place->host->gpus[i];
+    for (size_t i = 0; i < usable->gpu_count; i++) {
+        const machine_gpu *gpu = &usable->host->gpus[i];
         const uint64_t capacity = budget_within(budget, gpu->free_bytes,
                                                 gpu->bytes.origin == ORIGIN_ASSUMED, usual_share);
-        place->memories[i] =
-            (memory){arena_printf(&place->pool, "gpu%zu", i), MEMORY_GPU, i, gpu->memory, capacity};
+        usable->memories[i] = (memory){arena_printf(&usable->pool, "gpu%zu", i), MEMORY_GPU, i,
+                                       gpu->memory, capacity};
         least = MIN(least, capacity);
     }
     warn_if_cut(observer, "budget.gpu", budget, least);
 }
 
-static void add_nodes(site *place, const site_request *request, const perch_observer *observer)
+static void add_nodes(resources *usable, const resources_request *request,
+                      const perch_observer *observer)
 {
     const amount *budget = request->host_budget;
     const double usual_share = (1 - HOST_ROOM_FOR_MODEL) / (double)(request->rivals + 1);
-    const machine *host = place->host;
+    const machine *host = usable->host;
     double all_free = 0;
     bool assumed = false;
     for (size_t i = 0; i < host->node_count; i++) {
         all_free += (double)host->nodes[i].free_bytes;
         assumed |= !host->live && host->nodes[i].bytes.origin == ORIGIN_ASSUMED;
     }
-    place->host_budget = budget_within(budget, host->free_bytes, assumed, usual_share);
-    place->host_budget_is_default = !budget;
-    warn_if_cut(observer, "budget.host", budget, place->host_budget);
+    usable->host_budget = budget_within(budget, host->free_bytes, assumed, usual_share);
+    usable->host_budget_is_default = !budget;
+    warn_if_cut(observer, "budget.host", budget, usable->host_budget);
     for (size_t i = 0; i < host->node_count; i++) {
         const numa_node *node = &host->nodes[i];
         const double share = all_free > 0 ? (double)node->free_bytes / all_free : 0;
-        const uint64_t capacity = (uint64_t)(share * (double)place->host_budget);
+        const uint64_t capacity = (uint64_t)(share * (double)usable->host_budget);
         for (memory_kind kind = MEMORY_HOST; kind < MEMORY_KINDS; kind++) {
             const char *name =
-                arena_printf(&place->pool, "%s%d", memory_kinds[kind].name, node->id);
-            place->memories[site_node_memory(place, kind, i)] =
+                arena_printf(&usable->pool, "%s%d", memory_kinds[kind].name, node->id);
+            usable->memories[resources_node_memory(usable, kind, i)] =
                 (memory){name, kind, i, node->memory, capacity};
         }
     }
 }
 
 /* Each thread goes to the node whose CPUs are then the least crowded. */
-static void place_threads(site *place, size_t *placed)
+static void place_threads(resources *usable, size_t *placed)
 {
-    const numa_node *nodes = place->host->nodes;
-    for (size_t thread = 0; thread < place->threads; thread++) {
+    const numa_node *nodes = usable->host->nodes;
+    for (size_t thread = 0; thread < usable->threads; thread++) {
         size_t best = 0;
-        for (size_t i = 1; i < place->host->node_count; i++)
+        for (size_t i = 1; i < usable->host->node_count; i++)
             if (nodes[best].cpu_count == 0 || placed[i] * (size_t)nodes[best].cpu_count <
                                                   placed[best] * (size_t)nodes[i].cpu_count)
                 best = i;
-        place->thread_nodes[thread] = best;
+        usable->thread_nodes[thread] = best;
         placed[best]++;
     }
 }
 
-static void find_routes(site *place)
+static void find_routes(resources *usable)
 {
-    const machine *host = place->host;
-    for (size_t from = 0; from < place->memory_count; from++)
-        for (size_t reader = 0; reader < site_reader_count(place); reader++)
-            place->routes[from * site_reader_count(place) + reader] =
-                machine_route(host, place->memories[from].part, reader_part(place, reader));
+    const machine *host = usable->host;
+    for (size_t from = 0; from < usable->memory_count; from++)
+        for (size_t reader = 0; reader < resources_reader_count(usable); reader++)
+            usable->routes[from * resources_reader_count(usable) + reader] = machine_route(
+                host, usable->memories[from].component, reader_component(usable, reader));
 }
 
-perch_status site_init(site *out, const machine *host, const site_request *request,
-                       const perch_observer *observer, perch_error *err)
+perch_status resources_init(resources *out, const machine *host, const resources_request *request,
+                            const perch_observer *observer, perch_error *err)
 {
-    *out = (site){
+    *out = (resources){
         .host = host,
         .gpu_count = request->use_gpus ? host->gpu_count : 0,
         .ranks = MAX(request->ranks, 1),
         .threads = (size_t)(request->threads ? request->threads : host->cpu_count),
     };
-    out->memory_count = site_node_memory(out, MEMORY_KINDS, 0);
+    out->memory_count = resources_node_memory(out, MEMORY_KINDS, 0);
     out->memories = arena_alloc(&out->pool, out->memory_count, sizeof(memory));
     out->thread_nodes = arena_alloc(&out->pool, out->threads, sizeof(size_t));
     out->routes =
-        arena_alloc(&out->pool, out->memory_count * site_reader_count(out), sizeof(route));
+        arena_alloc(&out->pool, out->memory_count * resources_reader_count(out), sizeof(route));
     size_t *placed = arena_alloc(&out->pool, host->node_count, sizeof *placed);
     if (!out->memories || !out->thread_nodes || !out->routes || !placed)
         return fail_memory(err, "the machine's memories");
@@ -179,7 +182,7 @@ perch_status site_init(site *out, const machine *host, const site_request *reque
     return PERCH_OK;
 }
 
-void site_free(site *place)
+void resources_free(resources *usable)
 {
-    arena_free(&place->pool);
+    arena_free(&usable->pool);
 }

@@ -1,4 +1,4 @@
-#include "placement/rows.h"
+#include "placement/row_set.h"
 
 #include "base/checked.h"
 
@@ -10,7 +10,7 @@ perch_status rows_all(rankings *known, row_set *out, perch_error *err)
     for (size_t source = 0; source < out->count; source++) {
         ranking *natural;
         TRY(ranking_natural(known, source, &natural, err));
-        out->parts[source] = (stretch){natural, 0, natural->count};
+        out->ranges[source] = (ranked_range){natural, 0, natural->count};
     }
     return PERCH_OK;
 }
@@ -25,12 +25,12 @@ perch_status rows_ranked(rankings *known, const row_set *rows, const char *hotne
 {
     rows_copy(rows, out);
     for (size_t source = 0; source < rows->count; source++) {
-        const stretch range = rows->parts[source];
+        const ranked_range range = rows->ranges[source];
         if (range.begin == range.end)
             continue;
         ranking *order;
         TRY(ranking_by(known, range, hotness_name, ascending, &order, err));
-        out->parts[source] = (stretch){order, 0, order->count};
+        out->ranges[source] = (ranked_range){order, 0, order->count};
     }
     return PERCH_OK;
 }
@@ -38,15 +38,15 @@ perch_status rows_ranked(rankings *known, const row_set *rows, const char *hotne
 void rows_keep_kind(row_set *rows, bool tables)
 {
     for (size_t i = 0; i < rows->count; i++)
-        if ((ranking_source(rows->parts[i].order)->table != NULL) != tables)
-            rows->parts[i].end = rows->parts[i].begin;
+        if ((ranking_source(rows->ranges[i].order)->table != NULL) != tables)
+            rows->ranges[i].end = rows->ranges[i].begin;
 }
 
 int64_t rows_items(const row_set *rows)
 {
     int64_t items = 0;
     for (size_t i = 0; i < rows->count; i++)
-        items += rows->parts[i].end - rows->parts[i].begin;
+        items += rows->ranges[i].end - rows->ranges[i].begin;
     return items;
 }
 
@@ -54,8 +54,8 @@ int64_t rows_count(const row_set *rows)
 {
     int64_t count = 0;
     for (size_t i = 0; i < rows->count; i++) {
-        const row_source *source = ranking_source(rows->parts[i].order);
-        count += MIN(source->rows, (rows->parts[i].end - rows->parts[i].begin) * source->scale);
+        const row_source *source = ranking_source(rows->ranges[i].order);
+        count += MIN(source->rows, (rows->ranges[i].end - rows->ranges[i].begin) * source->scale);
     }
     return count;
 }
@@ -64,7 +64,7 @@ uint64_t rows_bytes(const row_set *rows)
 {
     uint64_t bytes = 0;
     for (size_t i = 0; i < rows->count; i++)
-        bytes += stretch_bytes(rows->parts[i]);
+        bytes += range_bytes(rows->ranges[i]);
     return bytes;
 }
 
@@ -73,14 +73,14 @@ perch_status rows_reads(const row_set *rows, double *total, perch_error *err)
     *total = 0;
     for (size_t i = 0; i < rows->count; i++) {
         double reads;
-        TRY(stretch_reads(rows->parts[i], &reads, err));
+        TRY(range_reads(rows->ranges[i], &reads, err));
         *total += reads;
     }
     return PERCH_OK;
 }
 
 /* The first rank in `range` whose key is above `key`, or at least `key` if not `inclusive`. */
-static int64_t rank_past(stretch range, uint64_t key, bool inclusive)
+static int64_t rank_past(ranked_range range, uint64_t key, bool inclusive)
 {
     while (range.begin < range.end) {
         const int64_t middle = range.begin + (range.end - range.begin) / 2;
@@ -102,7 +102,7 @@ static uint64_t key_of_item(const row_set *rows, int64_t items)
         const uint64_t middle = low + (high - low) / 2;
         int64_t within = 0;
         for (size_t i = 0; i < rows->count; i++)
-            within += rank_past(rows->parts[i], middle, true) - rows->parts[i].begin;
+            within += rank_past(rows->ranges[i], middle, true) - rows->ranges[i].begin;
         if (within >= items)
             high = middle;
         else
@@ -116,12 +116,12 @@ static void rows_prefix(const row_set *rows, int64_t items, row_set *out)
     const uint64_t last_key = key_of_item(rows, items);
     rows_copy(rows, out);
     for (size_t i = 0; i < rows->count; i++)
-        out->parts[i].end = rank_past(rows->parts[i], last_key, false);
+        out->ranges[i].end = rank_past(rows->ranges[i], last_key, false);
     int64_t ties = items - rows_items(out);
     for (size_t i = 0; i < rows->count; i++) {
         const int64_t taken =
-            MIN(ties, rank_past(rows->parts[i], last_key, true) - out->parts[i].end);
-        out->parts[i].end += taken;
+            MIN(ties, rank_past(rows->ranges[i], last_key, true) - out->ranges[i].end);
+        out->ranges[i].end += taken;
         ties -= taken;
     }
 }
@@ -130,7 +130,7 @@ void rows_after(const row_set *rows, const row_set *prefix, row_set *out)
 {
     rows_copy(rows, out);
     for (size_t i = 0; i < rows->count; i++)
-        out->parts[i].begin = prefix->parts[i].end;
+        out->ranges[i].begin = prefix->ranges[i].end;
 }
 
 perch_status rows_longest(const row_set *rows, prefix_test test, void *context, row_set *out,

@@ -1,21 +1,21 @@
 /* Row sets: ordered sets of rows and neighbour lists, which is what policies place.
  *
- * A set is one stretch of a ranking per source, merged by the rankings' keys, with ties going to
+ * A set is one range of a ranking per source, merged by the rankings' keys, with ties going to
  * the earlier source. So it is a few numbers however many rows it has, and splitting it is a
  * search. */
-#ifndef PERCH_PLACEMENT_ROWS_H
-#define PERCH_PLACEMENT_ROWS_H
+#ifndef PERCH_PLACEMENT_ROW_SET_H
+#define PERCH_PLACEMENT_ROW_SET_H
 
 #include "placement/ranking.h"
 
 typedef struct row_set {
-    size_t count;    /* the workload's sources */
-    stretch parts[]; /* by source; empty for a source that is not in the set */
+    size_t count;          /* the workload's sources */
+    ranked_range ranges[]; /* by source; empty for a source that is not in the set */
 } row_set;
 
 static inline size_t row_set_size(size_t sources)
 {
-    return sizeof(row_set) + sources * sizeof(stretch);
+    return sizeof(row_set) + sources * sizeof(ranked_range);
 }
 
 /* Every function that makes a set writes to room of row_set_size() that its caller provides. */

@@ -1,7 +1,7 @@
 /* What one read costs a reader, and so where it looks first. The stores and the cost model both
  * follow this order, which is why a plan's predictions hold when it runs. */
-#ifndef PERCH_PLACEMENT_ACCESS_H
-#define PERCH_PLACEMENT_ACCESS_H
+#ifndef PERCH_PLACEMENT_READ_PRICE_H
+#define PERCH_PLACEMENT_READ_PRICE_H
 
 #include "placement/coverage.h"
 
@@ -27,30 +27,32 @@ typedef struct price {
     } legs[2];
 } price;
 
-/* Readers are named as in site.h. */
-bool can_reach(const site *place, size_t reader, size_t memory_index);
+/* Readers are named as in resources.h. */
+bool can_reach(const resources *usable, size_t reader, size_t memory_index);
 
 /* A list may straddle the memories of a shard, so it is read only from one that is all in reach. */
-bool reaches_all_of(const site *place, size_t reader, const replica *copy);
+bool reaches_all_of(const resources *usable, size_t reader, const replica *copy);
 
-price price_from_memory(const site *place, size_t reader, size_t memory_index, read_kind kind);
+price price_from_memory(const resources *usable, size_t reader, size_t memory_index,
+                        read_kind kind);
 
 /* From a mapped file or the caller's array, whose page is on that NUMA node. */
-price price_in_place(const site *place, size_t reader, size_t node, read_kind kind);
+price price_in_place(const resources *usable, size_t reader, size_t node, read_kind kind);
 
 /* `storage` is the route from the files to the reader's NUMA node. */
-price price_from_storage(const site *place, size_t reader, const route *storage, read_kind kind);
+price price_from_storage(const resources *usable, size_t reader, const route *storage,
+                         read_kind kind);
 
 /* From another host. `nic` is the route from the reader's NIC to its NUMA node, or NULL if the
  * machine has none. Hosts are taken to be alike, so what the owner does is charged to this one. */
-price price_from_network(const site *place, size_t reader, const route *nic, read_kind kind,
+price price_from_network(const resources *usable, size_t reader, const route *nic, read_kind kind,
                          bool one_sided);
 
 /* What the host's ranks can bring in together, in bytes a second. */
-double network_bandwidth(const site *place);
+double network_bandwidth(const resources *usable);
 
 /* The host memory that a reader's CPU work is done in. */
-size_t nearest_host_memory(const site *place, size_t reader);
+size_t nearest_host_memory(const resources *usable, size_t reader);
 
 /* Writes the replicas that the reader can reach some of, the cheapest first, and for a GPU
  * those that it reads in place before the rest. `order` has room for all of the coverage's. Returns

@@ -1,7 +1,7 @@
 /* A process's share of this host, beside the others that its launcher started there. Ranks that
  * form a group need none of this: they ask one another. */
-#ifndef PERCH_PLACEMENT_MACHINE_SHARE_H
-#define PERCH_PLACEMENT_MACHINE_SHARE_H
+#ifndef PERCH_PLACEMENT_MACHINE_HOST_SHARE_H
+#define PERCH_PLACEMENT_MACHINE_HOST_SHARE_H
 
 #include "placement/machine/machine.h"
 
