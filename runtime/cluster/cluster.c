@@ -136,7 +136,7 @@ perch_status cluster_connect(cluster *peers, const job_settings *job, const near
         return PERCH_OK;
     }
     TRY(cluster_meet(peers, err));
-    const fabric_options fabric = {(uint8_t)job->traffic_class, (uint8_t)job->server_level,
+    const fabric_options fabric = {(uint8_t)job->traffic_class, (uint8_t)job->service_level,
                                    (uint16_t)MAX(job->partition_key, 0), !job->relaxed_ordering};
     const local_rank local = local_rank_of(&peers->all, peers->all.machines, peers->all.rank);
     const verbs_options options = {

@@ -55,17 +55,17 @@ static perch_status refuse_difference(const char *key, const json_t *first, cons
 
 static perch_status compare_with(json_t *first, const char *text, int32_t rank, perch_error *err)
 {
-    json_t *other = json_loads(text, 0, NULL);
-    perch_status status = first && other ? PERCH_OK : fail_memory(err, "comparing the ranks");
+    json_auto_t *other = json_loads(text, 0, NULL);
+    if (!first || !other)
+        return fail_memory(err, "comparing the ranks");
     const char *key;
     json_t *value;
     json_object_foreach(first, key, value)
     {
-        if (status == PERCH_OK && !json_equal(value, json_object_get(other, key)))
-            status = refuse_difference(key, value, json_object_get(other, key), rank, err);
+        if (!json_equal(value, json_object_get(other, key)))
+            return refuse_difference(key, value, json_object_get(other, key), rank, err);
     }
-    json_decref(other);
-    return status;
+    return PERCH_OK;
 }
 
 perch_status cluster_compare(cluster *peers, const job_settings *job, const perch_dataset *dataset,

@@ -42,8 +42,7 @@ static perch_status read_column(loading *job, const stored_array *column, int64_
     TRY(buffer_reserve(&job->raw, (uint64_t)entries * bytes + 1, "the graph's lists", err));
     if (job->nodes && column->dist)
         return read_rows(column, (row_choice){job->nodes + first, end - first}, job->raw.data, err);
-    return read_range(column, (uint64_t)stored_start(job, node_at(job, first)) * bytes,
-                      (size_t)entries * bytes, job->raw.data, err);
+    return read_range(column, stored_start(job, node_at(job, first)), entries, job->raw.data, err);
 }
 
 static perch_status take_sources(loading *job, int64_t first, int64_t end, perch_error *err)

@@ -110,7 +110,7 @@ static const job_key keys[] = {
     {"cluster.nic", NAME, FIELD(nic)},
     {"cluster.gid", INDEX, FIELD(gid), .most = UINT8_MAX},
     {"cluster.traffic_class", INDEX, FIELD(traffic_class), .most = UINT8_MAX},
-    {"cluster.service_level", INDEX, FIELD(server_level), .most = 15},
+    {"cluster.service_level", INDEX, FIELD(service_level), .most = 15},
     {"cluster.partition_key", PKEY, FIELD(partition_key)},
     {"cluster.relaxed_ordering", FLAG, FIELD(relaxed_ordering)},
     {"cluster.requests", CHOICE, FIELD(requests), .choices = request_carriers},

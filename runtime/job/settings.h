@@ -116,7 +116,7 @@ typedef struct job_settings {
     placed_text nic;
     int64_t gid; /* negative: not given */
     int64_t traffic_class;
-    int64_t server_level;
+    int64_t service_level;
     int64_t partition_key; /* negative: not given */
     bool relaxed_ordering;
     int requests; /* a request_carrier */

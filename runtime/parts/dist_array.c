@@ -225,13 +225,12 @@ static int64_t items_of(const dist_array *array, int64_t id)
     return array->lists ? array->lists->whole[id + 1] - array->lists->whole[id] : 1;
 }
 
-/* The node whose list has that entry. */
-static int64_t node_at(const dist_array *array, int64_t entry)
+int64_t list_with_entry(const int64_t *offsets, int64_t lists, int64_t entry)
 {
     int64_t low = 0;
-    for (int64_t high = array->index->count - 1; low < high;) {
+    for (int64_t high = lists - 1; low < high;) {
         const int64_t middle = low + (high - low) / 2;
-        if (array->lists->whole[middle + 1] > entry)
+        if (offsets[middle + 1] > entry)
             high = middle;
         else
             low = middle + 1;
@@ -239,17 +238,20 @@ static int64_t node_at(const dist_array *array, int64_t entry)
     return low;
 }
 
-perch_status read_range(const stored_array *array, uint64_t offset, size_t bytes, void *out,
+perch_status read_range(const stored_array *array, int64_t first, int64_t count, void *out,
                         perch_error *err)
 {
     const dist_array *divided = array->dist;
+    const extent whole = {first * array_row_bytes(array), count * array_row_bytes(array), out};
     if (!divided)
-        return read_extents(array, &(extent){offset, bytes, out}, bytes > 0, false, err);
+        return read_extents(array, &whole, whole.bytes > 0, false, err);
     run_round work;
     start_rounds(&work, divided, (row_choice){0}, out);
-    int64_t at = (int64_t)(offset / divided->item_bytes);
-    const int64_t end = at + (int64_t)(bytes / divided->item_bytes);
-    for (int64_t id = divided->lists ? node_at(divided, at) : at; at < end; id++) {
+    const int64_t end = first + count;
+    int64_t id = divided->lists
+                     ? list_with_entry(divided->lists->whole, divided->index->count, first)
+                     : first;
+    for (int64_t at = first; at < end; id++) {
         if (id >= divided->index->count)
             return refuse_changed_offsets(err);
         const int64_t skip = divided->lists ? at - divided->lists->whole[id] : 0;

@@ -17,9 +17,11 @@ typedef struct dist_array {
     size_t item_bytes;
 } dist_array;
 
-/* As array_read, of whole rows or entries. */
-perch_status read_range(const stored_array *array, uint64_t offset, size_t bytes, void *out,
+/* Copies `count` rows, or entries of lists, from `first`. */
+perch_status read_range(const stored_array *array, int64_t first, int64_t count, void *out,
                         perch_error *err);
+
+int64_t list_with_entry(const int64_t *offsets, int64_t lists, int64_t entry);
 
 typedef struct row_choice {
     const int64_t *ids; /* in range */

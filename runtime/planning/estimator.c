@@ -24,9 +24,8 @@ static perch_status read_sources(void *context, size_t relation, int64_t first, 
 {
     const trial_request *trials = &((const estimator *)context)->trials;
     const stored_array *sources = &trials->sampling->relations[relation].lists.sources;
-    const size_t bytes = array_row_bytes(sources);
     TRY(check_cancelled(trials->observer, err));
-    return read_range(sources, (uint64_t)first * bytes, (size_t)count * bytes, out, err);
+    return read_range(sources, first, count, out, err);
 }
 
 static int hash_text(const char *text, size_t bytes, void *key)
@@ -174,12 +173,11 @@ static perch_status fill_column(const scheme *sampling, value_column *column, pe
             values[i] = mix_unit(mix(mix(sampling->job->seed, column->type), (uint64_t)i));
         return PERCH_OK;
     }
-    const size_t bytes = array_row_bytes(column->table);
     for (int64_t first = 0; first < count; first += ROWS) {
         int64_t raw[ROWS];
-        const size_t rows = (size_t)MIN(ROWS, count - first);
-        TRY(read_range(column->table, (uint64_t)first * bytes, rows * bytes, raw, err));
-        for (size_t i = 0; i < rows; i++)
+        const int64_t rows = MIN(ROWS, count - first);
+        TRY(read_range(column->table, first, rows, raw, err));
+        for (int64_t i = 0; i < rows; i++)
             values[first + i] = dtype_real_at(column->table->view.dtype, raw, i);
     }
     return PERCH_OK;

@@ -37,7 +37,7 @@ static int64_t sharers_from(size_t parts, int64_t first, int64_t ranks)
     return end - first;
 }
 
-static void deal_ranks(root_share *out, size_t parts, const int64_t *counts, int64_t batch_size)
+static void assign_ranks(root_share *out, size_t parts, const int64_t *counts, int64_t batch_size)
 {
     for (int64_t first = 0, sharers; first < out->ranks; first += sharers) {
         const part_run held = parts_of_rank(parts, first, out->ranks);
@@ -66,7 +66,7 @@ perch_status share_open(root_share *out, const scheme *sampling, int64_t rank, i
     TRY(files_confirm(sampling->data, err)); /* the roots index the owners */
     for (int64_t position = 0; position < sampling->roots.count; position++)
         counts[part_of_root(sampling, index, position)]++;
-    deal_ranks(out, parts, counts, sampling->job->batch_size);
+    assign_ranks(out, parts, counts, sampling->job->batch_size);
 
     TRY(buffer_reserve(&out->positions, (uint64_t)out->count * sizeof(int64_t), "a rank's roots",
                        err));

@@ -31,21 +31,21 @@ static perch_status group_edges(const perch_batch *batch, size_t relation, buffe
                                 grouping *out, perch_error *err)
 {
     const sampled_relation *how = &batch->sampling->relations[relation];
-    const batch_edges *const parts[] = {
+    const batch_edges *const both_ways[] = {
         &batch->edges[relation], how->mirror == NO_MIRROR ? NULL : &batch->edges[how->mirror]};
     const int64_t nodes = batch->nodes[how->lists.to].count;
-    TRY(buffer_reserve(room,
-                       reverses_bytes(parts[0]->count + (parts[1] ? parts[1]->count : 0), nodes),
-                       "sampling", err));
+    TRY(buffer_reserve(
+        room, reverses_bytes(both_ways[0]->count + (both_ways[1] ? both_ways[1]->count : 0), nodes),
+        "sampling", err));
     int64_t *starts = memset(room->data, 0, (size_t)(nodes + 2) * sizeof *starts);
     *out = (grouping){starts, (sorted_edge *)(starts + nodes + 2)};
-    for (uint32_t reverse = 0; reverse < 2 && parts[reverse]; reverse++)
-        for (int64_t i = 0; i < parts[reverse]->count; i++)
-            starts[row_of(parts[reverse], !reverse)[i] + 1]++;
+    for (uint32_t reverse = 0; reverse < 2 && both_ways[reverse]; reverse++)
+        for (int64_t i = 0; i < both_ways[reverse]->count; i++)
+            starts[row_of(both_ways[reverse], !reverse)[i] + 1]++;
     for (int64_t v = 0; v < nodes; v++)
         starts[v + 1] += starts[v];
-    for (uint32_t reverse = 0; reverse < 2 && parts[reverse]; reverse++) {
-        const batch_edges *edges = parts[reverse];
+    for (uint32_t reverse = 0; reverse < 2 && both_ways[reverse]; reverse++) {
+        const batch_edges *edges = both_ways[reverse];
         for (int64_t i = 0; i < edges->count; i++)
             out->edges[starts[row_of(edges, !reverse)[i]]++] = (sorted_edge){
                 (uint32_t)row_of(edges, reverse)[i], reverse,

@@ -45,7 +45,6 @@ perch_status lists_join(const edge_type *edges, int64_t source, int64_t destinat
     enum { IDS_AT_A_TIME = 4096 };
     const stored_array *sources = &edges->sources;
     const int64_t *bounds = (const int64_t *)edges->offsets.view.data + destination;
-    const size_t bytes = array_row_bytes(sources);
     *found = false;
     for (int64_t first = bounds[0]; !*found && first < bounds[1]; first += IDS_AT_A_TIME) {
         union {
@@ -53,7 +52,7 @@ perch_status lists_join(const edge_type *edges, int64_t source, int64_t destinat
             uint32_t narrow[IDS_AT_A_TIME];
         } chunk;
         const int64_t count = MIN(IDS_AT_A_TIME, bounds[1] - first);
-        TRY(read_range(sources, (uint64_t)first * bytes, (size_t)count * bytes, &chunk, err));
+        TRY(read_range(sources, first, count, &chunk, err));
         for (int64_t i = 0; i < count; i++)
             *found |= id_at(sources->view.dtype, &chunk, i) == source;
     }
@@ -76,14 +75,9 @@ static double share_of(overlap found)
 static perch_status read_entry(const perch_dataset *dataset, const edge_type *edges, int64_t entry,
                                int64_t ends[2], perch_error *err)
 {
-    const int64_t *offsets = edges->offsets.view.data;
-    const size_t bytes = array_row_bytes(&edges->sources);
-    ends[0] = ends[1] = 0;
-    for (int64_t beyond = dataset->nodes[edges->to].count; beyond - ends[1] > 1;) {
-        const int64_t middle = (ends[1] + beyond) / 2;
-        *(offsets[middle] <= entry ? &ends[1] : &beyond) = middle;
-    }
-    TRY(read_range(&edges->sources, (uint64_t)entry * bytes, bytes, &ends[0], err));
+    ends[0] = 0;
+    ends[1] = list_with_entry(edges->offsets.view.data, dataset->nodes[edges->to].count, entry);
+    TRY(read_range(&edges->sources, entry, 1, &ends[0], err));
     return (uint64_t)ends[0] < (uint64_t)dataset->nodes[edges->from].count
                ? PERCH_OK
                : refuse_damaged_lists(edges, false, err);

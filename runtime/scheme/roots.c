@@ -255,12 +255,11 @@ static perch_status find_link_labels(scheme *sampling, perch_error *err)
         return fail(err, PERCH_EINVAL, "%s: loader.link_labels: '%s' has no table '%s'", name.place,
                     sampling->dataset->edges[sampling->links.relation].name, name.text);
     double least = INFINITY;
-    const size_t bytes = array_row_bytes(table);
     int64_t raw[ROWS_AT_A_TIME];
     for (int64_t first = 0; first < table->view.shape[0]; first += ROWS_AT_A_TIME) {
-        const size_t count = (size_t)MIN(ROWS_AT_A_TIME, table->view.shape[0] - first);
-        TRY(read_range(table, (uint64_t)first * bytes, count * bytes, raw, err));
-        for (size_t i = 0; i < count; i++)
+        const int64_t count = MIN(ROWS_AT_A_TIME, table->view.shape[0] - first);
+        TRY(read_range(table, first, count, raw, err));
+        for (int64_t i = 0; i < count; i++)
             least = fmin(least, dtype_real_at(table->view.dtype, raw, i));
     }
     sampling->links.labels = table;

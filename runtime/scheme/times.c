@@ -84,7 +84,7 @@ perch_status times_of_rows(const time_scale *scale, const stored_array *table, c
 {
     const size_t bytes = array_row_bytes(table);
     TRY(ids ? read_rows(table, (row_choice){ids, count}, keys, err)
-            : read_range(table, (uint64_t)first * bytes, (size_t)count * bytes, keys, err));
+            : read_range(table, first, count, keys, err));
     /* From the last, since a key may be wider than the value that it replaces. */
     for (int64_t i = count, value; i-- > 0;) {
         memcpy(&value, (const char *)keys + (size_t)i * bytes, bytes);

@@ -153,9 +153,10 @@ static perch_status check_claims(job_device device, const rank_map *all, const b
 }
 
 /* Only an open GPU knows its free memory, so the claims go round again once each has its own. */
-static perch_status agree_on_gpus(job_device device, cluster *peers, arena *pool, gpu_survey *found,
+static perch_status agree_on_gpus(job_device device, cluster *peers, gpu_survey *found,
                                   job_gpus *gpus, perch_error *err)
 {
+    arena pool CLEANUP(arena_free) = {0};
     gpu_claim mine = {0};
     const byte_span *claims;
     if (device.kind == DEVICE_CPU)
@@ -163,7 +164,7 @@ static perch_status agree_on_gpus(job_device device, cluster *peers, arena *pool
     else
         claim_gpu(device, &peers->all, &mine, &mine.why_none);
     for (int turn = 0; turn < 2; turn++) {
-        TRY(cluster_gather(peers, (byte_span){&mine, sizeof mine}, pool, &claims, err));
+        TRY(cluster_gather(peers, (byte_span){&mine, sizeof mine}, &pool, &claims, err));
         TRY(check_claims(device, &peers->all, claims, gpus, err));
         if (!gpus->are_used)
             continue;
@@ -192,11 +193,8 @@ static perch_status choose_for_rank(job_device device, cluster *peers,
                                     const perch_observer *observer, machine **host, job_gpus *gpus,
                                     perch_error *err)
 {
-    arena pool = {0};
     gpu_survey found;
-    const perch_status status = agree_on_gpus(device, peers, &pool, &found, gpus, err);
-    arena_free(&pool);
-    TRY(status);
+    TRY(agree_on_gpus(device, peers, &found, gpus, err));
     if (gpus->are_used)
         return discover_with(&found, observer, host, err);
     const perch_error why_none = gpus->why_none;

@@ -88,8 +88,7 @@ static perch_status connect_hosts(session *self, const job_settings *job,
         return PERCH_OK;
     }
     TRY(cluster_connect(peers, job, nics, host->nic_count, observer, err));
-    for (int32_t rank = 0; rank < peers->all.ranks; rank++)
-        place->reads_by_rdma |= cluster_route(peers, rank) == ROUTE_RDMA;
+    place->reads_by_rdma = cluster_reads_by_rdma(peers);
     return PERCH_OK;
 }
 

@@ -55,17 +55,20 @@ static perch_status describe_plan(resources *place, const coverage *covered, con
     return status;
 }
 
-static perch_status lay_out(session *self, planning *context, coverage *covered, plan_summary *out,
-                            perch_error *err)
+/* Planning's memory is freed before the stores take theirs. */
+static perch_status decide(session *self, plan_summary *out, const perch_observer *observer,
+                           perch_error *err)
 {
-    const perch_observer *observer = context->given.observer;
+    planning context CLEANUP(planning_close) = {0};
+    coverage covered CLEANUP(coverage_free) = {0};
     plan chosen;
     usage used;
-    TRY(session_decide(self, context, &chosen, err));
-    TRY(coverage_find(covered, &chosen, NULL, err));
-    TRY(usage_of(covered, &used, err));
+    TRY(session_open_planning(self, 0, observer, &context, err));
+    TRY(session_decide(self, &context, &chosen, err));
+    TRY(coverage_find(&covered, &chosen, NULL, err));
+    TRY(usage_of(&covered, &used, err));
     if (used.sample_on != chosen.pipeline.sample_on)
-        log_info(observer, "%s", why_on_the_cpu(&context->work));
+        log_info(observer, "%s", why_on_the_cpu(&context.work));
     out->stages = chosen.pipeline;
     out->stages.place = NULL;
     out->stages.sample_on = used.sample_on;
@@ -74,22 +77,8 @@ static perch_status lay_out(session *self, planning *context, coverage *covered,
     out->buffer_bytes = plan_host_buffer_bytes(&chosen, used.gpus_need_help) / self->place.ranks;
     for (size_t i = 0; i < self->place.gpu_count; i++)
         out->fed |= (uint64_t)plan_feeds_gpu(&chosen, i) << i;
-    TRY(describe_plan(&self->place, covered, &used, self->unfinished, err));
-    return store_lay_out(&self->unfinished->rows, covered, &used, observer, err);
-}
-
-/* Planning's memory is freed before the stores take theirs. */
-static perch_status decide(session *self, plan_summary *out, const perch_observer *observer,
-                           perch_error *err)
-{
-    planning context;
-    coverage covered = {0};
-    perch_status status = session_open_planning(self, 0, observer, &context, err);
-    if (status == PERCH_OK)
-        status = lay_out(self, &context, &covered, out, err);
-    coverage_free(&covered);
-    planning_close(&context);
-    return status;
+    TRY(describe_plan(&self->place, &covered, &used, self->unfinished, err));
+    return store_lay_out(&self->unfinished->rows, &covered, &used, observer, err);
 }
 
 /* `*text` may be NULL on the host's first rank, and then stays so on all. */
@@ -102,13 +91,14 @@ static perch_status share_text(cluster *peers, char **text, arena *pool, perch_e
     return PERCH_OK;
 }
 
-static perch_status share_plan(session *self, plan_summary *summary, arena *pool, perch_error *err)
+static perch_status share_plan(session *self, plan_summary *summary, perch_error *err)
 {
+    arena pool CLEANUP(arena_free) = {0};
     snapshot *next = self->unfinished;
     byte_span told;
-    TRY(share_text(&self->peers, &next->plan_json, pool, err));
-    TRY(share_text(&self->peers, &next->plan_json_without_rdma, pool, err));
-    TRY(cluster_tell_host(&self->peers, (byte_span){summary, sizeof *summary}, pool, &told, err));
+    TRY(share_text(&self->peers, &next->plan_json, &pool, err));
+    TRY(share_text(&self->peers, &next->plan_json_without_rdma, &pool, err));
+    TRY(cluster_tell_host(&self->peers, (byte_span){summary, sizeof *summary}, &pool, &told, err));
     memmove(summary, told.data, sizeof *summary);
     next->stages = summary->stages;
     next->gpus_need_help = summary->gpus_need_help;
@@ -154,10 +144,7 @@ perch_status session_plan(session *self, const perch_observer *observer, perch_e
     TRY(start_snapshot(self, err));
     if (self->peers.local.index == 0)
         TRY(decide(self, &summary, observer, err));
-    arena pool = {0};
-    const perch_status status = share_plan(self, &summary, &pool, err);
-    arena_free(&pool);
-    TRY(status);
+    TRY(share_plan(self, &summary, err));
     TRY(fill(self, &summary, observer, err));
     snapshot_swap(&self->slot, self->unfinished);
     self->unfinished = NULL;

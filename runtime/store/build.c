@@ -53,5 +53,5 @@ perch_status store_fill(store *rows, workers *pool, const perch_observer *observ
     store_point_views(rows);
     TRY(share_gpu_stripes(rows, err));
     TRY(store_describe_to_gpus(rows, err));
-    return store_trade_exports(rows, workers_count(pool) + 1, observer, err);
+    return store_exchange_exports(rows, workers_count(pool) + 1, observer, err);
 }

@@ -197,7 +197,7 @@ static char *block_of(const disk_reader *reader, size_t index)
     return (char *)reader->blocks.data + index * reader->block_bytes;
 }
 
-static void add_to_batches(const disk_job *job, const request *done, const char *block)
+static void deliver(const disk_job *job, const request *done, const char *block)
 {
     const size_t row_bytes = array_row_bytes(job->file->array);
     for (int64_t i = done->first; i < done->end; i++) {
@@ -215,7 +215,7 @@ static void read_plainly(disk_reader *reader, const request *wanted, char *block
     if (reader->failure.status == PERCH_OK &&
         file_read_at(array->fd, block, wanted->needed, wanted->offset, array->path,
                      &reader->failure) == PERCH_OK)
-        add_to_batches(&reader->job, wanted, block);
+        deliver(&reader->job, wanted, block);
 }
 
 static void fill_queue(disk_reader *reader)
@@ -240,7 +240,7 @@ static void reap(disk_reader *reader)
         const size_t index = completion->user_data;
         const request *done = &reader->requests[index];
         if (completion->res >= 0 && (size_t)completion->res >= done->needed)
-            add_to_batches(&reader->job, done, block_of(reader, index));
+            deliver(&reader->job, done, block_of(reader, index));
         else
             read_plainly(reader, done, block_of(reader, index));
         io_uring_cqe_seen(&reader->ring, completion);

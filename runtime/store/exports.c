@@ -5,28 +5,28 @@
 #include "runtime/store/remote.h"
 
 /* What a rank tells the others. Its host's ranks all have the same caches. */
-typedef struct advert {
+typedef struct export_notice {
     uint32_t source;
-    int32_t row_cache; /* negative for the rank's own range of the caller's rows */
+    int32_t cache; /* negative for the rank's own range of the caller's rows */
     region rows;
     region directory; /* empty if it has every row */
-} advert;
+} export_notice;
 
-typedef struct trade {
+typedef struct exporting {
     arena pool;
     store *rows;
     cluster *peers;
     size_t readers;
-    advert *own;
+    export_notice *own;
     size_t own_count;
-} trade;
+} exporting;
 
 static uint64_t directory_bytes(const store *rows, size_t source)
 {
     return bitset_words(rows->data->sources[source].rows) * sizeof(directory_word);
 }
 
-static perch_status expose(trade *work, advert told, const void *data, int64_t count,
+static perch_status expose(exporting *work, export_notice told, const void *data, int64_t count,
                            const void *directory, perch_error *err)
 {
     const row_source *table = &work->rows->data->sources[told.source];
@@ -36,7 +36,7 @@ static perch_status expose(trade *work, advert told, const void *data, int64_t c
     if (directory)
         TRY(verbs_expose(reads, directory, directory_bytes(work->rows, told.source), table->name,
                          &told.directory, err));
-    advert *longer = arena_grow(&work->pool, work->own, work->own_count, sizeof told);
+    export_notice *longer = arena_grow(&work->pool, work->own, work->own_count, sizeof told);
     if (!longer)
         return fail_memory(err, "a store");
     work->own = longer;
@@ -44,7 +44,7 @@ static perch_status expose(trade *work, advert told, const void *data, int64_t c
     return PERCH_OK;
 }
 
-static perch_status expose_table(trade *work, uint32_t source, perch_error *err)
+static perch_status expose_table(exporting *work, uint32_t source, perch_error *err)
 {
     const store *rows = work->rows;
     const dist_array *divided = dist_array_of(rows->data, source);
@@ -52,12 +52,12 @@ static perch_status expose_table(trade *work, uint32_t source, perch_error *err)
     if (!piece->file)
         return piece->view.shape[0] == 0
                    ? PERCH_OK
-                   : expose(work, (advert){source, -1}, piece->view.data, piece->view.shape[0],
-                            owner_map_directory(divided->index, 0), err);
+                   : expose(work, (export_notice){source, -1}, piece->view.data,
+                            piece->view.shape[0], owner_map_directory(divided->index, 0), err);
     const source_view *view = store_view(rows, rows->gpu_count, source);
     for (size_t tier = 0; tier < MIN(view->cache_count, MOST_EXPORTS); tier++) {
         const row_cache *held = view->caches[tier];
-        TRY(expose(work, (advert){source, (int32_t)(held - rows->caches)},
+        TRY(expose(work, (export_notice){source, (int32_t)(held - rows->caches)},
                    held->arrays[FIRST_COLUMN].data, held->rows, held->arrays[DIRECTORY].data, err));
     }
     return PERCH_OK;
@@ -68,7 +68,7 @@ static bool is_divided_table(const store *rows, size_t source)
     return rows->data->sources[source].table && dist_array_of(rows->data, source);
 }
 
-static perch_status expose_tables(trade *work, perch_error *err)
+static perch_status expose_tables(exporting *work, perch_error *err)
 {
     for (uint32_t source = 0; source < work->rows->data->count; source++)
         if (is_divided_table(work->rows, source))
@@ -89,20 +89,19 @@ static perch_status read_directory(verbs *reads, int32_t peer, region from, buff
     return status;
 }
 
-static perch_status copy_directory(trade *work, int32_t peer, const advert *told,
+static perch_status copy_directory(exporting *work, int32_t peer, const export_notice *told,
                                    const directory_word **out, perch_error *err)
 {
     store *rows = work->rows;
-    const int32_t owner = told->row_cache < 0 ? peer : work->peers->all.hosts[peer];
+    const int32_t owner = told->cache < 0 ? peer : work->peers->all.hosts[peer];
     directory_copy *copy = rows->directory_copies;
-    while (copy && (copy->owner != owner || copy->source != told->source ||
-                    copy->row_cache != told->row_cache))
+    while (copy &&
+           (copy->owner != owner || copy->source != told->source || copy->cache != told->cache))
         copy = copy->next;
     if (!copy) {
         if (!(copy = arena_alloc(&rows->pool, 1, sizeof *copy)))
             return fail_memory(err, "a store");
-        *copy =
-            (directory_copy){owner, told->source, told->row_cache, .next = rows->directory_copies};
+        *copy = (directory_copy){owner, told->source, told->cache, .next = rows->directory_copies};
         rows->directory_copies = copy;
         TRY(read_directory(work->peers->reads, peer, told->directory, &copy->words, err));
     }
@@ -110,12 +109,13 @@ static perch_status copy_directory(trade *work, int32_t peer, const advert *told
     return PERCH_OK;
 }
 
-static perch_status take_adverts(trade *work, size_t part_index, byte_span theirs, perch_error *err)
+static perch_status take_exports(exporting *work, size_t part_index, byte_span theirs,
+                                 perch_error *err)
 {
     store *rows = work->rows;
     const part_ranks *parts = &rows->data->divided->parts;
-    const advert *list = theirs.data;
-    for (const advert *told = list; told < list + theirs.bytes / sizeof *list; told++) {
+    const export_notice *list = theirs.data;
+    for (const export_notice *told = list; told < list + theirs.bytes / sizeof *list; told++) {
         export_list **by_part = &rows->homes[told->source].exports;
         if (!*by_part && !(*by_part = arena_alloc(&rows->pool, parts->count, sizeof **by_part)))
             return fail_memory(err, "a store");
@@ -129,12 +129,12 @@ static perch_status take_adverts(trade *work, size_t part_index, byte_span their
     return PERCH_OK;
 }
 
-static perch_status take_all_adverts(trade *work, const byte_span *all, perch_error *err)
+static perch_status take_all_exports(exporting *work, const byte_span *all, perch_error *err)
 {
     const part_ranks *parts = &work->rows->data->divided->parts;
     for (size_t i = 0; i < parts->count; i++)
         if (cluster_route(work->peers, parts->servers[i]) == ROUTE_RDMA)
-            TRY(take_adverts(work, i, all[parts->servers[i]], err));
+            TRY(take_exports(work, i, all[parts->servers[i]], err));
     /* Readers lock buffers of their own later, when it is too late to tell anyone. */
     for (size_t source = 0; source < work->rows->data->count; source++)
         if (work->rows->homes[source].exports)
@@ -144,7 +144,7 @@ static perch_status take_all_adverts(trade *work, const byte_span *all, perch_er
 
 /* A collective. Memory that the device refuses rules out one-sided reads, but not the job. All
  * ranks do without them then, since they would wait for the slowest anyway. */
-static perch_status go_on_or_fall_back(const trade *work, perch_status status,
+static perch_status go_on_or_fall_back(const exporting *work, perch_status status,
                                        const perch_error *cause, const perch_observer *observer,
                                        perch_error *err)
 {
@@ -162,7 +162,8 @@ static perch_status go_on_or_fall_back(const trade *work, perch_status status,
     return PERCH_OK;
 }
 
-static perch_status trade_all(trade *work, const perch_observer *observer, perch_error *err)
+static perch_status exchange_exports(exporting *work, const perch_observer *observer,
+                                     perch_error *err)
 {
     perch_error cause;
     const byte_span *all;
@@ -171,18 +172,18 @@ static perch_status trade_all(trade *work, const perch_observer *observer, perch
                            err));
     if (!work->peers->reads)
         return PERCH_OK;
-    TRY(cluster_gather(work->peers, (byte_span){work->own, work->own_count * sizeof(advert)},
+    TRY(cluster_gather(work->peers, (byte_span){work->own, work->own_count * sizeof(export_notice)},
                        &work->pool, &all, err));
-    return go_on_or_fall_back(work, take_all_adverts(work, all, &cause), &cause, observer, err);
+    return go_on_or_fall_back(work, take_all_exports(work, all, &cause), &cause, observer, err);
 }
 
-perch_status store_trade_exports(store *rows, size_t readers, const perch_observer *observer,
-                                 perch_error *err)
+perch_status store_exchange_exports(store *rows, size_t readers, const perch_observer *observer,
+                                    perch_error *err)
 {
-    trade work = {.rows = rows, .peers = rows->data->peers, .readers = readers};
+    exporting work = {.rows = rows, .peers = rows->data->peers, .readers = readers};
     if (!work.peers->reads || !rows->data->divided)
         return PERCH_OK;
-    const perch_status status = trade_all(&work, observer, err);
+    const perch_status status = exchange_exports(&work, observer, err);
     arena_free(&work.pool);
     return status;
 }

@@ -6,7 +6,7 @@
 
 /* A collective. Exposes this rank's tables, and fills in each home's `exports` if there is locked
  * memory for that many threads to read them. */
-perch_status store_trade_exports(store *rows, size_t readers, const perch_observer *observer,
-                                 perch_error *err);
+perch_status store_exchange_exports(store *rows, size_t readers, const perch_observer *observer,
+                                    perch_error *err);
 
 #endif

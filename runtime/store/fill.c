@@ -162,11 +162,10 @@ static perch_status copy_task(void *context, size_t task, size_t worker, perch_e
 {
     (void)worker;
     const column_copy *copy = context;
-    buffer passing = {0};
-    const perch_status status = (copy->array->dist ? copy_divided_rows : copy_whole_rows)(
-        copy, copy->first_task + task, &passing, err);
-    buffer_free(&passing);
-    return status;
+    buffer passing CLEANUP(buffer_free) = {0};
+    task += copy->first_task;
+    return copy->array->dist ? copy_divided_rows(copy, task, &passing, err)
+                             : copy_whole_rows(copy, task, &passing, err);
 }
 
 static perch_status copy_column(column_copy copy, workers *pool, const perch_observer *observer,

@@ -5,14 +5,14 @@
 #include "placement/read_price.h"
 
 /* Numbers that are written or read by the same walk, so that the two cannot disagree. */
-typedef struct tape {
+typedef struct archive {
     buffer written;
     const uint64_t *read; /* NULL while writing */
     size_t count;
     perch_status status;
-} tape;
+} archive;
 
-static uint64_t pass(tape *numbers, uint64_t value)
+static uint64_t pass(archive *numbers, uint64_t value)
 {
     if (numbers->read)
         return numbers->read[numbers->count++];
@@ -24,7 +24,7 @@ static uint64_t pass(tape *numbers, uint64_t value)
     return value;
 }
 
-static bool walk_cache(tape *numbers, store *rows, row_cache *held)
+static bool walk_cache(archive *numbers, store *rows, row_cache *held)
 {
     const size_t source = pass(numbers, held->source);
     const size_t count = pass(numbers, held->memory_count);
@@ -40,7 +40,7 @@ static bool walk_cache(tape *numbers, store *rows, row_cache *held)
     return memories;
 }
 
-static void walk_view(tape *numbers, const store *rows, source_view *view)
+static void walk_view(archive *numbers, const store *rows, source_view *view)
 {
     view->is_complete = pass(numbers, view->is_complete);
     view->cache_count = pass(numbers, view->cache_count);
@@ -50,7 +50,7 @@ static void walk_view(tape *numbers, const store *rows, source_view *view)
             pass(numbers, numbers->read ? 0 : (uint64_t)(view->caches[i] - rows->caches));
 }
 
-static perch_status walk_layout(tape *numbers, store *rows, perch_error *err)
+static perch_status walk_layout(archive *numbers, store *rows, perch_error *err)
 {
     const size_t caches = pass(numbers, rows->cache_count);
     if (numbers->read && !(rows->caches = arena_alloc(&rows->pool, caches, sizeof(row_cache))))
@@ -67,30 +67,27 @@ static perch_status walk_layout(tape *numbers, store *rows, perch_error *err)
     return numbers->status == PERCH_OK ? PERCH_OK : fail_memory(err, "a store");
 }
 
-typedef perch_status (*walk)(tape *numbers, store *rows, perch_error *err);
+typedef perch_status (*walk)(archive *numbers, store *rows, perch_error *err);
 
-static perch_status tell_host(store *rows, walk through, tape *numbers, arena *pool,
-                              perch_error *err)
+static void archive_free(archive *numbers)
 {
+    buffer_free(&numbers->written);
+}
+
+/* The host's first rank walks to write, and the others to read. */
+static perch_status share(store *rows, walk through, perch_error *err)
+{
+    archive numbers CLEANUP(archive_free) = {0};
+    arena pool CLEANUP(arena_free) = {0};
     cluster *peers = rows->data->peers;
     const bool tells = peers->local.index == 0;
     byte_span told;
     if (tells && store_is_shared(rows))
-        TRY(through(numbers, rows, err));
+        TRY(through(&numbers, rows, err));
     TRY(cluster_tell_host(peers,
-                          (byte_span){numbers->written.data, numbers->count * sizeof(uint64_t)},
-                          pool, &told, err));
-    return tells ? PERCH_OK : through(&(tape){.read = told.data}, rows, err);
-}
-
-static perch_status share(store *rows, walk through, perch_error *err)
-{
-    tape numbers = {0};
-    arena pool = {0};
-    const perch_status status = tell_host(rows, through, &numbers, &pool, err);
-    buffer_free(&numbers.written);
-    arena_free(&pool);
-    return status;
+                          (byte_span){numbers.written.data, numbers.count * sizeof(uint64_t)},
+                          &pool, &told, err));
+    return tells ? PERCH_OK : through(&(archive){.read = told.data}, rows, err);
 }
 
 perch_status share_layout(store *rows, perch_error *err)
@@ -98,7 +95,7 @@ perch_status share_layout(store *rows, perch_error *err)
     return share(rows, walk_layout, err);
 }
 
-static perch_status walk_array(tape *numbers, store *rows, row_cache *held, cache_array which,
+static perch_status walk_array(archive *numbers, store *rows, row_cache *held, cache_array which,
                                perch_error *err)
 {
     const cluster *peers = rows->data->peers;
@@ -117,7 +114,7 @@ static perch_status walk_array(tape *numbers, store *rows, row_cache *held, cach
                          rows->data->sources[held->source].name, err);
 }
 
-static perch_status walk_arrays(tape *numbers, store *rows, perch_error *err)
+static perch_status walk_arrays(archive *numbers, store *rows, perch_error *err)
 {
     for (size_t i = 0; i < rows->cache_count; i++)
         for (cache_array which = 0; which < CACHE_ARRAYS; which++)
@@ -138,7 +135,7 @@ perch_status share_arrays(store *rows, perch_error *err)
 }
 
 typedef struct shared_stripe {
-    uint32_t row_cache;
+    uint32_t cache;
     uint16_t which;
     uint16_t slice;
     gpu_share handle;
@@ -168,7 +165,7 @@ static perch_status map_stripes(store *rows, byte_span theirs, perch_error *err)
 {
     const shared_stripe *list = theirs.data;
     for (const shared_stripe *given = list; given < list + theirs.bytes / sizeof *list; given++) {
-        row_cache *held = &rows->caches[given->row_cache];
+        row_cache *held = &rows->caches[given->cache];
         if (view_has(store_view(rows, rows->own_gpu, held->source), held) &&
             can_reach(rows->place, rows->own_gpu, held->memories[given->slice]))
             TRY(gpu_share_in(&rows->gpus[rows->own_gpu], &given->handle,
@@ -177,23 +174,16 @@ static perch_status map_stripes(store *rows, byte_span theirs, perch_error *err)
     return PERCH_OK;
 }
 
-static perch_status trade_stripes(store *rows, arena *pool, perch_error *err)
+perch_status share_gpu_stripes(store *rows, perch_error *err)
 {
+    arena pool CLEANUP(arena_free) = {0};
     cluster *peers = rows->data->peers;
     byte_span mine;
     const byte_span *all;
-    TRY(list_stripes(rows, pool, &mine, err));
-    TRY(cluster_gather(peers, mine, pool, &all, err));
+    TRY(list_stripes(rows, &pool, &mine, err));
+    TRY(cluster_gather(peers, mine, &pool, &all, err));
     for (int32_t rank = 0; rank < peers->all.ranks; rank++)
         if (rank != peers->all.rank && shares_host_with(&peers->all, rank))
             TRY(map_stripes(rows, all[rank], err));
     return PERCH_OK;
-}
-
-perch_status share_gpu_stripes(store *rows, perch_error *err)
-{
-    arena pool = {0};
-    const perch_status status = trade_stripes(rows, &pool, err);
-    arena_free(&pool);
-    return status;
 }

@@ -105,7 +105,7 @@ typedef struct source_home {
 typedef struct directory_copy {
     int32_t owner;
     size_t source;
-    int32_t row_cache;
+    int32_t cache;
     buffer words;
     struct directory_copy *next;
 } directory_copy;

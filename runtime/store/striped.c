@@ -65,9 +65,9 @@ static perch_status write_slice(const striped *array, size_t slice, uint64_t off
     size_t length = 0;
     for (; stripe * width < offset + bytes; stripe += array->count) {
         const uint64_t from = MAX(stripe * width, offset);
-        const uint64_t piece = MIN((stripe + 1) * width, offset + bytes) - from;
-        memcpy(packed + length, data + (from - offset), piece);
-        length += piece;
+        const uint64_t chunk = MIN((stripe + 1) * width, offset + bytes) - from;
+        memcpy(packed + length, data + (from - offset), chunk);
+        length += chunk;
     }
     return gpu_write(&array->gpus[array->owners[slice]], (char *)array->slices[slice].data + start,
                      packed, length, err);

@@ -18,7 +18,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define PIECE_BYTES (4 * MIB)
+#define CHUNK_BYTES (4 * MIB)
 enum { PASSES = 3 };
 
 typedef struct reading {
@@ -27,23 +27,23 @@ typedef struct reading {
     _Atomic uint64_t sum; /* kept, so that the reads cannot be optimised away */
 } reading;
 
-static perch_status read_piece(void *context, size_t task, size_t worker, perch_error *err)
+static perch_status read_chunk(void *context, size_t task, size_t worker, perch_error *err)
 {
     (void)worker, (void)err;
     reading *run = context;
-    const uint64_t *words = (const uint64_t *)((const char *)run->bytes.data + task * PIECE_BYTES);
+    const uint64_t *words = (const uint64_t *)((const char *)run->bytes.data + task * CHUNK_BYTES);
     uint64_t sum = 0;
-    for (size_t i = 0; i < PIECE_BYTES / sizeof *words; i += 8) /* one word of each cache line */
+    for (size_t i = 0; i < CHUNK_BYTES / sizeof *words; i += 8) /* one word of each cache line */
         sum += words[i];
     atomic_fetch_add(&run->sum, sum);
     return PERCH_OK;
 }
 
-static perch_status fill_piece(void *context, size_t task, size_t worker, perch_error *err)
+static perch_status fill_chunk(void *context, size_t task, size_t worker, perch_error *err)
 {
     (void)worker, (void)err;
     const reading *run = context;
-    memset((char *)run->bytes.data + task * PIECE_BYTES, 1, PIECE_BYTES);
+    memset((char *)run->bytes.data + task * CHUNK_BYTES, 1, CHUNK_BYTES);
     return PERCH_OK;
 }
 
@@ -52,13 +52,13 @@ static perch_status move_workers_to(const numa_node *node, reading *run, perch_e
     workers_destroy(run->pool);
     run->pool = NULL;
     const size_t count = (size_t)MAX(node->cpu_count, 1);
-    cpu_set_t *seats = calloc(count, sizeof *seats);
-    if (!seats)
+    cpu_set_t *cpus = calloc(count, sizeof *cpus);
+    if (!cpus)
         return fail_memory(err, "worker threads");
     for (size_t i = 0; i < count; i++)
-        seats[i] = cpus_share(&node->cpus, i, count);
-    const perch_status status = workers_create(count, seats, &run->pool, err);
-    free(seats);
+        cpus[i] = cpus_share(&node->cpus, i, count);
+    const perch_status status = workers_create(count, cpus, &run->pool, err);
+    free(cpus);
     return status;
 }
 
@@ -67,19 +67,19 @@ static perch_status move_workers_to(const numa_node *node, reading *run, perch_e
 static perch_status time_reads(const machine *host, const numa_node *from, const numa_node *by,
                                reading *run, double *rate, perch_error *err)
 {
-    const size_t pieces =
-        MAX(1, MIN(2 * GIB, MIN(from->free_bytes, host->free_bytes) / 4) / PIECE_BYTES);
-    TRY(buffer_reserve(&run->bytes, pieces * PIECE_BYTES, "probing memory", err));
+    const size_t chunks =
+        MAX(1, MIN(2 * GIB, MIN(from->free_bytes, host->free_bytes) / 4) / CHUNK_BYTES);
+    TRY(buffer_reserve(&run->bytes, chunks * CHUNK_BYTES, "probing memory", err));
     const bool is_placed = buffer_place(&run->bytes, &from->id, 1, &(perch_error){0}) == PERCH_OK;
     if (!is_placed && CPU_COUNT(&from->cpus) == 0)
         return PERCH_OK;
     TRY(move_workers_to(is_placed ? by : from, run, err));
-    TRY(workers_run(run->pool, pieces, fill_piece, run, err));
+    TRY(workers_run(run->pool, chunks, fill_chunk, run, err));
     TRY(move_workers_to(by, run, err));
     for (int pass = 0; pass < PASSES; pass++) {
         const double began = clock_seconds();
-        TRY(workers_run(run->pool, pieces, read_piece, run, err));
-        *rate = fmax(*rate, (double)(pieces * PIECE_BYTES) / (clock_seconds() - began));
+        TRY(workers_run(run->pool, chunks, read_chunk, run, err));
+        *rate = fmax(*rate, (double)(chunks * CHUNK_BYTES) / (clock_seconds() - began));
     }
     return PERCH_OK;
 }

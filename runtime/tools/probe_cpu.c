@@ -20,13 +20,13 @@ enum {
     BATCHES_PER_CPU = 16
 };
 
-typedef struct specimen {
+typedef struct test_graph {
     int64_t nodes;
     buffer offsets;
     buffer sources;
     buffer rows; /* both tables */
     perch_dataset *dataset;
-} specimen;
+} test_graph;
 
 /* Seconds summed over workers, and what was done in them. */
 typedef struct timing {
@@ -42,7 +42,7 @@ typedef struct loading {
     perch_loader *loader;
 } loading;
 
-static void draw_graph(const specimen *graph)
+static void draw_graph(const test_graph *graph)
 {
     const uint64_t scatter = 2654435761U; /* odd, so it permutes a power of two */
     for (int64_t v = 0; v <= graph->nodes; v++)
@@ -54,7 +54,7 @@ static void draw_graph(const specimen *graph)
     }
 }
 
-static perch_status make_specimen(specimen *graph, const machine *host, perch_error *err)
+static perch_status make_test_graph(test_graph *graph, const machine *host, perch_error *err)
 {
     int64_t nodes = MOST_NODES;
     while (nodes > 1024 && (uint64_t)nodes * (WIDE_BYTES + 4 * DEGREE) > host->free_bytes / 4)
@@ -105,7 +105,7 @@ static perch_status advance(perch_loader *loader, int64_t batches, const perch_o
     return PERCH_OK;
 }
 
-static perch_status time_loader(const machine *host, const specimen *graph, const char *table,
+static perch_status time_loader(const machine *host, const test_graph *graph, const char *table,
                                 const perch_observer *observer, loading *run, timing *out,
                                 perch_error *err)
 {
@@ -126,7 +126,7 @@ static perch_status time_loader(const machine *host, const specimen *graph, cons
     return PERCH_OK;
 }
 
-static perch_status time_table(const machine *host, const specimen *graph, const char *table,
+static perch_status time_table(const machine *host, const test_graph *graph, const char *table,
                                const perch_observer *observer, timing *out, perch_error *err)
 {
     loading run = {0};
@@ -138,12 +138,12 @@ static perch_status time_table(const machine *host, const specimen *graph, const
 }
 
 /* Two widths tell the cost of finding a row from that of copying it. */
-static perch_status find_rates(machine *host, specimen *graph, const perch_observer *observer,
+static perch_status find_rates(machine *host, test_graph *graph, const perch_observer *observer,
                                perch_error *err)
 {
     timing narrow;
     timing wide;
-    TRY(make_specimen(graph, host, err));
+    TRY(make_test_graph(graph, host, err));
     TRY(time_table(host, graph, "narrow", observer, &narrow, err));
     TRY(time_table(host, graph, "wide", observer, &wide, err));
     const double per_wide_row = wide.gather_seconds / wide.rows;
@@ -156,7 +156,7 @@ static perch_status find_rates(machine *host, specimen *graph, const perch_obser
 
 perch_status probe_cpus(machine *host, const perch_observer *observer, perch_error *err)
 {
-    specimen graph = {0};
+    test_graph graph = {0};
     const perch_status status = find_rates(host, &graph, observer, err);
     perch_dataset_close(graph.dataset);
     buffer_free(&graph.offsets);

@@ -29,14 +29,15 @@ typedef struct read_test {
 } read_test;
 
 /* Random bytes, which no layer beneath can compress or leave out. */
-static perch_status fill_file(int fd, const char *path, buffer *chunk,
-                              const perch_observer *observer, perch_error *err)
+static perch_status fill_file(int fd, const char *path, const perch_observer *observer,
+                              perch_error *err)
 {
-    TRY(buffer_reserve(chunk, BYTES_AT_A_TIME, "probing storage", err));
+    buffer chunk CLEANUP(buffer_free) = {0};
+    TRY(buffer_reserve(&chunk, BYTES_AT_A_TIME, "probing storage", err));
     for (uint64_t at = 0; at < FILE_BYTES; at += BYTES_AT_A_TIME) {
         for (uint64_t i = 0; i < BYTES_AT_A_TIME / sizeof(uint64_t); i++)
-            ((uint64_t *)chunk->data)[i] = mix(at, i);
-        TRY(file_write_at(fd, chunk->data, BYTES_AT_A_TIME, at, path, err));
+            ((uint64_t *)chunk.data)[i] = mix(at, i);
+        TRY(file_write_at(fd, chunk.data, BYTES_AT_A_TIME, at, path, err));
         TRY(report_progress(observer, "probing storage", (int64_t)(at + BYTES_AT_A_TIME),
                             FILE_BYTES, err));
     }
@@ -94,12 +95,12 @@ static perch_status rows_per_second(int fd, const char *path, int64_t row_bytes,
     return status;
 }
 
-static perch_status time_file(machine *host, int fd, const char *path, buffer *chunk,
-                              workers **pool, const perch_observer *observer, perch_error *err)
+static perch_status time_file(machine *host, int fd, const char *path, workers **pool,
+                              const perch_observer *observer, perch_error *err)
 {
     double small;
     double large;
-    TRY(fill_file(fd, path, chunk, observer, err));
+    TRY(fill_file(fd, path, observer, err));
     TRY(workers_create((size_t)MIN(host->cpu_count, MOST_READERS), NULL, pool, err));
     TRY(rows_per_second(fd, path, SMALL_ROW, *pool, observer, &small, err));
     TRY(rows_per_second(fd, path, LARGE_ROW, *pool, NULL, &large, err));
@@ -117,11 +118,9 @@ perch_status probe_storage(machine *host, const char *folder, const perch_observ
     if (fd < 0)
         return fail_errno(err, "cannot create a scratch file in %s", folder);
     unlink(path);
-    buffer chunk = {0};
     workers *pool = NULL;
-    const perch_status status = time_file(host, fd, path, &chunk, &pool, observer, err);
+    const perch_status status = time_file(host, fd, path, &pool, observer, err);
     workers_destroy(pool);
-    buffer_free(&chunk);
     close(fd);
     return status;
 }

@@ -96,12 +96,9 @@ static perch_status write_profile(FILE *stream, const void *context, perch_error
 
 static bool is_profile(const char *path)
 {
-    arena pool = {0};
+    arena pool CLEANUP(arena_free) = {0};
     doc_node root;
-    const bool found =
-        document_read(&pool, path, &root, NULL) == PERCH_OK && declares_profile(&root);
-    arena_free(&pool);
-    return found;
+    return document_read(&pool, path, &root, NULL) == PERCH_OK && declares_profile(&root);
 }
 
 static perch_status profile_session(session *open, const char *path, const perch_observer *observer,
@@ -110,12 +107,9 @@ static perch_status profile_session(session *open, const char *path, const perch
     if (open->described.path)
         return fail(err, PERCH_EINVAL, "%s is a profile already", open->described.path);
     open->budget.limit = UINT64_MAX; /* the job is not being run */
-    planning context;
-    perch_status status = session_open_planning(open, 0, observer, &context, err);
-    if (status == PERCH_OK)
-        status = file_replace(path, write_profile, &(planning *){&context}, err);
-    planning_close(&context);
-    return status;
+    planning context CLEANUP(planning_close) = {0};
+    TRY(session_open_planning(open, 0, observer, &context, err));
+    return file_replace(path, write_profile, &(planning *){&context}, err);
 }
 
 perch_status perch_profile(const perch_job *job, const perch_profile_options *options,

@@ -11,7 +11,7 @@
 
 #define HELD_OUT "held-out links"
 
-typedef struct holding_out {
+typedef struct hiding {
     scheme *sampling;
     const perch_observer *observer;
     buffer *hidden;
@@ -33,14 +33,14 @@ typedef struct holding_out {
     size_t mirror;
     link_role mirror_role;
     originals index;
-} holding_out;
+} hiding;
 
 static perch_status reserve_bits(buffer *bits, const edge_type *edges, perch_error *err)
 {
     return buffer_reserve(bits, bitset_words(edges->id_count) * sizeof(uint64_t), HELD_OUT, err);
 }
 
-static perch_status mark_split(const holding_out *work, const stored_array *split, buffer *bits,
+static perch_status mark_split(const hiding *work, const stored_array *split, buffer *bits,
                                perch_error *err)
 {
     TRY(reserve_bits(bits, work->edges, err));
@@ -51,7 +51,7 @@ static perch_status mark_split(const holding_out *work, const stored_array *spli
     return PERCH_OK;
 }
 
-static perch_status mark_splits(holding_out *work, perch_error *err)
+static perch_status mark_splits(hiding *work, perch_error *err)
 {
     const array_list *splits = edge_splits(work->sampling, work->relation);
     const bool all = is_held_out(work->sampling, work->relation, ALL_ROOTS);
@@ -78,7 +78,7 @@ static const stored_array *usual_times(const edge_type *edges)
 }
 
 /* Times tell history from a copy even in a job that does not sample by them. */
-static perch_status find_time_table(holding_out *work, perch_error *err)
+static perch_status find_time_table(hiding *work, perch_error *err)
 {
     scheme *sampling = work->sampling;
     const sampled_relation *how = &sampling->relations[work->relation];
@@ -91,7 +91,7 @@ static perch_status find_time_table(holding_out *work, perch_error *err)
     return cluster_meet(sampling->data->peers, err);
 }
 
-static perch_status read_times(holding_out *work, const edge_chunk *chunk, perch_error *err)
+static perch_status read_times(hiding *work, const edge_chunk *chunk, perch_error *err)
 {
     if (!work->time_table)
         return PERCH_OK;
@@ -101,7 +101,7 @@ static perch_status read_times(holding_out *work, const edge_chunk *chunk, perch
 }
 
 /* `otherwise` stands for what is not a time, such as NaN. */
-static int64_t time_at(const holding_out *work, int64_t index, int64_t otherwise)
+static int64_t time_at(const hiding *work, int64_t index, int64_t otherwise)
 {
     int64_t key;
     return time_key(&work->clock, work->time_table->view.dtype, work->times.data, index, &key)
@@ -114,7 +114,7 @@ static int64_t direction_bit(const edge_chunk *chunk, int64_t index)
     return 1 << (chunk->sources[index] > chunk->destinations[index]);
 }
 
-static perch_status hide(holding_out *work, size_t relation, int64_t id, perch_error *err)
+static perch_status hide(hiding *work, size_t relation, int64_t id, perch_error *err)
 {
     const edge_type *edges = &work->sampling->dataset->edges[relation];
     buffer *bits = &work->hidden[relation];
@@ -128,7 +128,7 @@ static perch_status hide(holding_out *work, size_t relation, int64_t id, perch_e
 
 static perch_status add_links(void *context, const edge_chunk *chunk, perch_error *err)
 {
-    holding_out *work = context;
+    hiding *work = context;
     if ((work->held_count -= chunk->count) < 0) /* some id is in the lists twice */
         return refuse_damaged_lists(work->edges, true, err);
     TRY(read_times(work, chunk, err));
@@ -146,7 +146,7 @@ static perch_status add_links(void *context, const edge_chunk *chunk, perch_erro
 }
 
 /* Without times, only a split can vouch for a repeat, and a reverse is the link itself. */
-static bool is_history(const holding_out *work, const edge_chunk *chunk, int64_t index)
+static bool is_history(const hiding *work, const edge_chunk *chunk, int64_t index)
 {
     const size_t id = (size_t)chunk->ids[index];
     const int64_t link = work->links.values[pair_map_cell(&work->links, chunk->prints[index])];
@@ -157,7 +157,7 @@ static bool is_history(const holding_out *work, const edge_chunk *chunk, int64_t
 
 static perch_status hide_repeats(void *context, const edge_chunk *chunk, perch_error *err)
 {
-    holding_out *work = context;
+    hiding *work = context;
     TRY(read_times(work, chunk, err));
     for (int64_t i = 0; i < chunk->count; i++)
         if (is_history(work, chunk, i))
@@ -167,7 +167,7 @@ static perch_status hide_repeats(void *context, const edge_chunk *chunk, perch_e
     return PERCH_OK;
 }
 
-static bool stays(const holding_out *work, int64_t id)
+static bool stays(const hiding *work, int64_t id)
 {
     const uint64_t *hidden = work->hidden[work->relation].data;
     return id != NO_ORIGINAL && id < listed_id_count(work->edges) &&
@@ -177,7 +177,7 @@ static bool stays(const holding_out *work, int64_t id)
 /* Where some pair keeps an edge, each of the mirror's does as its own original does. */
 static perch_status hide_mirrored(void *context, const edge_chunk *chunk, perch_error *err)
 {
-    holding_out *work = context;
+    hiding *work = context;
     for (int64_t i = 0; i < chunk->count; i++)
         if (!work->has_history ||
             !stays(work, originals_match(&work->index, work->mirror_role, chunk->sources[i],
@@ -186,7 +186,7 @@ static perch_status hide_mirrored(void *context, const edge_chunk *chunk, perch_
     return PERCH_OK;
 }
 
-static perch_status hide_in_mirror(holding_out *work, perch_error *err)
+static perch_status hide_in_mirror(hiding *work, perch_error *err)
 {
     scheme *sampling = work->sampling;
     TRY(mirror_role(sampling, work->relation, work->mirror, work->observer, &work->mirror_role,
@@ -202,7 +202,7 @@ static perch_status hide_in_mirror(holding_out *work, perch_error *err)
     return walk_edges(sampling, walk, work->observer, err);
 }
 
-static perch_status hold_out(holding_out *work, perch_error *err)
+static perch_status hold_out(hiding *work, perch_error *err)
 {
     const scheme *sampling = work->sampling;
     const link_role role = pair_role(work->edges, ALONG_LINKS);
@@ -238,7 +238,7 @@ perch_status find_hidden_edges(scheme *sampling, buffer *hidden, const perch_obs
     for (size_t i = 0; i < sampling->dataset->edge_type_count; i++) {
         if (!holds_any_out(sampling, i))
             continue;
-        holding_out work = {sampling, observer, hidden, i, &sampling->dataset->edges[i]};
+        hiding work = {sampling, observer, hidden, i, &sampling->dataset->edges[i]};
         const perch_status status = hold_out(&work, err);
         buffer_free(&work.held);
         buffer_free(&work.kept);

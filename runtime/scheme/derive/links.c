@@ -13,7 +13,6 @@ typedef struct inversion {
     const perch_observer *observer;
     part_lists input;
     const directory_word *owned; /* the part's edges; NULL if the edge type is whole */
-    list_stretch lists;
     buffer window; /* the ends of the edges at places [first, end), as they will be stored */
     int64_t first;
     int64_t end;
@@ -39,22 +38,24 @@ static void store_ends(char *place, size_t id_bytes, int64_t source, int64_t des
         memcpy(place, (int64_t[]){source, destination}, 2 * sizeof(int64_t));
 }
 
-static void note_ends(inversion *work)
+static perch_status note_ends(void *context, const list_stretch *lists, perch_error *err)
 {
+    (void)err;
+    const inversion *work = context;
     const int64_t *offsets = work->input.edges.offsets.view.data;
-    const int64_t *sources = work->lists.sources.data;
-    const int64_t *ids = work->lists.ids.data;
+    const int64_t *sources = lists->sources.data;
+    const int64_t *ids = lists->ids.data;
     const size_t id_bytes = dtype_size(work->ends.writer.shape.dtype);
-    for (int64_t v = work->lists.begin, i = 0; v < work->lists.end; v++)
-        for (; i < offsets[v + 1] - offsets[work->lists.begin]; i++) {
-            const char *later =
-                place_of(work, ids[MIN(i + IDS_AHEAD, work->lists.count - 1)], id_bytes);
+    for (int64_t v = lists->begin, i = 0; v < lists->end; v++)
+        for (; i < offsets[v + 1] - offsets[lists->begin]; i++) {
+            const char *later = place_of(work, ids[MIN(i + IDS_AHEAD, lists->count - 1)], id_bytes);
             if (later)
                 __builtin_prefetch(later, 1);
             char *pair = place_of(work, ids[i], id_bytes);
             if (pair && !is_added_reverse(&work->input.edges, ids[i], sources[i], v))
                 store_ends(pair, id_bytes, sources[i], v);
         }
+    return PERCH_OK;
 }
 
 static perch_status note_withheld(void *context, const list_run *link, perch_error *err)
@@ -77,14 +78,15 @@ static perch_status each_withheld(const scheme *sampling, run_visitor visit, voi
 
 static perch_status write_window(inversion *work, perch_error *err)
 {
-    const edge_type *edges = &work->input.edges;
-    const int64_t nodes = edges->offsets.view.shape[0] - 1;
-    for (work->lists.begin = 0; work->lists.begin < nodes; work->lists.begin = work->lists.end) {
-        work->lists.end = stretch_end(edges, work->lists.begin);
-        TRY(stretch_read(&work->lists, work->sampling->dataset, edges, err));
-        note_ends(work);
-        TRY(report_progress(work->observer, "finding links", work->lists.end, nodes, err));
-    }
+    const scheme *sampling = work->sampling;
+    const stretch_walk walk = {&work->input.edges,
+                               sampling->dataset->edges[sampling->links.relation].offsets.view.data,
+                               NULL,
+                               note_ends,
+                               work,
+                               work->observer,
+                               "finding links"};
+    TRY(walk_stretches(sampling, &walk, err));
     TRY(each_withheld(work->sampling, note_withheld, work, err));
     return writer_append(&work->ends.writer, work->window.data, work->end - work->first, err);
 }
@@ -147,7 +149,6 @@ static perch_status invert(inversion *work, perch_error *err)
     const perch_dtype dtype = id_vector(INT64_C(1) << sampling->id_bits).dtype;
     *ends =
         (stored_array){"ends", {NULL, dtype, 2, {edges->id_count, 2}}, .path = "the links' ends"};
-    work->lists.origins = edges->offsets.view.data;
     if (edges->sources.dist)
         TRY(parts_view_add(sampling->data->divided, ends,
                            &sampling->data->divided->owner_maps[sampling->dataset->node_type_count +
@@ -166,7 +167,6 @@ perch_status derive_links(scheme *sampling, const perch_observer *observer, perc
 {
     inversion work = {sampling, observer};
     const perch_status status = invert(&work, err);
-    stretch_free(&work.lists);
     buffer_free(&work.window);
     buffer_free(&work.input.offsets);
     derived_abandon(&work.ends);

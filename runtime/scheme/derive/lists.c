@@ -12,7 +12,6 @@ typedef struct derivation {
     scheme *sampling;
     const perch_observer *observer;
     buffer *hidden; /* by edge type */
-    workers *pool;
     rewrite rewrites[MOST_DERIVERS];
 
     size_t relation;
@@ -29,12 +28,12 @@ static const uint64_t *hidden_of(const derivation *work)
     return work->hidden[table_owner(work->sampling->data, work->relation)].data;
 }
 
-static perch_status rewrite_task(void *context, size_t task, size_t worker, perch_error *err)
+static perch_status rewrite_stretch(void *context, const list_stretch *lists, perch_error *err)
 {
-    (void)worker;
     derivation *work = context;
-    return rewrite_run(&work->rewrites[task], work->sampling, work->relation, &work->input.edges,
-                       hidden_of(work), err);
+    work->rewrites[lists->worker].read = lists;
+    return rewrite_run(&work->rewrites[lists->worker], work->sampling, work->relation,
+                       &work->input.edges, hidden_of(work), err);
 }
 
 static perch_status append_offsets(derivation *work, int64_t *lengths, int64_t lists,
@@ -47,12 +46,14 @@ static perch_status append_offsets(derivation *work, int64_t *lengths, int64_t l
     return writer_append(&work->offsets.writer, lengths, lists, err);
 }
 
-static perch_status append(derivation *work, rewrite *done, perch_error *err)
+static perch_status append(void *context, const list_stretch *read, perch_error *err)
 {
+    derivation *work = context;
+    const rewrite *done = &work->rewrites[read->worker];
     int64_t *lengths = done->lengths.data;
-    const int64_t lists = done->read.end - done->read.begin;
+    const int64_t lists = read->end - read->begin;
     for (int64_t i = 0; work->lengths.data && i < lists; i++)
-        ((int64_t *)work->lengths.data)[done->read.begin + i] += lengths[i];
+        ((int64_t *)work->lengths.data)[read->begin + i] += lengths[i];
     if (!work->lengths.data)
         TRY(append_offsets(work, lengths, lists, err));
     for (size_t i = 0; i < MAX_COLUMNS; i++)
@@ -62,37 +63,21 @@ static perch_status append(derivation *work, rewrite *done, perch_error *err)
     return PERCH_OK;
 }
 
-static perch_status rewrite_all(derivation *work, perch_error *err)
-{
-    const edge_type *edges = &work->input.edges;
-    const int64_t nodes = edges->offsets.view.shape[0] - 1;
-    for (int64_t next = 0; next < nodes;) {
-        size_t tasks = 0;
-        for (; tasks < workers_count(work->pool) && next < nodes; tasks++) {
-            work->rewrites[tasks].read.origins =
-                work->sampling->dataset->edges[work->relation].offsets.view.data;
-            work->rewrites[tasks].read.begin = next;
-            next = work->rewrites[tasks].read.end = stretch_end(edges, next);
-        }
-        TRY(workers_run(work->pool, tasks, rewrite_task, work, err));
-        for (size_t i = 0; i < tasks; i++)
-            TRY(append(work, &work->rewrites[i], err));
-        TRY(report_progress(work->observer, "ordering lists", next, nodes, err));
-    }
-    return PERCH_OK;
-}
-
 /* `columns` has NULL for those that are not wanted. */
 static perch_status derive_part(derivation *work, size_t held, stored_array *const *columns,
                                 perch_error *err)
 {
     scheme *sampling = work->sampling;
-    TRY(lists_of_part(&work->input, &sampling->dataset->edges[work->relation], held, err));
+    const edge_type *whole = &sampling->dataset->edges[work->relation];
+    TRY(lists_of_part(&work->input, whole, held, err));
     for (size_t i = 0; i < MAX_COLUMNS; i++)
         if (columns[i])
             TRY(derived_start(&work->columns[i], sampling, DERIVED_LISTS,
                               (perch_array){.dtype = columns[i]->view.dtype, .ndim = 1}, err));
-    TRY(rewrite_all(work, err));
+    const stretch_walk walk = {
+        &work->input.edges, whole->offsets.view.data, rewrite_stretch, append, work,
+        work->observer,     "ordering lists"};
+    TRY(walk_stretches(sampling, &walk, err));
     for (size_t i = 0; i < MAX_COLUMNS; i++)
         if (columns[i])
             TRY(derived_finish(&work->columns[i], sampling, columns[i]->name,
@@ -180,8 +165,6 @@ static perch_status derive_all(derivation *work, perch_error *err)
         how->hides_edges = hidden_of(work);
         if (!how->time_table && !how->weight_table && !how->hides_edges)
             continue;
-        if (!work->pool)
-            TRY(derivers_create(sampling, &work->pool, err));
         TRY(derive_relation(work, err));
     }
     return PERCH_OK;
@@ -194,7 +177,6 @@ perch_status derive_lists(scheme *sampling, const perch_observer *observer, perc
     if (!work.hidden)
         return fail_memory(err, DERIVED_LISTS);
     const perch_status status = derive_all(&work, err);
-    workers_destroy(work.pool);
     for (size_t i = 0; i < MOST_DERIVERS; i++)
         rewrite_free(&work.rewrites[i]);
     derived_abandon(&work.offsets);

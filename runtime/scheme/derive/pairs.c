@@ -8,17 +8,14 @@ enum { WITHHELD_AT_A_TIME = 4096, AHEAD = 64 };
 
 #define COMPARING "comparing edges"
 
-/* One worker's stretch of the lists, and the edges that it found there. */
+/* The edges that one worker found in its stretch of the lists. */
 typedef struct finder {
-    list_stretch lists;
     buffer room;
     edge_chunk chunk;
 } finder;
 
 typedef struct walker {
-    const perch_dataset *dataset;
     edge_walk walk;
-    workers *pool;
     finder finders[MOST_DERIVERS];
 } walker;
 
@@ -89,20 +86,18 @@ static void finish_chunk(edge_walk walk, edge_chunk *chunk)
         keep_ids(walk.only, chunk);
 }
 
-static perch_status find_edges(void *context, size_t task, size_t worker, perch_error *err)
+static perch_status find_edges(void *context, const list_stretch *lists, perch_error *err)
 {
-    (void)worker;
     walker *all = context;
-    finder *self = &all->finders[task];
+    finder *self = &all->finders[lists->worker];
     const edge_walk walk = all->walk;
-    TRY(stretch_read(&self->lists, all->dataset, walk.edges, err));
-    TRY(start_chunk(self, self->lists.count, err));
+    TRY(start_chunk(self, lists->count, err));
     const int64_t *offsets = walk.edges->offsets.view.data;
-    const int64_t *sources = self->lists.sources.data;
-    const int64_t *ids = self->lists.ids.data;
+    const int64_t *sources = lists->sources.data;
+    const int64_t *ids = lists->ids.data;
     edge_chunk chunk = self->chunk;
-    for (int64_t v = self->lists.begin, i = 0; v < self->lists.end; v++)
-        for (const int64_t end = offsets[v + 1] - offsets[self->lists.begin]; i < end; i++)
+    for (int64_t v = lists->begin, i = 0; v < lists->end; v++)
+        for (const int64_t end = offsets[v + 1] - offsets[lists->begin]; i < end; i++)
             if (!is_added_reverse(walk.edges, ids[i], sources[i], v))
                 append_edge(&chunk, ids[i], sources[i], v);
     finish_chunk(walk, &chunk);
@@ -115,22 +110,10 @@ static perch_status visit_chunk(const walker *self, const edge_chunk *chunk, per
     return chunk->count > 0 ? self->walk.visit(self->walk.context, chunk, err) : PERCH_OK;
 }
 
-/* Workers each read a stretch, and the stretches are then visited in order. */
-static perch_status walk_listed(walker *self, const perch_observer *observer, perch_error *err)
+static perch_status visit_found(void *context, const list_stretch *lists, perch_error *err)
 {
-    const int64_t nodes = self->dataset->nodes[self->walk.edges->to].count;
-    for (int64_t next = 0; next < nodes;) {
-        size_t tasks = 0;
-        for (; tasks < workers_count(self->pool) && next < nodes; tasks++) {
-            self->finders[tasks].lists.begin = next;
-            next = self->finders[tasks].lists.end = stretch_end(self->walk.edges, next);
-        }
-        TRY(workers_run(self->pool, tasks, find_edges, self, err));
-        for (size_t i = 0; i < tasks; i++)
-            TRY(visit_chunk(self, &self->finders[i].chunk, err));
-        TRY(report_progress(observer, COMPARING, next, nodes, err));
-    }
-    return PERCH_OK;
+    const walker *self = context;
+    return visit_chunk(self, &self->finders[lists->worker].chunk, err);
 }
 
 static perch_status flush_withheld(walker *self, perch_error *err)
@@ -149,27 +132,22 @@ static perch_status offer_withheld(void *context, const list_run *link, perch_er
     return chunk->count == WITHHELD_AT_A_TIME ? flush_withheld(self, err) : PERCH_OK;
 }
 
-static perch_status walk_all(walker *self, const scheme *sampling, const perch_observer *observer,
-                             perch_error *err)
+static void walker_free(walker *self)
 {
-    TRY(derivers_create(sampling, &self->pool, err));
-    TRY(walk_listed(self, observer, err));
-    TRY(start_chunk(self->finders, WITHHELD_AT_A_TIME, err));
-    TRY(walk_withheld(&(list_walk){self->dataset, self->walk.edges}, offer_withheld, self, err));
-    return flush_withheld(self, err);
+    for (size_t i = 0; i < MOST_DERIVERS; i++)
+        buffer_free(&self->finders[i].room);
 }
 
 perch_status walk_edges(const scheme *sampling, edge_walk walk, const perch_observer *observer,
                         perch_error *err)
 {
-    walker self = {sampling->dataset, walk};
-    const perch_status status = walk_all(&self, sampling, observer, err);
-    workers_destroy(self.pool);
-    for (size_t i = 0; i < MOST_DERIVERS; i++) {
-        stretch_free(&self.finders[i].lists);
-        buffer_free(&self.finders[i].room);
-    }
-    return status;
+    walker self CLEANUP(walker_free) = {walk};
+    const stretch_walk lists = {walk.edges, NULL,     find_edges, visit_found,
+                                &self,      observer, COMPARING};
+    TRY(walk_stretches(sampling, &lists, err));
+    TRY(start_chunk(self.finders, WITHHELD_AT_A_TIME, err));
+    TRY(walk_withheld(&(list_walk){sampling->dataset, walk.edges}, offer_withheld, &self, err));
+    return flush_withheld(&self, err);
 }
 
 perch_status pair_map_reserve(pair_map *map, int64_t pairs, const char *what, perch_error *err)

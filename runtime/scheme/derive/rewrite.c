@@ -53,16 +53,16 @@ static void sort_by_time(kept_entry *entries, int64_t count, kept_entry *spare)
 static perch_status read_values(rewrite *self, const stored_array *table, const int64_t *rows,
                                 perch_error *err)
 {
-    return read_rows(table, (row_choice){rows, self->read.count, .may_map = true},
+    return read_rows(table, (row_choice){rows, self->read->count, .may_map = true},
                      self->values.data, err);
 }
 
 static perch_status look_up_weights(rewrite *self, const stored_array *table, perch_error *err)
 {
-    const int64_t *ids = self->read.ids.data;
+    const int64_t *ids = self->read->ids.data;
     double *weights = self->weights.data;
     TRY(read_values(self, table, ids, err));
-    for (int64_t i = 0; i < self->read.count; i++) {
+    for (int64_t i = 0; i < self->read->count; i++) {
         weights[i] = dtype_real_at(table->view.dtype, self->values.data, (size_t)i);
         if (!(weights[i] >= 0) || isinf(weights[i]))
             return fail(err, PERCH_EINVAL,
@@ -77,10 +77,10 @@ static perch_status look_up_times(rewrite *self, const scheme *sampling,
                                   const sampled_relation *how, perch_error *err)
 {
     const stored_array *table = how->time_table;
-    const int64_t *rows = how->has_edge_times ? self->read.ids.data : self->read.sources.data;
+    const int64_t *rows = how->has_edge_times ? self->read->ids.data : self->read->sources.data;
     kept_entry *entries = self->kept.data;
     TRY(read_values(self, table, rows, err));
-    for (int64_t i = 0; i < self->read.count; i++)
+    for (int64_t i = 0; i < self->read->count; i++)
         if (!time_key(&sampling->clock, table->view.dtype, self->values.data, i, &entries[i].time))
             return refuse_time(table->path, table->view.dtype, self->values.data, i, rows[i], err);
     return PERCH_OK;
@@ -89,16 +89,16 @@ static perch_status look_up_times(rewrite *self, const scheme *sampling,
 static void drop_unwanted(rewrite *self, const int64_t *offsets, bool weighted,
                           const uint64_t *hidden)
 {
-    const int64_t *ids = self->read.ids.data;
+    const int64_t *ids = self->read->ids.data;
     const double *weights = self->weights.data;
     kept_entry *entries = self->kept.data;
     int64_t *lengths = self->lengths.data;
     self->count = 0;
-    for (int64_t v = self->read.begin, i = 0; v < self->read.end; v++) {
+    for (int64_t v = self->read->begin, i = 0; v < self->read->end; v++) {
         const int64_t before = self->count;
-        for (; i < offsets[v + 1] - offsets[self->read.begin]; i++) {
+        for (; i < offsets[v + 1] - offsets[self->read->begin]; i++) {
             if (hidden)
-                __builtin_prefetch(&hidden[ids[MIN(i + IDS_AHEAD, self->read.count - 1)] / 64]);
+                __builtin_prefetch(&hidden[ids[MIN(i + IDS_AHEAD, self->read->count - 1)] / 64]);
             if (!(weighted && weights[i] == 0) && !(hidden && bitset_has(hidden, (size_t)ids[i])))
                 entries[self->count++] = (kept_entry){entries[i].time, i};
         }
@@ -129,7 +129,7 @@ static void write_columns(rewrite *self, const sampled_relation *how)
 {
     kept_entry *entries = self->kept.data;
     const int64_t *lengths = self->lengths.data;
-    for (int64_t list = 0, at = 0; list < self->read.end - self->read.begin;
+    for (int64_t list = 0, at = 0; list < self->read->end - self->read->begin;
          at += lengths[list++]) {
         if (how->time_table)
             sort_by_time(entries + at, lengths[list], self->spare.data);
@@ -139,9 +139,9 @@ static void write_columns(rewrite *self, const sampled_relation *how)
     }
     for (int64_t i = 0; i < self->count; i++) {
         ((int64_t *)self->columns[SOURCE_COLUMN].data)[i] =
-            ((const int64_t *)self->read.sources.data)[entries[i].position];
+            ((const int64_t *)self->read->sources.data)[entries[i].position];
         ((int64_t *)self->columns[ID_COLUMN].data)[i] =
-            ((const int64_t *)self->read.ids.data)[entries[i].position];
+            ((const int64_t *)self->read->ids.data)[entries[i].position];
         ((int64_t *)self->columns[TIME_COLUMN].data)[i] = entries[i].time;
     }
 }
@@ -149,11 +149,12 @@ static void write_columns(rewrite *self, const sampled_relation *how)
 static perch_status make_room(rewrite *self, perch_error *err)
 {
     const char *what = "rewriting lists";
-    const uint64_t count = (uint64_t)self->read.count;
+    const uint64_t count = (uint64_t)self->read->count;
     for (size_t i = 0; i < MAX_COLUMNS; i++)
         TRY(buffer_reserve(&self->columns[i], count * sizeof(int64_t), what, err));
     TRY(buffer_reserve(&self->lengths,
-                       (uint64_t)(self->read.end - self->read.begin) * sizeof(int64_t), what, err));
+                       (uint64_t)(self->read->end - self->read->begin) * sizeof(int64_t), what,
+                       err));
     TRY(buffer_reserve(&self->kept, count * sizeof(kept_entry), what, err));
     TRY(buffer_reserve(&self->spare, count / 2 * sizeof(kept_entry), what, err));
     TRY(buffer_reserve(&self->values, count * sizeof(int64_t), what, err));
@@ -164,7 +165,6 @@ perch_status rewrite_run(rewrite *self, const scheme *sampling, size_t relation,
                          const edge_type *edges, const uint64_t *hidden, perch_error *err)
 {
     const sampled_relation *how = &sampling->relations[relation];
-    TRY(stretch_read(&self->read, sampling->dataset, edges, err));
     TRY(make_room(self, err));
     if (how->weight_table)
         TRY(look_up_weights(self, how->weight_table, err));
@@ -177,7 +177,6 @@ perch_status rewrite_run(rewrite *self, const scheme *sampling, size_t relation,
 
 void rewrite_free(rewrite *self)
 {
-    stretch_free(&self->read);
     for (size_t i = 0; i < MAX_COLUMNS; i++)
         buffer_free(&self->columns[i]);
     buffer_free(&self->lengths);

@@ -5,7 +5,7 @@
 #include "runtime/scheme/derive/stream.h"
 
 typedef struct rewrite {
-    list_stretch read;
+    const list_stretch *read;
     buffer lengths;              /* int64, as are: */
     buffer columns[MAX_COLUMNS]; /* of the entries that are kept */
     int64_t count;
@@ -15,7 +15,7 @@ typedef struct rewrite {
     buffer values;
 } rewrite;
 
-/* `read.begin` and `read.end` must be set. `edges` is the edge type, or one part of it.
+/* `read` must be set. `edges` is the edge type, or one part's lists.
  * `hidden` is a bitset of the ids to leave out, or NULL. */
 perch_status rewrite_run(rewrite *self, const scheme *sampling, size_t relation,
                          const edge_type *edges, const uint64_t *hidden, perch_error *err);

@@ -11,15 +11,15 @@ enum { SPLITS = 3, IDS_AT_A_TIME = 4096 };
 static const char *const split_names[SPLITS] = {"train", "valid", "test"};
 static const uint64_t percents_through[SPLITS] = {85, 90, 100};
 
-typedef struct dealing {
+typedef struct splitting {
     scheme *sampling;
     const sampled_relation *links;
     int64_t latest[SPLITS]; /* the times up to which each split of timed links goes */
     derived_array splits[SPLITS];
-} dealing;
+} splitting;
 
 /* From evenly spaced links, since the shares need not be exact. */
-static perch_status find_latest_times(dealing *work, perch_error *err)
+static perch_status find_latest_times(splitting *work, perch_error *err)
 {
     const int64_t all = work->links->lists.id_count;
     const int64_t count = MIN(IDS_AT_A_TIME, all);
@@ -40,7 +40,7 @@ typedef union link_values {
 } link_values;
 
 /* By time, or else by the pair of nodes, so that an edge's repeats and its reverse stay with it. */
-static size_t split_of(const dealing *work, const link_values *values, int64_t index)
+static size_t split_of(const splitting *work, const link_values *values, int64_t index)
 {
     size_t split = 0;
     if (work->links->has_edge_times) {
@@ -56,15 +56,13 @@ static size_t split_of(const dealing *work, const link_values *values, int64_t i
     return split;
 }
 
-static perch_status deal(dealing *work, int64_t first, int64_t count, perch_error *err)
+static perch_status split_links(splitting *work, int64_t first, int64_t count, perch_error *err)
 {
     const stored_array *ends = &work->sampling->links.ends;
-    const size_t pair_bytes = array_row_bytes(ends);
     link_values values;
     TRY(work->links->has_edge_times ? times_of_rows(&work->sampling->clock, work->links->time_table,
                                                     NULL, first, count, values.wide, err)
-                                    : read_range(ends, (uint64_t)first * pair_bytes,
-                                                 (size_t)count * pair_bytes, &values, err));
+                                    : read_range(ends, first, count, &values, err));
     int64_t ids[SPLITS][IDS_AT_A_TIME];
     int64_t counts[SPLITS] = {0};
     for (int64_t i = 0; i < count; i++) {
@@ -76,7 +74,7 @@ static perch_status deal(dealing *work, int64_t first, int64_t count, perch_erro
     return PERCH_OK;
 }
 
-static perch_status deal_all(dealing *work, perch_error *err)
+static perch_status split_all(splitting *work, perch_error *err)
 {
     scheme *sampling = work->sampling;
     const int64_t all = work->links->lists.id_count;
@@ -85,7 +83,7 @@ static perch_status deal_all(dealing *work, perch_error *err)
     if (work->links->has_edge_times)
         TRY(find_latest_times(work, err));
     for (int64_t first = 0; first < all; first += IDS_AT_A_TIME)
-        TRY(deal(work, first, MIN(IDS_AT_A_TIME, all - first), err));
+        TRY(split_links(work, first, MIN(IDS_AT_A_TIME, all - first), err));
     for (size_t i = 0; i < SPLITS; i++)
         TRY(derived_finish(&work->splits[i], sampling, split_names[i],
                            &sampling->links.splits.items[i], err));
@@ -102,8 +100,8 @@ perch_status derive_link_splits(scheme *sampling, perch_error *err)
         return fail_memory(err, "a split of links");
     sampling->links.splits = (array_list){made, SPLITS};
     sampling->links.made_splits = true;
-    dealing work = {sampling, &sampling->relations[sampling->links.relation]};
-    const perch_status status = deal_all(&work, err);
+    splitting work = {sampling, &sampling->relations[sampling->links.relation]};
+    const perch_status status = split_all(&work, err);
     for (size_t i = 0; i < SPLITS; i++)
         derived_abandon(&work.splits[i]);
     return status;

@@ -3,6 +3,7 @@
 #include "base/cache.h"
 #include "base/checked.h"
 #include "base/file.h"
+#include "base/observer.h"
 #include "dataset/format/check.h"
 
 #include <fcntl.h>
@@ -12,13 +13,7 @@
 
 enum { STRETCH_ITEMS = 1 << 16 };
 
-perch_status derivers_create(const scheme *sampling, workers **out, perch_error *err)
-{
-    const size_t asked = sampling->job->threads ? (size_t)sampling->job->threads : MOST_DERIVERS;
-    return workers_create(MIN(MIN(cpus_allowed(), asked), MOST_DERIVERS), NULL, out, err);
-}
-
-int64_t stretch_end(const edge_type *edges, int64_t begin)
+static int64_t stretch_end(const edge_type *edges, int64_t begin)
 {
     const int64_t *offsets = edges->offsets.view.data;
     const int64_t last = MIN(edges->offsets.view.shape[0] - 1, begin + STRETCH_ITEMS);
@@ -42,39 +37,80 @@ static bool widen(int64_t *ids, int64_t count, size_t id_bytes, int64_t limit)
     return fine;
 }
 
-static perch_status read_ids(const list_stretch *self, const edge_type *edges, bool edge_ids,
+static perch_status read_ids(const list_stretch *self, const stretch_walk *walk, bool edge_ids,
                              int64_t limit, buffer *out, perch_error *err)
 {
+    const edge_type *edges = walk->edges;
     const stored_array *array = edge_ids ? &edges->ids : &edges->sources;
     const int64_t *offsets = edges->offsets.view.data;
     const int64_t first = offsets[self->begin];
     TRY(buffer_reserve(out, (uint64_t)self->count * sizeof(int64_t), "reading lists", err));
-    const int64_t *origins = self->origins ? self->origins : offsets;
+    const int64_t *origins = walk->origins ? walk->origins : offsets;
     int64_t *positions = out->data;
     for (int64_t v = self->begin; !array->name && v < self->end; v++)
         for (int64_t i = 0; i < offsets[v + 1] - offsets[v]; i++)
             *positions++ = origins[v] + i;
     const size_t bytes = array->name ? array_row_bytes(array) : sizeof(int64_t);
     if (array->name)
-        TRY(read_range(array, (uint64_t)first * bytes, (size_t)self->count * bytes, out->data,
-                       err));
+        TRY(read_range(array, first, self->count, out->data, err));
     return widen(out->data, self->count, bytes, limit) ? PERCH_OK
                                                        : refuse_damaged_lists(edges, edge_ids, err);
 }
 
-perch_status stretch_read(list_stretch *self, const perch_dataset *dataset, const edge_type *edges,
-                          perch_error *err)
+typedef struct stretch_reading {
+    const perch_dataset *dataset;
+    const stretch_walk *walk;
+    workers *pool;
+    list_stretch stretches[MOST_DERIVERS];
+} stretch_reading;
+
+static void end_reading(stretch_reading *self)
 {
-    const int64_t *offsets = edges->offsets.view.data;
-    self->count = offsets[self->end] - offsets[self->begin];
-    TRY(read_ids(self, edges, false, dataset->nodes[edges->from].count, &self->sources, err));
-    return read_ids(self, edges, true, edges->id_count, &self->ids, err);
+    workers_destroy(self->pool);
+    for (size_t i = 0; i < MOST_DERIVERS; i++) {
+        buffer_free(&self->stretches[i].sources);
+        buffer_free(&self->stretches[i].ids);
+    }
 }
 
-void stretch_free(list_stretch *self)
+static perch_status read_stretch(void *context, size_t task, size_t worker, perch_error *err)
 {
-    buffer_free(&self->sources);
-    buffer_free(&self->ids);
+    (void)worker;
+    stretch_reading *self = context;
+    const stretch_walk *walk = self->walk;
+    const int64_t *offsets = walk->edges->offsets.view.data;
+    list_stretch *lists = &self->stretches[task];
+    lists->count = offsets[lists->end] - offsets[lists->begin];
+    TRY(read_ids(lists, walk, false, self->dataset->nodes[walk->edges->from].count, &lists->sources,
+                 err));
+    TRY(read_ids(lists, walk, true, walk->edges->id_count, &lists->ids, err));
+    return walk->prepare ? walk->prepare(walk->context, lists, err) : PERCH_OK;
+}
+
+perch_status walk_stretches(const scheme *sampling, const stretch_walk *walk, perch_error *err)
+{
+    const size_t asked = sampling->job->threads ? (size_t)sampling->job->threads : MOST_DERIVERS;
+    const size_t threads = walk->prepare ? MIN(MIN(cpus_allowed(), asked), MOST_DERIVERS) : 1;
+    const int64_t nodes = walk->edges->offsets.view.shape[0] - 1;
+    stretch_reading self CLEANUP(end_reading) = {sampling->dataset, walk};
+    if (threads > 1)
+        TRY(workers_create(threads, NULL, &self.pool, err));
+    for (int64_t next = 0; next < nodes;) {
+        size_t tasks = 0;
+        for (; tasks < threads && next < nodes; tasks++) {
+            list_stretch *lists = &self.stretches[tasks];
+            lists->worker = tasks;
+            lists->sources.budget = lists->ids.budget = walk->budget;
+            lists->begin = next;
+            next = lists->end = stretch_end(walk->edges, next);
+        }
+        TRY(self.pool ? workers_run(self.pool, tasks, read_stretch, &self, err)
+                      : read_stretch(&self, 0, 0, err));
+        for (size_t i = 0; i < tasks; i++)
+            TRY(walk->visit(walk->context, &self.stretches[i], err));
+        TRY(report_progress(walk->observer, walk->task, next, nodes, err));
+    }
+    return PERCH_OK;
 }
 
 /* The cache's folder comes first, since a temporary one is often memory. */

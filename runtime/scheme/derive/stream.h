@@ -10,27 +10,31 @@
 
 enum { MOST_DERIVERS = 16 };
 
-/* The job's threads, up to that many. */
-perch_status derivers_create(const scheme *sampling, workers **out, perch_error *err);
-
 /* The lists of nodes [begin, end), with their ids checked. */
 typedef struct list_stretch {
+    size_t worker; /* that read it, below MOST_DERIVERS */
     int64_t begin;
     int64_t end;
-    /* For a part's lists, the whole's offsets, from which ids that are positions count. */
-    const int64_t *origins;
     int64_t count;
     buffer sources; /* int64 */
     buffer ids;
 } list_stretch;
 
-/* Where a stretch that begins at `begin` should end. */
-int64_t stretch_end(const edge_type *edges, int64_t begin);
+typedef perch_status (*stretch_visitor)(void *context, const list_stretch *lists, perch_error *err);
 
-/* `begin` and `end` must be set. */
-perch_status stretch_read(list_stretch *self, const perch_dataset *dataset, const edge_type *edges,
-                          perch_error *err);
-void stretch_free(list_stretch *self);
+typedef struct stretch_walk {
+    const edge_type *edges;
+    /* For a part's lists, the whole's offsets, from which ids that are positions count. */
+    const int64_t *origins;
+    stretch_visitor prepare; /* on the job's threads; NULL: one thread does all */
+    stretch_visitor visit;   /* then, in order */
+    void *context;
+    const perch_observer *observer;
+    const char *task; /* for its progress */
+    ledger *budget;
+} stretch_walk;
+
+perch_status walk_stretches(const scheme *sampling, const stretch_walk *walk, perch_error *err);
 
 static inline bool is_added_reverse(const edge_type *edges, int64_t id, int64_t source,
                                     int64_t destination)
