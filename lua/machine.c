@@ -1,5 +1,5 @@
 /* The `machine` argument. Its memories are ordinary tables, which the registry maps back to their
- * places in the site, so a policy cannot forge one or change its capacity. */
+ * places in the resources, so a policy cannot forge one or change its capacity. */
 #include "lua/sandbox.h"
 
 #define MEMORY_INDICES "perch.memory_indices"

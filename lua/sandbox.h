@@ -85,7 +85,7 @@ const row_set *check_rows(lua_State *L, int index);
 /* Pushes a prefix's rest, after the prefix, which is on top. Returns 2. */
 int push_rest(lua_State *L, const row_set *whole, const row_set *prefix);
 
-/* The index in the site of the memory at `index`; false if it is something else. */
+/* The index in the resources of the memory at `index`; false if it is something else. */
 bool to_memory(lua_State *L, int index, size_t *out);
 
 static inline void set_integer(lua_State *L, const char *key, uint64_t value)

@@ -64,8 +64,7 @@ static void charge(tally *work, size_t reader, read_kind kind, price each, origi
         out->table_bytes[from] += reads * kind.bytes;
 }
 
-/* Each memory of a replica has an equal share of its rows. Returns the reads that it could serve.
- */
+/* Each memory of a replica has an equal share of its rows. Returns the reads that it can serve. */
 static double read_from_replica(tally *work, size_t reader, const replica *copy, read_kind kind,
                                 double reads)
 {

@@ -14,8 +14,7 @@ typedef struct dataset_builder {
     size_t fd_count;
 } dataset_builder;
 
-/* Fails if `destination` exists and is not an empty folder. Call builder_end whatever the result.
- */
+/* Fails unless `destination` is absent or an empty folder. Call builder_end in any case. */
 perch_status builder_begin(dataset_builder *out, const char *destination,
                            const perch_observer *observer, perch_error *err);
 

@@ -15,8 +15,7 @@ typedef struct array_place {
 } array_place;
 
 /* Start a file, and give its writer the dtype and width of `like`. Both are ended by
- * builder_finish_array, and the description then has the path at which the builder holds the file.
- */
+ * builder_finish_array, and the description then has the path at which the file lies for now. */
 perch_status start_common(array_place place, const stored_array *like, array_writer *writer,
                           stored_array *out, perch_error *err);
 perch_status start_slice(array_place place, size_t part, const stored_array *like,

@@ -1,5 +1,4 @@
-/* A machine: the components of one host and the links between them. A cluster is several such
- * hosts.
+/* A machine: the components of one host and the links between them. A cluster is several alike.
  *
  * It is a plain value, discovered or read from a file. Whatever its source left out is filled in
  * with an assumption, and marked as one, so that users of a machine need no special cases. */

@@ -64,8 +64,7 @@ static perch_status read_long_form(const type_entry *entry, const doc_node *node
     return read_header_rule(node, &input->header, err);
 }
 
-/* In short, a node type's input is FILE[:COLUMNS], and an edge type's is columns of its own file.
- */
+/* In short, a node type's input is FILE[:COLUMNS], and an edge type's is columns of its file. */
 static perch_status read_input(const type_entry *entry, const doc_node *node, input_kind kind,
                                const char *name, perch_error *err)
 {

@@ -1,6 +1,4 @@
-/* The links in a YAML description, other than PCIe and memory links, which belong to their
- * components.
- */
+/* The links in a YAML description, but for PCIe and memory links, which their devices state. */
 #include "placement/machine/readers/yaml.h"
 
 #include "base/checked.h"
