@@ -40,9 +40,7 @@ static void add_call(exchange *self, call *request, frame_kind kind, uint64_t va
     outgoing->head.value = value;
     if (request->request_bytes)
         memcpy(outgoing->body.data, request->request, request->request_bytes);
-    peer_state *to = &self->peers[request->peer];
-    *(to->first_call ? &to->last_call->state.next : &to->first_call) = request;
-    to->last_call = request;
+    TAILQ_INSERT_TAIL(&self->peers[request->peer].calls, request, state.in_peer);
     enqueue(self, request->peer, outgoing);
 }
 
@@ -91,13 +89,6 @@ perch_status exchange_await(exchange *self, call *request, perch_error *err)
                                   : check_call(self, request, err);
 }
 
-static void remove_call(peer_state *from, call *before, const call *request)
-{
-    *(before ? &before->state.next : &from->first_call) = request->state.next;
-    if (from->last_call == request)
-        from->last_call = before;
-}
-
 /* True once the reply is whole. */
 static bool add_to_reply(call *request, const fragment *arrived)
 {
@@ -127,15 +118,14 @@ static bool keep_refusal(exchange *self, call *request, const fragment *arrived)
 void receive_answer(exchange *self, const fragment *arrived)
 {
     peer_state *from = &self->peers[arrived->head.sender];
-    call *before = NULL;
-    call *request = from->first_call;
+    call *request = TAILQ_FIRST(&from->calls);
     /* Replies come nearly in order, so this is short. */
-    for (; request && request->state.id != arrived->head.call; request = request->state.next)
-        before = request;
+    while (request && request->state.id != arrived->head.call)
+        request = TAILQ_NEXT(request, state.in_peer);
     const bool is_reply = arrived->head.kind == FRAME_REPLY;
     if (request &&
         (is_reply ? add_to_reply(request, arrived) : keep_refusal(self, request, arrived))) {
-        remove_call(from, before, request);
+        TAILQ_REMOVE(&from->calls, request, state.in_peer);
         end_call(request, is_reply ? PERCH_OK : (perch_status)arrived->head.value);
     }
 }
@@ -143,9 +133,8 @@ void receive_answer(exchange *self, const fragment *arrived)
 void fail_calls(exchange *self)
 {
     for (int32_t peer = 0; peer < rank_count(self); peer++)
-        for (peer_state *to = &self->peers[peer]; to->first_call;) {
-            call *request = to->first_call;
-            remove_call(to, NULL, request);
+        for (call *request; (request = TAILQ_FIRST(&self->peers[peer].calls));) {
+            TAILQ_REMOVE(&self->peers[peer].calls, request, state.in_peer);
             end_call(request, PERCH_EPEER);
         }
 }

@@ -10,6 +10,7 @@
 #include "transport/tcp/settings.h"
 
 #include <semaphore.h>
+#include <sys/queue.h>
 
 enum { EXCHANGE_THREADS = 2 };
 
@@ -66,7 +67,7 @@ typedef struct call {
 
     /* The exchange's own. */
     struct call_state {
-        struct call *next;
+        TAILQ_ENTRY(call) in_peer;
         uint64_t id;
         int *descriptor; /* where exchange_fetch_fd wants one */
         perch_status status;

@@ -127,7 +127,7 @@ static void ask(exchange *self, int32_t peer)
 
 static bool is_waited_for(const exchange *self, const peer_state *peer)
 {
-    return peer->first_call || (self->is_greeting && !peer->has_greeted) ||
+    return !TAILQ_EMPTY(&peer->calls) || (self->is_greeting && !peer->has_greeted) ||
            (self->is_leaving && !peer->is_leaving);
 }
 
@@ -233,7 +233,8 @@ static void linger(exchange *self)
         timespec_of(since + MIN(LINGER_SHARE * self->timeout, LONGEST_LINGER_SECONDS));
     for (int32_t peer = 0; peer < rank_count(self); peer++)
         while (!knows_why_we_leave(self, peer))
-            if (pthread_cond_timedwait(&self->peers_changed, &self->lock, &until) != 0)
+            if (pthread_cond_clockwait(&self->peers_changed, &self->lock, CLOCK_MONOTONIC,
+                                       &until) != 0)
                 return;
 }
 

@@ -26,11 +26,7 @@ static exchange *exchange_new(const exchange_options *options, double timeout)
         .suspect = NO_RANK,
     };
     pthread_mutex_init(&self->lock, NULL);
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&self->peers_changed, &attributes);
-    pthread_condattr_destroy(&attributes);
+    pthread_cond_init(&self->peers_changed, NULL);
     return self;
 }
 
@@ -70,6 +66,7 @@ static perch_status open_channels(exchange *self, perch_error *err)
         return fail_memory(err, "the connections to other ranks");
     for (int32_t peer = 0; peer < all->ranks; peer++) {
         const size_t kind = shares_host_with(all, peer) ? LOCAL : NETWORK;
+        TAILQ_INIT(&self->peers[peer].calls);
         if (peer == all->rank)
             continue;
         if (!self->channels[kind])

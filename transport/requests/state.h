@@ -36,8 +36,7 @@ typedef struct peer_state {
     message_queue *sending; /* whose first message `current` is of; NULL: there is none */
     fragment current;
 
-    call *first_call; /* unanswered, oldest first */
-    call *last_call;
+    TAILQ_HEAD(, call) calls; /* unanswered, oldest first */
 
     message *arriving;
     message_queue requests;
