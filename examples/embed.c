@@ -55,7 +55,7 @@ static void run_epoch(perch_runtime *runtime)
     perch_loader_close(loader);
 }
 
-/* The pieces need no loader, and may be called from any number of threads. */
+/* These calls need no loader, and may be called from any number of threads. */
 static void serve(perch_runtime *runtime, int64_t node)
 {
     const int32_t every_neighbour[] = {-1};

@@ -1,5 +1,5 @@
-/* A trainer with its own MPI communicators. It splits the world into two teams, which try two
- * learning rates. Each team lends perch its communicator, and sums its gradients on it.
+/* A trainer with its own MPI communicators. It splits the world into two halves, which try two
+ * learning rates. Each half gives perch its communicator, and sums its gradients on it.
  *
  *     mpicc mpi_trainer.c -o mpi_trainer $(pkg-config --cflags --libs perch-mpi) -lm
  *     perch generate -o graph --classes 8
@@ -47,7 +47,7 @@ static perch_runtime *open_runtime(const char *path, const perch_group *group)
 }
 
 /* The ranks take the batches in turn, so some may have one fewer. They still take every step. */
-static tally train_epoch(perch_runtime *runtime, MPI_Comm team, model *net, int epoch, double rate)
+static tally train_epoch(perch_runtime *runtime, MPI_Comm half, model *net, int epoch, double rate)
 {
     const perch_loader_options options = {
         .size = sizeof options, .start_epoch = epoch, .epochs = 1};
@@ -60,8 +60,8 @@ static tally train_epoch(perch_runtime *runtime, MPI_Comm team, model *net, int 
         check(perch_loader_next(loader, &batch, &err));
         tally seen = batch ? model_see(net, batch) : (tally){0};
         perch_batch_release(batch, NULL);
-        MPI_Allreduce(MPI_IN_PLACE, net->gradient, (int)net->size, MPI_FLOAT, MPI_SUM, team);
-        MPI_Allreduce(MPI_IN_PLACE, &seen, sizeof seen / sizeof(double), MPI_DOUBLE, MPI_SUM, team);
+        MPI_Allreduce(MPI_IN_PLACE, net->gradient, (int)net->size, MPI_FLOAT, MPI_SUM, half);
+        MPI_Allreduce(MPI_IN_PLACE, &seen, sizeof seen / sizeof(double), MPI_DOUBLE, MPI_SUM, half);
         model_step(net, rate, seen.roots);
         tally_add(&total, seen);
     }
@@ -69,10 +69,10 @@ static tally train_epoch(perch_runtime *runtime, MPI_Comm team, model *net, int 
     return total;
 }
 
-static void train(const char *path, int64_t classes, MPI_Comm team, double rate)
+static void train(const char *path, int64_t classes, MPI_Comm half, double rate)
 {
     perch_group group;
-    check(perch_mpi_group_create(team, &group, &err));
+    check(perch_mpi_group_create(half, &group, &err));
     perch_runtime *runtime = open_runtime(path, &group);
     model net;
     const char *fault = model_init(&net, perch_runtime_dataset(runtime), classes);
@@ -80,12 +80,12 @@ static void train(const char *path, int64_t classes, MPI_Comm team, double rate)
         die(fault);
     tally last;
     for (int epoch = 0; epoch < EPOCHS; epoch++)
-        last = train_epoch(runtime, team, &net, epoch, rate);
+        last = train_epoch(runtime, half, &net, epoch, rate);
     if (group.rank == 0)
         printf("rate %g on %d ranks: loss %.4f, training accuracy %.3f\n", rate, group.ranks,
                last.loss / last.roots, last.right / last.roots);
     model_free(&net);
-    perch_close(runtime); /* serves the team's other ranks until they have finished too */
+    perch_close(runtime); /* serves the half's other ranks until they have finished too */
     perch_mpi_group_free(&group);
 }
 
@@ -96,11 +96,11 @@ int main(int argc, char **argv)
     if (argc != 3)
         die("usage: mpi_trainer JOB CLASSES");
     int rank;
-    MPI_Comm team;
+    MPI_Comm half;
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    MPI_Comm_split(MPI_COMM_WORLD, rank % 2, rank, &team);
-    train(argv[1], strtol(argv[2], NULL, 10), team, learning_rates[rank % 2]);
-    MPI_Comm_free(&team);
+    MPI_Comm_split(MPI_COMM_WORLD, rank % 2, rank, &half);
+    train(argv[1], strtol(argv[2], NULL, 10), half, learning_rates[rank % 2]);
+    MPI_Comm_free(&half);
     MPI_Finalize();
     return EXIT_SUCCESS;
 }
