@@ -1,9 +1,10 @@
 /* A runtime is a job made real: its policy has run and its rows are in place.
  *
- * The calls here are the pieces that a loader is made of. They run on the calling thread, any
- * number of threads may share a runtime, and none keeps a pointer to its arguments. In a child
- * forked after the runtime was opened, those that read its rows fail at once with PERCH_EFORKED.
- * Those that work in host memory take a row that only GPUs hold from the dataset itself. */
+ * The direct calls here each do one of the steps that a loader does. They run on the calling
+ * thread, any number of threads may share a runtime, and none keeps a pointer to its arguments. In
+ * a child forked after the runtime was opened, those that read its rows fail at once with
+ * PERCH_EFORKED. Those that work in host memory take a row that only GPUs hold from the dataset
+ * itself. */
 #ifndef PERCH_RUNTIME_H
 #define PERCH_RUNTIME_H
 

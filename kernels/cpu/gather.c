@@ -36,7 +36,7 @@ static inline void finish_streaming(void)
 #endif
 }
 
-/* memcpy without the call. The last piece overlaps the one before it instead of being ragged. */
+/* memcpy without the call. The last vector overlaps the one before it instead of being ragged. */
 static inline void copy_row(char *to, const char *from, size_t bytes)
 {
     if (bytes < CACHE_LINE) {

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 typedef enum request_kind {
-    /* Of a divided array, by its key, straight from the pieces. The items are entry_runs, and the
+    /* Of a divided array, by its key, straight from the slices. The items are entry_runs, and the
      * reply is what they name, end to end. */
     REQUEST_READ = 1,
 

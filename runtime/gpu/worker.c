@@ -27,7 +27,7 @@ struct gpu_worker {
     gpu_queue sampler_queue; /* `queue`, unless another GPU samples */
     gpu_span drawing;
 
-    /* For a subgraph that is sampled away from its GPU. */
+    /* For a subgraph that is sampled elsewhere than on its GPU. */
     perch_batch *subgraph;
     pinned_buffer upload;
     size_t uploaded;

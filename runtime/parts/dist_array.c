@@ -1,5 +1,5 @@
 /* Runs are read a round at a time: sorted by part, asked of the other ranks all at once, and read
- * from the pieces here meanwhile. */
+ * from the slices here meanwhile. */
 #include "runtime/parts/dist_array.h"
 
 #include "base/checked.h"
@@ -85,7 +85,7 @@ static request_header *request_of(run_round *work, size_t part_index)
                               (size_t)part_begin(work, part_index) * sizeof(entry_run));
 }
 
-static uint64_t offset_in_piece(const dist_array *array, size_t held, entry_run run)
+static uint64_t offset_in_slice(const dist_array *array, size_t held, entry_run run)
 {
     const int64_t place = owner_map_place(array->index, held, run.id);
     return (uint64_t)(array->lists ? array->lists->of_part[held][place] + run.skip : place) *
@@ -116,7 +116,7 @@ static void sort_by_part(run_round *work)
         work->extents[at] = (extent){0, (size_t)run->count * array->item_bytes, to};
         to += work->extents[at].bytes;
         if (run_has(parts->held, owner))
-            work->extents[at].from = offset_in_piece(array, owner - parts->held.first, *run);
+            work->extents[at].from = offset_in_slice(array, owner - parts->held.first, *run);
         else
             ((entry_run *)(request_of(work, owner) + 1))[at - part_begin(work, owner)] = *run;
     }
@@ -162,7 +162,7 @@ static perch_status read_held(const run_round *work, perch_error *err)
     const part_run held = work->array->index->parts->held;
     for (size_t i = held.first; i < held.first + held.count; i++)
         if (is_wanted(work, i))
-            TRY(read_extents(&work->array->pieces[i - held.first],
+            TRY(read_extents(&work->array->slices[i - held.first],
                              work->extents + part_begin(work, i),
                              work->ends[i] - part_begin(work, i), work->rules.may_map, err));
     return PERCH_OK;

@@ -1,4 +1,4 @@
-/* Reading any of a job's arrays, be it whole, in pieces here, or partly with other ranks. This is
+/* Reading any of a job's arrays, be it whole, in slices here, or partly with other ranks. This is
  * the way for opening a job, and for the few bytes that a batch's roots need; batches' rows and
  * draws come through the store. */
 #ifndef PERCH_RUNTIME_PARTS_DIST_ARRAY_H
@@ -13,7 +13,7 @@ typedef struct dist_array {
     atomic_bool is_open;
     const owner_map *index;
     const list_index *lists; /* NULL for a table */
-    stored_array *pieces;    /* of the held parts */
+    stored_array *slices;    /* of the held parts */
     size_t item_bytes;
 } dist_array;
 

@@ -1,4 +1,4 @@
-/* An owner map says which part owns each of a type's ids, and where in its piece a held part keeps
+/* An owner map says which part owns each of a type's ids, and where in its slice a held part keeps
  * one.
  */
 #ifndef PERCH_RUNTIME_PARTS_OWNER_MAP_H

@@ -63,8 +63,8 @@ perch_status parts_view_add(parts_view *self, stored_array *array, const owner_m
                             const list_index *lists, perch_error *err)
 {
     dist_array *added = &self->arrays[self->array_count];
-    added->pieces = arena_alloc(&self->pool, self->parts.held.count, sizeof(stored_array));
-    if (!added->pieces)
+    added->slices = arena_alloc(&self->pool, self->parts.held.count, sizeof(stored_array));
+    if (!added->slices)
         return fail_memory(err, "a dataset's parts");
     added->key = (uint16_t)self->array_count++;
     added->index = index;
@@ -74,7 +74,7 @@ perch_status parts_view_add(parts_view *self, stored_array *array, const owner_m
     return PERCH_OK;
 }
 
-/* Readers trust the owner map, so each piece must be as long as the owner map implies. */
+/* Readers trust the owner map, so each slice must be as long as the owner map implies. */
 perch_status parts_view_publish(const stored_array *array, perch_error *err)
 {
     dist_array *divided = array->dist;
@@ -82,16 +82,16 @@ perch_status parts_view_publish(const stored_array *array, perch_error *err)
     for (size_t i = 0; i < held.count; i++) {
         const int64_t owned = divided->index->owned[held.first + i];
         const int64_t rows = divided->lists ? divided->lists->of_part[i][owned] : owned;
-        if (divided->pieces[i].view.shape[0] != rows)
+        if (divided->slices[i].view.shape[0] != rows)
             return fail(err, PERCH_EFORMAT, "%s: damaged: it has %s rows, but its part owns %s",
-                        divided->pieces[i].path, count_text(divided->pieces[i].view.shape[0]).text,
+                        divided->slices[i].path, count_text(divided->slices[i].view.shape[0]).text,
                         count_text(rows).text);
     }
     atomic_store(&divided->is_open, true);
     return PERCH_OK;
 }
 
-static perch_status open_pieces(parts_view *self, stored_array *array, const owner_map *index,
+static perch_status open_slices(parts_view *self, stored_array *array, const owner_map *index,
                                 const list_index *lists, perch_error *err)
 {
     const part_run held = self->parts.held;
@@ -99,8 +99,8 @@ static perch_status open_pieces(parts_view *self, stored_array *array, const own
         return PERCH_OK;
     TRY(parts_view_add(self, array, index, lists, err));
     for (size_t i = 0; i < held.count; i++) {
-        array->dist->pieces[i] = array->slices[held.first + i];
-        TRY_AT(array_open(&array->dist->pieces[i], err), err, "part %zu is needed here",
+        array->dist->slices[i] = array->slices[held.first + i];
+        TRY_AT(array_open(&array->dist->slices[i], err), err, "part %zu is needed here",
                held.first + i);
     }
     return parts_view_publish(array, err);
@@ -112,7 +112,7 @@ static perch_status open_tables(parts_view *self, size_t type, const stored_arra
     const array_list *tables = dataset_owner_at(&self->view, type).tables;
     TRY(owner_map_open(&self->owner_maps[type], &self->parts, owners, err));
     for (size_t i = 0; i < tables->count; i++)
-        TRY(open_pieces(self, &tables->items[i], &self->owner_maps[type], NULL, err));
+        TRY(open_slices(self, &tables->items[i], &self->owner_maps[type], NULL, err));
     return PERCH_OK;
 }
 
@@ -130,8 +130,8 @@ static perch_status open_lists(parts_view *self, size_t relation, perch_error *e
     const owner_map *index = &self->owner_maps[edges->to];
     TRY(check_offsets(edges, &(int64_t){0}, err));
     TRY(list_index_make(&self->lists[relation], index, edges->offsets.view.data, err));
-    TRY(open_pieces(self, &edges->sources, index, &self->lists[relation], err));
-    return open_pieces(self, &edges->ids, index, &self->lists[relation], err);
+    TRY(open_slices(self, &edges->sources, index, &self->lists[relation], err));
+    return open_slices(self, &edges->ids, index, &self->lists[relation], err);
 }
 
 static perch_status learn_ranges(parts_view *self, size_t type, perch_error *err)
@@ -161,9 +161,9 @@ static perch_status open_ranges(parts_view *self, size_t type, perch_error *err)
          table < nodes->tables.items + nodes->tables.count; table++) {
         if (!table->is_range)
             continue;
-        const stored_array piece = *table;
+        const stored_array slice = *table;
         TRY(parts_view_add(self, table, &self->owner_maps[type], NULL, err));
-        table->dist->pieces[0] = piece;
+        table->dist->slices[0] = slice;
         table->view.shape[0] = nodes->count;
         table->view.data = NULL;
         TRY(parts_view_publish(table, err));
@@ -188,16 +188,16 @@ perch_status parts_view_open(parts_view *out, const perch_dataset *dataset, clus
     return PERCH_OK;
 }
 
-static void each_piece(const parts_view *self, void (*visit)(stored_array *piece))
+static void each_slice(const parts_view *self, void (*visit)(stored_array *slice))
 {
     for (size_t key = 0; key < self->array_count; key++)
         for (size_t i = 0; i < self->parts.held.count; i++)
-            visit(&self->arrays[key].pieces[i]);
+            visit(&self->arrays[key].slices[i]);
 }
 
 void parts_view_release_pages(const parts_view *self)
 {
-    each_piece(self, array_release_pages);
+    each_slice(self, array_release_pages);
 }
 
 uint64_t parts_view_bytes(const parts_view *self, size_t ranks)
@@ -215,7 +215,7 @@ uint64_t parts_view_bytes(const parts_view *self, size_t ranks)
 
 void parts_view_close(parts_view *self)
 {
-    each_piece(self, array_unmap);
+    each_slice(self, array_unmap);
     for (size_t i = 0; i < dataset_owner_count(&self->view); i++)
         owner_map_close(&self->owner_maps[i]);
     for (size_t i = 0; i < 2 * self->view.edge_type_count; i++)
@@ -238,8 +238,8 @@ perch_status lists_of_part(part_lists *out, const edge_type *whole, size_t held,
         offsets[v + 1] = sources->lists->of_part[held][place];
     }
     out->edges.offsets.view.data = offsets;
-    out->edges.sources = sources->pieces[held];
+    out->edges.sources = sources->slices[held];
     if (whole->ids.name)
-        out->edges.ids = whole->ids.dist->pieces[held];
+        out->edges.ids = whole->ids.dist->slices[held];
     return PERCH_OK;
 }

@@ -1,5 +1,5 @@
 /* A dataset as one rank has it for one job: a copy of its description, in which each divided array
- * leads to the pieces that are here and to the ranks that have the rest. */
+ * leads to the slices that are here and to the ranks that have the rest. */
 #ifndef PERCH_RUNTIME_PARTS_VIEW_H
 #define PERCH_RUNTIME_PARTS_VIEW_H
 
@@ -30,7 +30,7 @@ void parts_view_close(parts_view *self);
  */
 perch_status parts_view_open_edges(parts_view *self, size_t relation, perch_error *err);
 
-/* Makes `array` a divided one, whose pieces the caller then writes, and which parts_view_publish
+/* Makes `array` a divided one, whose slices the caller then writes, and which parts_view_publish
  * opens to readers. Every rank must add the same arrays in the same order. */
 perch_status parts_view_add(parts_view *self, stored_array *array, const owner_map *index,
                             const list_index *lists, perch_error *err);

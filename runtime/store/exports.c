@@ -48,12 +48,12 @@ static perch_status expose_table(exporting *work, uint32_t source, perch_error *
 {
     const store *rows = work->rows;
     const dist_array *divided = dist_array_of(rows->data, source);
-    const stored_array *piece = &divided->pieces[0];
-    if (!piece->file)
-        return piece->view.shape[0] == 0
+    const stored_array *slice = &divided->slices[0];
+    if (!slice->file)
+        return slice->view.shape[0] == 0
                    ? PERCH_OK
-                   : expose(work, (export_notice){source, -1}, piece->view.data,
-                            piece->view.shape[0], owner_map_directory(divided->index, 0), err);
+                   : expose(work, (export_notice){source, -1}, slice->view.data,
+                            slice->view.shape[0], owner_map_directory(divided->index, 0), err);
     const source_view *view = store_view(rows, rows->gpu_count, source);
     for (size_t tier = 0; tier < MIN(view->cache_count, MOST_EXPORTS); tier++) {
         const row_cache *held = view->caches[tier];

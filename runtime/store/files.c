@@ -14,13 +14,13 @@ static perch_status check_file(const checking *how, const stored_array *file, pe
     return how->only_confirms ? array_confirm(file, err) : array_check(file, how->observer, err);
 }
 
-/* Its file, or the pieces that this rank has open. `array` may be NULL. */
+/* Its file, or the slices that this rank has open. `array` may be NULL. */
 static perch_status check_array(const checking *how, const stored_array *array, perch_error *err)
 {
     if (!array)
         return PERCH_OK;
     for (size_t i = 0; array->dist && i < how->data->divided->parts.held.count; i++)
-        TRY(check_file(how, &array->dist->pieces[i], err));
+        TRY(check_file(how, &array->dist->slices[i], err));
     return check_file(how, array, err);
 }
 

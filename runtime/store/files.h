@@ -23,7 +23,7 @@ perch_status files_check_after_fill(const store *rows, const perch_observer *obs
 /* Every file that has been checked. */
 perch_status files_confirm(const catalog *data, perch_error *err);
 
-/* A source's columns, or the held pieces of them. */
+/* A source's columns, or the held slices of them. */
 perch_status files_confirm_source(const catalog *data, size_t source, perch_error *err);
 
 /* The offsets and owners. Readers trust those to keep them in bounds, so they ask before too. */

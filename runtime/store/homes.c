@@ -1,4 +1,4 @@
-/* Where a reader finds the rows that no cache has: in the dataset's arrays, or the pieces of them
+/* Where a reader finds the rows that no cache has: in the dataset's arrays, or the slices of them
  * that this rank holds. */
 #include "runtime/store/store.h"
 
@@ -24,7 +24,7 @@ perch_status store_start(store *out, const catalog *data, size_t reader_count, p
 static const stored_array *home_array(const store *rows, size_t source, size_t column, size_t tier)
 {
     const stored_array *whole = rows->data->entries[source].columns[column];
-    return whole && whole->dist ? &whole->dist->pieces[tier] : whole;
+    return whole && whole->dist ? &whole->dist->slices[tier] : whole;
 }
 
 void store_open_homes(store *rows, bool direct, const perch_observer *observer)

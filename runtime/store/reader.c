@@ -73,7 +73,7 @@ bool reader_may_ask(const store_reader *reader, size_t source)
            !view_of(reader, source)->is_complete;
 }
 
-/* Turns a slot at home into one in the piece that has the row, or else into one for other ranks. */
+/* Turns a slot at home into one in the slice that has the row, or else into one for other ranks. */
 static inline int64_t slot_in_part(const owner_map *index, size_t home_tier, int64_t slot)
 {
     if (slot_tier(slot) != home_tier)

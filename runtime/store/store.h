@@ -31,7 +31,7 @@ static inline cache_array column_array(size_t column)
 /* One replica's part of one source, in order of id. */
 typedef struct row_cache {
     size_t source;
-    const size_t *memories; /* one, or several that it is spread over */
+    const size_t *memories; /* one, or several that it is dealt over */
     size_t memory_count;
     memory_kind kind; /* pinned memory is plain host memory to a job without GPUs */
     int64_t rows;
@@ -64,7 +64,7 @@ static inline size_t row_cache_slices(const row_cache *held)
 }
 
 /* A source as one reader reads it. Its tiers are the caches, cheapest first, and then home:
- * the dataset's array, or each held part's piece and then, as one tier, the other ranks. A
+ * the dataset's array, or each held part's slice and then, as one tier, the other ranks. A
  * GPU's has only the caches that it reads in place, and a CPU brings it the rest. */
 typedef struct source_view {
     const row_cache *caches[MAX_CACHE_TIERS];

@@ -42,5 +42,5 @@ static bool train_within(uint64_t budget, void *context)
 
 void assert_trains(const char *keys, const char *budget, const perch_group *group)
 {
-    seek_least_budget(train_within, &(state){keys, budget, group});
+    seek_least_budget(train_within, &(course){keys, budget, group});
 }

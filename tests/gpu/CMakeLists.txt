@@ -31,6 +31,12 @@ perch_test(gpu/fold USES ${uses} test_folds LABELS gpu)
 perch_test(gpu/graph USES ${uses} test_trials test_cluster test_ranks LABELS gpu)
 gpu_test_again(graph eagerly PERCH_STANDIN_MODE=eager PERCH_STANDIN_SEED=1)
 
+if(NOT PERCH_REAL_GPU)
+  add_test(NAME gpu/snapshot COMMAND test_runtime_snapshot)
+  set_tests_properties(gpu/snapshot PROPERTIES LABELS standin
+                       ENVIRONMENT "${STANDIN_ENVIRONMENT};${WITHOUT_PCI};PERCH_STANDIN_GPUS=2")
+endif()
+
 perch_test(gpu/traffic USES ${uses} cuda_standin LABELS standin)
 perch_test(gpu/chunks USES ${uses} test_trials cuda_standin LABELS standin)
 perch_test(gpu/faults USES ${uses} cuda_standin LABELS standin)

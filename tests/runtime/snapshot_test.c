@@ -6,6 +6,8 @@
 #include "base/file.h"
 #include "runtime/session/session.h"
 
+#include <stdlib.h>
+
 enum { BATCHES = 24, NODES = 1500 };
 
 static perch_runtime *open_graph(void)
@@ -13,7 +15,12 @@ static perch_runtime *open_graph(void)
     const test_graph graph = random_graph(5, NODES, 10 * NODES, 20);
     if (!path_exists("graph"))
         import_graph(&graph, "graph");
-    return open_job("{dataset: graph, threads: 2, loader: {fanout: [4, 3], batch_size: 16}}", NULL);
+    const char *device = getenv("PERCH_STANDIN_GPUS") ? "cuda" : "cpu";
+    return open_job(
+        text_of(
+            "{dataset: graph, device: %s, threads: 2, loader: {fanout: [4, 3], batch_size: 16}}",
+            device),
+        NULL);
 }
 
 static perch_status plan_again(perch_runtime *runtime, const char *policy)

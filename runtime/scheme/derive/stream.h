@@ -49,10 +49,10 @@ static inline size_t parts_to_derive(const edge_type *edges)
     return edges->sources.dist ? edges->sources.dist->index->parts->held.count : 1;
 }
 
-/* Where a derived array's part goes: in its piece, or in itself if it is whole. */
+/* Where a derived array's part goes: in its slice, or in itself if it is whole. */
 static inline stored_array *derived_home(stored_array *array, size_t held)
 {
-    return array->dist ? &array->dist->pieces[held] : array;
+    return array->dist ? &array->dist->slices[held] : array;
 }
 
 /* A zeroed one may be abandoned. */
