@@ -35,6 +35,17 @@ for archive in ./*.deb; do
 done
 mv tree/boot/vmlinuz-* kept/vmlinuz
 
+# An emulated processor takes seconds to unpack a kernel, and QEMU can boot one that is unpacked
+# already, if it has an entry point for PVH. The boot header says where the packed kernel lies.
+header_field() { od --address-radix=n --format="u$2" --skip-bytes="$1" --read-bytes="$2" kept/vmlinuz; }
+start=$((($(header_field 0x1f1 1) + 1) * 512 + $(header_field 0x248 4)))
+dd if=kept/vmlinuz of=packed bs=1M iflag=skip_bytes,count_bytes status=none \
+    skip="$start" count=$(($(header_field 0x24c 4) - 4)) # the last four bytes are its size
+if { xz --decompress <packed >unpacked || zstd --decompress <packed >unpacked; } 2>/dev/null &&
+    [[ $(readelf --notes unpacked) =~ Xen[^$'\n']*(0x00000012|PHYS32_ENTRY) ]]; then
+    mv unpacked kept/vmlinuz
+fi
+
 # Keeps a module after those that it needs. One that is not found may be built in.
 kept=100
 keep_module() {

@@ -7,6 +7,7 @@ PATH=$PATH:/usr/sbin:/sbin
 usage() {
     cat >&2 <<'END'
 usage: run.sh [OPTION]... PROGRAM [ARGUMENT...]
+       run.sh --prepare     only fetch the kernel
 
   --nodes N          NUMA nodes, each with two CPUs (default 2)
   --memory MIB       of each node (default 512)
@@ -30,6 +31,7 @@ KERNEL_OPTIONS=(
     panic=-1                          # restart at once, which ends QEMU
     no_timer_check                    # on a busy host, the emulated timer fails it
     numa_balancing=disable            # it would move pages while a test looks at them
+    norandmaps                        # or QEMU translates the libraries anew for each process
     mitigations=off cryptomgr.notests # both are slow to emulate
 )
 
@@ -116,7 +118,9 @@ pack_guest() {
 
 # The serial ports are in the order that init.sh expects.
 boot() {
-    local node first layout=()
+    local node first layout=() threads=multi
+    # A guest's CPUs spin while they wait for one another, so each must be running or none.
+    ((nodes * CPUS_PER_NODE <= $(nproc))) || threads=single
     for ((node = 0; node < nodes; node++)); do
         first=$((node * CPUS_PER_NODE))
         layout+=(-object "memory-backend-ram,id=ram$node,size=${mib}M"
@@ -124,12 +128,18 @@ boot() {
     done
     # Without --foreground, an interrupt from the terminal would leave QEMU running.
     timeout --foreground --kill-after=5 "$seconds" qemu-system-x86_64 \
-        -nodefaults -no-user-config -nic none -display none -no-reboot -accel tcg -cpu max \
+        -nodefaults -no-user-config -nic none -display none -no-reboot \
+        -accel "tcg,thread=$threads" -cpu max \
         -smp "$((nodes * CPUS_PER_NODE)),sockets=$nodes,cores=$CPUS_PER_NODE" \
         -m "$((nodes * mib))M" "${layout[@]}" \
         -kernel "$KERNEL/vmlinuz" -initrd "$work/archive" -append "${KERNEL_OPTIONS[*]}" \
         -serial "file:$work/console" -serial stdio -serial "file:$work/status" </dev/null
 }
+
+if [[ $* == --prepare ]]; then
+    [[ $(uname -m) != x86_64 ]] || prepare_host
+    exit
+fi
 
 nodes=2 mib=512 seconds=300 has_rdma=false needed=() earlier=()
 while [[ ${1:-} == -* ]]; do
