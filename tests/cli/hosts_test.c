@@ -100,7 +100,7 @@ int main(void)
 {
     /* NOLINTNEXTLINE(cert-env33-c): only trying tells whether a container allows it */
     if (geteuid() != 0 || system("unshare --net --mount ip link add br0 type bridge") != 0)
-        return 77;
+        return exit_status_without("the right to make network namespaces");
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(hosts_that_each_have_one_part_sample_what_one_process_does),
         cmocka_unit_test(they_train_as_they_would_with_the_whole_graph_each),

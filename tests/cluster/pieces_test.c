@@ -152,8 +152,10 @@ static void share_beside_a_tiny_dev_shm(const perch_group *group, void *dataset)
 
 TEST(the_size_of_dev_shm_does_not_matter)
 {
-    if (IS_SANITIZED || run_shell("unshare --mount true").status != 0)
+    if (IS_SANITIZED)
         skip();
+    if (run_shell("unshare --mount true").status != 0)
+        skip_without("the right to mount a file system");
     run_ranks(2, share_beside_a_tiny_dev_shm, "whole");
 }
 

@@ -187,7 +187,7 @@ static bool has_own_disk;
 TEST(a_disk_of_each_size)
 {
     if (!has_own_disk)
-        skip();
+        skip_without("the right to mount a file system");
     const writer *one = *state;
     write_undisturbed(one);
     uint64_t pages = one != &checkpointer; /* a size of 0 would be no limit */

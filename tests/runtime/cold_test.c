@@ -32,7 +32,7 @@ static void refuse_call(uint32_t call, uint32_t flags, uint32_t code)
     const struct sock_fprog program = {COUNT_OF(steps), steps};
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
         prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) != 0)
-        skip();
+        skip_without("seccomp");
 }
 
 TEST(a_file_cut_short_while_open_is_an_error)

@@ -159,7 +159,7 @@ TEST(a_mount_point_takes_a_dataset)
         _exit(import_to_a_mount_point());
     assert_int_equal(waitpid(child, &ending, 0), child);
     if (WEXITSTATUS(ending) == CANNOT_MOUNT)
-        skip();
+        skip_without("the right to mount a file system");
     assert_int_equal(ending, 0);
     assert_int_equal(nodes_in("disk"), 3);
 }

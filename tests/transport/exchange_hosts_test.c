@@ -242,7 +242,7 @@ int main(void)
     if (unshare(CLONE_NEWNET | CLONE_NEWNS) != 0 ||
         !run_ip("ip link set lo up && ip link add bridge0 up type bridge && "
                 "ip address add 198.51.100.254/24 dev bridge0"))
-        return 77;
+        return exit_status_without("the right to make network namespaces");
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(
             ranks_of_one_network_listen_on_loopback_alone_on_ports_that_are_free_at_once),
