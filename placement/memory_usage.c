@@ -143,7 +143,7 @@ static void find_homes(const coverage *covered, usage *out)
     }
 }
 
-/* On each GPU: the lists of every source's tiers and parts, and the directories of pinned rows. */
+/* On each GPU: the lists of every source's tiers and slices, and the directories of pinned rows. */
 static uint64_t gpu_index_bytes(const workload *work)
 {
     enum { PAGES_PER_VIEW = 4 };

@@ -9,7 +9,7 @@ typedef struct gpu_target {
     const scheme *sampling;
     const store *rows;
     traffic *counts;
-    size_t index;    /* of the GPU, in the site */
+    size_t index;    /* of the GPU, among the job's */
     ledger *on_host; /* NULL: the space is outside the budgets, on the GPU too */
 } gpu_target;
 

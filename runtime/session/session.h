@@ -77,7 +77,7 @@ perch_status session_open_machine(session *self, const session_request *request,
 perch_status session_find_device(const session *self, perch_device wanted, void *stream, gpu **out,
                                  perch_error *err);
 
-/* Starts threads, each pinned within its NUMA node. For the CPU they are the site's first ones. */
+/* Starts threads, each pinned within its NUMA node. For the CPU they are the rank's first ones. */
 perch_status session_start_workers(const session *self, const gpu *device, size_t count,
                                    workers **out, perch_error *err);
 size_t session_worker_node(const session *self, const gpu *device, size_t worker);

@@ -115,7 +115,7 @@ typedef struct store {
     const catalog *data;
     const resources *place; /* NULL for a store without caches */
     ledger *budget;
-    gpu *gpus; /* the site's */
+    gpu *gpus; /* the job's */
     size_t gpu_count;
     size_t own_gpu;     /* in a shared store, the only one that this rank has open */
     bool keeps_own_gpu; /* and it is the first rank there */
@@ -125,7 +125,7 @@ typedef struct store {
     row_cache *caches;
     size_t cache_count;
     source_home *homes;
-    source_view *views; /* by reader, as a site numbers them, then by source */
+    source_view *views; /* by reader, as `place` numbers them, then by source */
     size_t reader_count;
 } store;
 
@@ -147,7 +147,7 @@ static inline bool store_drives(const store *rows, size_t gpu_index)
 }
 
 /* Building has three steps, so that planning's memory can be freed before the last. The first takes
- * a store whose site, budget and GPUs alone are set. The second, which only the first rank of a
+ * a store whose place, budget and GPUs alone are set. The second, which only the first rank of a
  * host takes, notes which rows go where. The third is a collective, which allocates and reads them.
  * Call store_free whatever the results. */
 perch_status store_start(store *out, const catalog *data, size_t reader_count, perch_error *err);
