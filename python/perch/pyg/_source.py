@@ -290,9 +290,9 @@ class OfData(Source):
         for value, layout in self._layouts:
             if layout_of(value) != layout:
                 return False
-        if self.dataset._borrowed.moved or data is not self.template:
+        if None not in self.nodes and len(self.template.stores) != len(self._seen):
             return False
-        return None in self.nodes or len(self.template.stores) == len(self._seen)
+        return data is self.template and not self.dataset._borrowed.moved
 
     def _add_attribute(self, spec: TypeSpec, store: Any, attribute: str) -> None:
         value = store[attribute]
