@@ -211,7 +211,7 @@ static perch_status check_keys_apply(const train_settings *given, perch_error *e
         {&given->batch_norm, !given->batch_norm || has_hidden, "a hidden layer"},
         {&given->dropout, given->dropout == 0 || has_hidden,
          "a hidden layer; see train.input_dropout"},
-        {&given->hidden, given->links || has_hidden, "a hidden layer"},
+        {&given->hidden, given->job.links || has_hidden, "a hidden layer"},
         {&given->decayed_layers, given->decayed_layers <= given->layers,
          "at least that many layers"},
         {&given->evaluation, given->evaluation == EXACT || !trains_whole(given),
@@ -229,18 +229,17 @@ static perch_status check_keys_apply(const train_settings *given, perch_error *e
     return PERCH_OK;
 }
 
-static perch_status read_train_keys(const perch_job *job, int64_t hops, train_settings *out,
-                                    perch_error *err)
+static perch_status read_train_keys(const perch_job *job, train_settings *out, perch_error *err)
 {
     TRY(read_keys(job, out, err));
     if (!out->checkpoint && (out->resume || out->checkpoint_every))
         return fail(err, PERCH_EINVAL, "train.%s needs train.checkpoint, the file to use",
                     out->resume ? "resume" : "checkpoint_every");
-    if (!out->links && same_text(out->features, out->labels))
+    if (!out->job.links && same_text(out->features, out->labels))
         return fail(err, PERCH_EINVAL, "train.features and train.labels are both '%s'",
                     out->labels);
-    out->layers = out->layers ? out->layers : hops;
-    out->hops = trains_whole(out) ? out->layers : hops;
+    out->layers = out->layers ? out->layers : out->job.hops;
+    out->job.hops = trains_whole(out) ? (int32_t)out->layers : out->job.hops;
     out->decayed_layers = out->decayed_layers ? out->decayed_layers : out->layers;
     return check_keys_apply(out, err);
 }
@@ -278,54 +277,48 @@ static json_t *identity_of(const train_settings *settings, json_t *job)
         if (whole ? same_text(key, "seed") || chooses_the_graph(key) : decides_batches(key))
             json_put(&identity, key, json_incref(value));
     }
-    if (!settings->has_roots)
-        json_put(&identity, "loader.roots", json_string("train"));
-    if (settings->links)
-        json_put(&identity, "loader.negatives", json_real(settings->negatives));
+    json_put(&identity, "loader.roots", json_text(training_split(settings)));
+    if (settings->job.links)
+        json_put(&identity, "loader.negatives", json_real(negatives_per_link(settings)));
     return identity;
 }
 
-/* The lists of a fanout by edge type are all of one length. */
-static int64_t hops_of(json_t *fanout)
+/* The job may change, or be freed, while the settings are in use. */
+static perch_status keep_text(arena *pool, const char **text, perch_error *err)
 {
-    return (int64_t)json_array_size(
-        json_is_object(fanout) ? json_object_iter_value(json_object_iter(fanout)) : fanout);
+    return !*text || (*text = arena_text(pool, *text)) ? PERCH_OK : fail_memory(err, "a setting");
 }
 
-static perch_status read_loader_keys(const json_t *described, train_settings *out, perch_error *err)
+static perch_status read_job_keys(const perch_job *job, train_settings *out, perch_error *err)
 {
-    out->expand_all = same_text(json_text_at(described, "loader.expand"), "all");
-    out->has_roots = *json_text_at(described, "loader.roots");
-    out->has_link_labels = *json_text_at(described, "loader.link_labels");
-    out->has_negatives = json_is_number(json_object_get(described, "loader.negatives"));
-    out->negatives = out->has_negatives ? json_number_at(described, "loader.negatives") : 1;
-    if (!*json_text_at(described, "loader.links"))
-        return PERCH_OK;
-    out->links = arena_text(&out->pool, json_text_at(described, "loader.links"));
-    return out->links ? PERCH_OK : fail_memory(err, "a setting");
+    TRY(perch_job_get_info(job, &out->job, err));
+    TRY(keep_text(&out->pool, &out->job.roots, err));
+    TRY(keep_text(&out->pool, &out->job.links, err));
+    TRY(keep_text(&out->pool, &out->job.link_labels, err));
+    out->hold_out = arena_alloc(&out->pool, out->job.hold_out_count + 2, sizeof *out->hold_out);
+    if (!out->hold_out)
+        return fail_memory(err, "a setting");
+    for (size_t i = 0; (out->hold_out[i] = perch_job_hold_out_at(job, i)); i++)
+        TRY(keep_text(&out->pool, &out->hold_out[i], err));
+    return PERCH_OK;
 }
 
-static perch_status read_all(const perch_job *job, json_t *described, train_settings *out,
-                             perch_error *err)
+perch_status describe_job(const perch_job *job, json_t **out, perch_error *err)
 {
-    parse_unsigned(json_text_at(described, "seed"), &out->seed);
-    out->wants_gpu = starts_with(json_text_at(described, "device"), "cuda");
-    TRY(read_loader_keys(described, out, err));
-    TRY(read_train_keys(job, hops_of(json_object_get(described, "loader.fanout")), out, err));
-    out->identity = identity_of(out, described);
-    return out->identity ? PERCH_OK : fail_memory(err, "the trainer's settings");
+    char *text;
+    TRY(perch_job_describe(job, &text, err));
+    return json_adopt(text, out, err);
 }
 
 perch_status train_settings_read(const perch_job *job, train_settings *out, perch_error *err)
 {
-    *out = (train_settings){0};
-    char *text;
-    json_t *described;
-    TRY(perch_job_describe(job, &text, err));
-    TRY(json_adopt(text, &described, err));
-    const perch_status status = read_all(job, described, out, err);
-    json_decref(described);
-    return status;
+    *out = (train_settings){.job = {sizeof out->job}};
+    json_auto_t *described = NULL;
+    TRY(read_job_keys(job, out, err));
+    TRY(read_train_keys(job, out, err));
+    TRY(describe_job(job, &described, err));
+    out->identity = identity_of(out, described);
+    return out->identity ? PERCH_OK : fail_memory(err, "the trainer's settings");
 }
 
 void train_settings_free(train_settings *settings)

@@ -79,11 +79,11 @@ static perch_status open_graph(averaging *job, const whole_request *asked, perch
 {
     TRY(keep_nothing_for_batches(settings, 1, err));
     TRY(perch_job_set(settings, "loader", "{tables: [], omit: []}", err));
-    if (!training->wants_gpu)
+    if (!training->job.needs_gpu)
         TRY(perch_job_set(settings, "device", "cpu", err));
     TRY(check_whole_device(training, err));
     TRY(perch_open(settings, NULL, asked->observer, &job->runtime, err));
-    const train_mode usual = training->wants_gpu ? TENSOR : SAR;
+    const train_mode usual = training->job.needs_gpu ? TENSOR : SAR;
     perch_graph_options options = whole_graph_options(
         training, trains_whole(training) ? training->mode : usual, job->runtime);
     options.self_loops = false;
@@ -123,7 +123,7 @@ static perch_status measure(averaging *job, const whole_request *asked, perch_jo
     rank_group peers = rank_group_of(job->runtime);
     measurement own = {.stage = "aggregate",
                        .startup_seconds = clock_seconds() - asked->opened_at,
-                       .gpus = training->wants_gpu};
+                       .gpus = training->job.needs_gpu};
     TRY(make_rows(job, asked->width, &own, err));
     TRY(time_passes(asked, average, job, &peers, &own, err));
     return report_with_graph(&own, &peers, job->graph, report, err);

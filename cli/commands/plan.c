@@ -4,7 +4,7 @@
 #include "cli/output/plan_text.h"
 
 #include "base/observer.h"
-#include "trainer/run/budget.h"
+#include "trainer/run/plan.h"
 
 static perch_status plan_job(invocation *call, perch_job *job, json_t **report, perch_error *err)
 {

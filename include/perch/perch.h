@@ -6,6 +6,7 @@
 #include <perch/array.h>
 #include <perch/batch.h>
 #include <perch/dataset.h>
+#include <perch/describe.h>
 #include <perch/graph.h>
 #include <perch/group.h>
 #include <perch/job.h>

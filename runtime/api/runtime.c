@@ -40,14 +40,9 @@ const perch_dataset *perch_runtime_dataset(const perch_runtime *runtime)
 
 static json_t *describe_cluster(const store *rows)
 {
-    const catalog *data = rows->data;
-    const store_reader reader = reader_for(rows, NULL, NULL);
-    bool remote_rows = false;
-    for (size_t source = 0; source < data->count; source++)
-        remote_rows |= data->sources[source].table && reader_may_ask(&reader, source);
-    json_t *facts = cluster_describe(data->peers);
+    json_t *facts = cluster_describe(rows->data->peers);
     json_put(&facts, "store_bytes", json_integer((json_int_t)store_bytes(rows)));
-    json_put(&facts, "remote_rows", json_boolean(remote_rows));
+    json_put(&facts, "remote_rows", json_boolean(store_has_remote_rows(rows)));
     return facts;
 }
 

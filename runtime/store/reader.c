@@ -73,6 +73,15 @@ bool reader_may_ask(const store_reader *reader, size_t source)
            !view_of(reader, source)->is_complete;
 }
 
+bool store_has_remote_rows(const store *rows)
+{
+    const store_reader reader = reader_for(rows, NULL, NULL);
+    bool found = false;
+    for (size_t source = 0; source < rows->data->count; source++)
+        found |= rows->data->sources[source].table && reader_may_ask(&reader, source);
+    return found;
+}
+
 /* Turns a slot at home into one in the slice that has the row, or else into one for other ranks. */
 static inline int64_t slot_in_part(const owner_map *index, size_t home_tier, int64_t slot)
 {

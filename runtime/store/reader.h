@@ -47,6 +47,9 @@ void reader_mark_remote(const store_reader *reader, size_t source, const int64_t
 /* Whether that can be so of any of the source's rows. */
 bool reader_may_ask(const store_reader *reader, size_t source);
 
+/* Or of any table's. */
+bool store_has_remote_rows(const store *rows);
+
 /* False if some of the column must be read from a file. */
 bool reader_in_memory(const store_reader *reader, size_t source, size_t column, tiers *out);
 

@@ -2,6 +2,7 @@
 add_library(test_tour OBJECT tour.c)
 target_link_libraries(test_tour PUBLIC test_support perch)
 perch_test(api/threads USES test_tour test_graphs LABELS threaded)
+perch_test(api/describe USES test_graphs test_shop)
 # A sanitizer holds on to freed memory, and its own locks do not survive a fork among busy threads.
 perch_test(api/leaks USES test_tour test_graphs LABELS slow)
 perch_test(api/fork USES test_tour test_graphs LABELS slow)

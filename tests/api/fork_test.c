@@ -149,6 +149,8 @@ static void use_the_rest(void)
     assert_ok(perch_aggregate_backward(parent.runtime, &gradient, &one, out, TOUR_NODES, ERR));
     assert_ok(perch_split_batch_count(parent.runtime, "train", &(int64_t){0}, ERR));
     assert_ok(perch_runtime_report(parent.runtime, &(char *){NULL}, ERR));
+    assert_ok(perch_runtime_get_info(parent.runtime,
+                                     &(perch_runtime_info){sizeof(perch_runtime_info)}, ERR));
     assert_ok(perch_graph_report(parent.graph, &(char *){NULL}, ERR));
     assert_ok(perch_dataset_describe(parent.dataset, &(char *){NULL}, ERR));
     perch_abandon(parent.runtime, "a child has no say in this");

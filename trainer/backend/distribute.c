@@ -20,9 +20,10 @@ static perch_status make_tile(const void *context, tile at, perch_error *err)
     return own->job->make_tile(own->job->context, at, out, err);
 }
 
-static perch_status run_rounds(rank_group *ranks, backend *on, const distributed_rows *job,
-                               buffer *spare, buffer *out, perch_error *err)
+perch_status group_make_rows(rank_group *ranks, backend *on, const distributed_rows *job,
+                             buffer *out, perch_error *err)
 {
+    buffer spare CLEANUP(buffer_free) = {0};
     const bool alone = ranks->count == 1;
     const int64_t tiles = (int64_t)divide_up((uint64_t)job->rows, TILE_ROWS);
     int64_t longest = TILES_PER_ROUND * (int64_t)workers_count(on->pool);
@@ -35,8 +36,8 @@ static perch_status run_rounds(rank_group *ranks, backend *on, const distributed
         const int64_t rows = each * TILE_ROWS;
         float *all = rows_at(out, done * TILE_ROWS, job->width);
         if (!alone)
-            TRY(reserve_rows(on, spare, rows, job->width, err));
-        const share own = {job, done * TILE_ROWS + ranks->rank * rows, alone ? all : spare->data};
+            TRY(reserve_rows(on, &spare, rows, job->width, err));
+        const share own = {job, done * TILE_ROWS + ranks->rank * rows, alone ? all : spare.data};
         TRY(for_tiles(on, MAX(MIN(rows, job->rows - own.first), 0), make_tile, &own, err));
         if (!alone)
             TRY(group_gather(ranks, own.out, (size_t)(rows * job->width) * sizeof *all, all, err));
@@ -44,13 +45,4 @@ static perch_status run_rounds(rank_group *ranks, backend *on, const distributed
         TRY(report_progress(job->observer, "evaluating", done, tiles, err));
     }
     return PERCH_OK;
-}
-
-perch_status group_make_rows(rank_group *ranks, backend *on, const distributed_rows *job,
-                             buffer *out, perch_error *err)
-{
-    buffer spare = {0};
-    const perch_status status = run_rounds(ranks, on, job, &spare, out, err);
-    buffer_free(&spare);
-    return status;
 }

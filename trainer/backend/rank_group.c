@@ -72,17 +72,14 @@ perch_status group_concatenate(rank_group *ranks, buffer *data, uint64_t *bytes,
 {
     if (ranks->count == 1)
         return PERCH_OK;
-    arena pool = {0};
+    arena pool CLEANUP(arena_free) = {0};
     void *joined;
-    perch_status status =
-        allgather_joined((fixed_allgather){gather_over, ranks, ranks->count},
-                         (byte_span){data->data, *bytes}, &pool, &joined, bytes, err);
-    if (status == PERCH_OK)
-        status = buffer_reserve(data, *bytes, WHAT, err);
-    if (status == PERCH_OK && *bytes)
+    TRY(allgather_joined((fixed_allgather){gather_over, ranks, ranks->count},
+                         (byte_span){data->data, *bytes}, &pool, &joined, bytes, err));
+    TRY(buffer_reserve(data, *bytes, WHAT, err));
+    if (*bytes)
         memcpy(data->data, joined, *bytes);
-    arena_free(&pool);
-    return status;
+    return PERCH_OK;
 }
 
 perch_status group_gather_json(rank_group *ranks, json_t *mine, json_t **all, perch_error *err)
@@ -93,16 +90,18 @@ perch_status group_gather_json(rank_group *ranks, json_t *mine, json_t **all, pe
 perch_status describe_own_rank(const rank_group *ranks, json_t **out, perch_error *err)
 {
     char *text;
-    json_t *report;
+    json_auto_t *report = NULL;
     TRY(perch_runtime_report(ranks->runtime, &text, err));
     TRY(json_adopt(text, &report, err));
-    const json_t *cluster = json_object_get(report, "cluster");
-    *out =
-        json_pack("{sI sI sI sO}", "peak_rss_bytes", (json_int_t)peak_resident_bytes(),
-                  "store_bytes", (json_int_t)json_integer_at(cluster, "store_bytes"), "bytes_sent",
-                  (json_int_t)ranks->bytes_sent + json_integer_at(cluster, "bytes_sent"), "routes",
-                  json_object_get(cluster, "routes"));
-    json_decref(report);
+    json_int_t stored;
+    json_int_t sent;
+    json_t *routes;
+    if (json_unpack(report, "{s{sI sI so}}", "cluster", "store_bytes", &stored, "bytes_sent", &sent,
+                    "routes", &routes) != 0)
+        return fail(err, PERCH_EFORMAT, "the runtime's report lacks the cluster's figures");
+    *out = json_pack("{sI sI sI sO}", "peak_rss_bytes", (json_int_t)peak_resident_bytes(),
+                     "store_bytes", stored, "bytes_sent", (json_int_t)ranks->bytes_sent + sent,
+                     "routes", routes);
     return *out ? PERCH_OK : fail_memory(err, "a report");
 }
 

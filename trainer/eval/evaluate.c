@@ -106,25 +106,9 @@ static perch_status predict_exactly(trainer *self, const perch_observer *observe
 {
     if (self->whole)
         return predict_on_whole(self, classes, err);
-    layerwise once = {0};
+    layerwise once CLEANUP(layerwise_free) = {0};
     const perch_array all = {NULL, PERCH_I64, 1, {root_kind(self)->count}};
-    const perch_status status =
-        evaluate_layerwise(&once, self, &all, BEST_WEIGHTS, observer, classes, &(score){0}, err);
-    layerwise_free(&once);
-    return status;
-}
-
-static perch_status predict_split(trainer *self, const held_out *split,
-                                  const perch_observer *observer, buffer *room, int32_t *classes,
-                                  perch_error *err)
-{
-    TRY(reserve_classes(room, split->size, err));
-    int32_t *of_split = room->data;
-    TRY(tally_batches(self, split, observer, &(tally){BEST_WEIGHTS, .classes = of_split}, err));
-    TRY(unite_classes(self, of_split, split->size, err));
-    for (int64_t i = 0; i < split->size; i++)
-        classes[((const int64_t *)split->nodes.data)[i]] = of_split[i];
-    return PERCH_OK;
+    return evaluate_layerwise(&once, self, &all, BEST_WEIGHTS, observer, classes, &(score){0}, err);
 }
 
 /* The split's nodes get the classes of its own batches, so that asking for predictions does not
@@ -137,10 +121,14 @@ static perch_status predict_on_batches(trainer *self, const held_out *split,
     TRY(unite_classes(self, classes, root_kind(self)->count, err));
     if (split->size == 0)
         return PERCH_OK;
-    buffer room = {0};
-    const perch_status status = predict_split(self, split, observer, &room, classes, err);
-    buffer_free(&room);
-    return status;
+    buffer room CLEANUP(buffer_free) = {0};
+    TRY(reserve_classes(&room, split->size, err));
+    int32_t *of_split = room.data;
+    TRY(tally_batches(self, split, observer, &(tally){BEST_WEIGHTS, .classes = of_split}, err));
+    TRY(unite_classes(self, of_split, split->size, err));
+    for (int64_t i = 0; i < split->size; i++)
+        classes[((const int64_t *)split->nodes.data)[i]] = of_split[i];
+    return PERCH_OK;
 }
 
 perch_status predict_classes(trainer *self, const held_out *split, const perch_observer *observer,

@@ -37,17 +37,15 @@ static perch_status mark_read(const trainer *self, const sublayer_shape *shape,
 static perch_status unite_marks(rank_group *ranks, uint64_t *marks, size_t words, perch_error *err)
 {
     const size_t step = MIN(words, MIB / (size_t)ranks->count + 1);
-    buffer all = {0};
-    perch_status status =
-        buffer_reserve(&all, (size_t)ranks->count * step * sizeof *marks, "evaluation", err);
-    for (size_t done = 0; status == PERCH_OK && done < words; done += step) {
+    buffer all CLEANUP(buffer_free) = {0};
+    TRY(buffer_reserve(&all, (size_t)ranks->count * step * sizeof *marks, "evaluation", err));
+    for (size_t done = 0; done < words; done += step) {
         const size_t length = MIN(step, words - done);
-        status = group_gather(ranks, marks + done, length * sizeof *marks, all.data, err);
+        TRY(group_gather(ranks, marks + done, length * sizeof *marks, all.data, err));
         for (size_t i = 0; i < (size_t)ranks->count * length; i++)
             marks[done + i % length] |= ((const uint64_t *)all.data)[i];
     }
-    buffer_free(&all);
-    return status;
+    return PERCH_OK;
 }
 
 /* Lists the nodes that any rank has marked. */

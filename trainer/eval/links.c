@@ -109,7 +109,7 @@ static int64_t links_per_batch(const link_tally *tally, int64_t rivals)
     const trainer *self = tally->self;
     if (!tally->has_all_rows && !self->graph.disjoint)
         return 1;
-    const double roots = 2 + (rivals ? (double)rivals : 2 * self->settings.negatives);
+    const double roots = 2 + (rivals ? (double)rivals : 2 * negatives_per_link(&self->settings));
     return (int64_t)ceil(EVALUATED_ROOTS / roots);
 }
 

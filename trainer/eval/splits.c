@@ -29,36 +29,28 @@ static int64_t member_of(const perch_array *split, int64_t index)
     return id;
 }
 
-/* Sets `split->nodes` to those of `ids` that are not among `roots`, of nodes or of links. */
-static perch_status keep_untrained(held_out *split, const trainer *self, const perch_array *roots,
-                                   perch_array ids, buffer *is_root, perch_error *err)
-{
-    int64_t all;
-    TRY(perch_split_size(self->runtime, "all", &all, err));
-    TRY(buffer_reserve(is_root, bitset_words(all) * sizeof(uint64_t), "roots", err));
-    TRY(buffer_reserve(&split->untrained, (size_t)ids.shape[0] * sizeof(int64_t), "a split", err));
-    for (int64_t i = 0; roots->data && i < roots->shape[0]; i++)
-        bitset_put(is_root->data, (size_t)member_of(roots, i), true);
-    int64_t *kept = split->untrained.data;
-    int64_t count = 0;
-    for (int64_t i = 0; roots->data && i < ids.shape[0]; i++) {
-        kept[count] = member_of(&ids, i);
-        count += !bitset_has(is_root->data, (size_t)kept[count]);
-    }
-    split->nodes = (perch_array){kept, PERCH_I64, 1, {count}};
-    return PERCH_OK;
-}
-
-/* `roots->data` is NULL if all are trained on. */
+/* Sets `split->nodes` to its nodes or links that are not among `roots`, whose `data` is NULL if all
+ * are trained on. */
 static perch_status find_untrained(held_out *split, const trainer *self, const char *type,
                                    const perch_array *roots, perch_error *err)
 {
     perch_array ids;
+    int64_t all;
+    buffer is_root CLEANUP(buffer_free) = {0};
     TRY(perch_dataset_split(perch_runtime_dataset(self->runtime), type, split->name, &ids, err));
-    buffer is_root = {0};
-    const perch_status status = keep_untrained(split, self, roots, ids, &is_root, err);
-    buffer_free(&is_root);
-    return status;
+    TRY(perch_split_size(self->runtime, "all", &all, err));
+    TRY(buffer_reserve(&is_root, bitset_words(all) * sizeof(uint64_t), "roots", err));
+    TRY(buffer_reserve(&split->untrained, (size_t)ids.shape[0] * sizeof(int64_t), "a split", err));
+    for (int64_t i = 0; roots->data && i < roots->shape[0]; i++)
+        bitset_put(is_root.data, (size_t)member_of(roots, i), true);
+    int64_t *kept = split->untrained.data;
+    int64_t count = 0;
+    for (int64_t i = 0; roots->data && i < ids.shape[0]; i++) {
+        kept[count] = member_of(&ids, i);
+        count += !bitset_has(is_root.data, (size_t)kept[count]);
+    }
+    split->nodes = (perch_array){kept, PERCH_I64, 1, {count}};
+    return PERCH_OK;
 }
 
 static perch_status find_nodes(held_out *split, const trainer *self, const perch_observer *observer,
@@ -89,18 +81,16 @@ static bool covers(const char *held, const char *type, const char *split)
 /* Whether the graph holds the split's links when the model scores them. */
 static bool stays_in_graph(const trainer *self, const held_out *split)
 {
-    const json_t *hold_out = json_object_get(self->settings.identity, "loader.hold_out");
-    bool hidden = !json_is_array(hold_out) || self->graph.timed_links;
-    for (size_t i = 0; i < json_array_size(hold_out); i++)
-        hidden |= covers(json_string_value(json_array_get(hold_out, i)), self->graph.links->name,
-                         split->name);
+    bool hidden = self->settings.job.hold_out_count < 0 || self->graph.timed_links;
+    for (const char **held = self->settings.hold_out; *held; held++)
+        hidden |= covers(*held, self->graph.links->name, split->name);
     return !hidden;
 }
 
 static perch_status are_trained_on(held_out *split, const trainer *self, bool *out,
                                    perch_error *err)
 {
-    const char *trained = without_type(self->settings.links);
+    const char *trained = without_type(self->settings.job.links);
     const char *type = self->graph.links->name;
     *out = same_text(trained, "all") || same_text(trained, split->name);
     perch_array roots;
@@ -115,7 +105,7 @@ static perch_status are_trained_on(held_out *split, const trainer *self, bool *o
     return PERCH_OK;
 }
 
-static perch_status judge_links(held_out *split, const trainer *self,
+static perch_status check_links(held_out *split, const trainer *self,
                                 const perch_observer *observer, perch_error *err)
 {
     bool trained_on;
@@ -137,7 +127,7 @@ perch_status held_out_find(held_out *out, const trainer *self, split_role role,
     if (status != PERCH_OK && status != PERCH_EINVAL)
         return status;
     if (out->size > 0)
-        return (self->graph.links ? judge_links : find_nodes)(out, self, observer, err);
+        return (self->graph.links ? check_links : find_nodes)(out, self, observer, err);
     log_warning(observer, "there is no %s split, so there is no %s %s", out->name, out->name,
                 self->graph.links ? "AUC or MRR" : "accuracy");
     return PERCH_OK;

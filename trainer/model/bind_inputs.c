@@ -60,7 +60,7 @@ static perch_status make_matrix(const model_pass *pass, size_t type, perch_error
         .state = state,
         .width = kind->width,
         .drop = {pass->training ? settings->input_dropout : 0,
-                 dropout_stream(&self->net, settings->seed, FOR_INPUT_DROPOUT, 0, type),
+                 dropout_stream(&self->net, settings->job.seed, FOR_INPUT_DROPOUT, 0, type),
                  pass->batch ? global_ids(pass->batch, kind) : state->nodes.data}};
     if (!state->keeps_inputs)
         TRY(find_rows(pass, type, count, &job, err));

@@ -27,7 +27,7 @@ perch_status inputs_choose(input_set *out, backend *on, graph_schema *graph,
                            perch_error *err)
 {
     arena *pool = &settings->pool;
-    *out = (input_set){on, graph, settings->seed,
+    *out = (input_set){on, graph, settings->job.seed,
                        arena_alloc(pool, graph->type_count, sizeof *out->by_type),
                        arena_alloc(pool, graph->type_count, sizeof *out->derived)};
     if (!out->by_type || !out->derived)

@@ -150,7 +150,7 @@ perch_status model_init(model *out, backend *on, const train_settings *settings,
     for (int64_t i = out->layer_count; i-- > 0;)
         TRY(shape_layer(out, settings, graph, i, err));
     TRY(allocate(out, settings->hidden, err));
-    const uint64_t stream = mix(mix(0, settings->seed), FOR_WEIGHTS);
+    const uint64_t stream = mix(mix(0, settings->job.seed), FOR_WEIGHTS);
     for (int64_t i = 0; i < out->layer_count; i++)
         for (size_t s = 0; s < out->layers[i].count; s++) {
             const sublayer_shape *shape = &out->layers[i].shapes[s];

@@ -1,15 +1,14 @@
 #include "trainer/model/schema.h"
 
 #include "base/checked.h"
+#include "base/file.h"
 #include "base/names.h"
 
-perch_status schema_read_types(graph_schema *out, arena *pool, const json_t *dataset,
-                               perch_error *err)
+perch_status schema_read_types(graph_schema *out, arena *pool, const perch_dataset *dataset,
+                               perch_dataset_info about, perch_error *err)
 {
-    const json_t *types = json_object_get(dataset, "node_types");
-    out->type_count = json_array_size(types);
-    out->relation_count = json_array_size(json_object_get(dataset, "edge_types"));
-    out->edge_count = json_integer_at(dataset, "edges");
+    out->type_count = (size_t)about.node_types;
+    out->relation_count = (size_t)about.edge_types;
     if (out->relation_count == 0 || out->relation_count > MOST_RELATIONS)
         return fail(err, PERCH_EUNSUPPORTED,
                     "the trainer needs from 1 to %d edge types, and the dataset has %zu",
@@ -18,23 +17,17 @@ perch_status schema_read_types(graph_schema *out, arena *pool, const json_t *dat
     out->relations = arena_alloc(pool, out->relation_count, sizeof *out->relations);
     if (!out->types || !out->relations)
         return fail_memory(err, "the graph's types");
-    for (size_t i = 0; i < out->type_count; i++) {
-        const json_t *type = json_array_get(types, i);
-        out->types[i] = (node_kind){.name = arena_text(pool, json_text_at(type, "type")),
-                                    .count = json_integer_at(type, "count")};
-        if (!out->types[i].name)
-            return fail_memory(err, "the graph's types");
+    perch_type_info type = {sizeof type};
+    for (int32_t i = 0; i < about.node_types; i++) {
+        TRY(perch_dataset_get_type(dataset, false, i, &type, err));
+        out->types[i] = (node_kind){type.name, type.count};
     }
-    return PERCH_OK;
-}
-
-/* perch names only types that the dataset has. */
-static size_t type_named(const graph_schema *graph, const char *name)
-{
-    size_t type = 0;
-    while (type + 1 < graph->type_count && !same_text(graph->types[type].name, name))
-        type++;
-    return type;
+    for (int32_t i = 0; i < about.edge_types; i++) {
+        TRY(perch_dataset_get_type(dataset, true, i, &type, err));
+        out->relations[i] = (edge_kind){type.name, (size_t)type.from, (size_t)type.to};
+        out->edge_count += type.count;
+    }
+    return about.path ? path_resolve(pool, about.path, &out->folder, err) : PERCH_OK;
 }
 
 static bool is_expanded(const graph_schema *graph, size_t type, int64_t hop)
@@ -47,41 +40,28 @@ static bool is_expanded(const graph_schema *graph, size_t type, int64_t hop)
     return found;
 }
 
-static void mark_drawn(graph_schema *graph, const json_t *edge_types, int64_t hops)
+static void mark_drawn(graph_schema *graph, const perch_runtime_info *job)
 {
-    for (int64_t hop = 0; hop < hops; hop++)
-        for (size_t r = 0; r < graph->relation_count; r++) {
-            const json_t *fanout = json_object_get(json_array_get(edge_types, r), "fanout");
-            edge_kind *relation = &graph->relations[r];
-            relation->drawn[hop] = json_integer_value(json_array_get(fanout, (size_t)hop)) != 0 &&
-                                   is_expanded(graph, relation->to, hop);
-        }
+    for (int64_t hop = 0; hop < job->hops; hop++)
+        for (size_t r = 0; r < graph->relation_count; r++)
+            graph->relations[r].drawn[hop] = job->fanout[r * job->hops + hop] != 0 &&
+                                             is_expanded(graph, graph->relations[r].to, hop);
 }
 
-perch_status schema_read_sampling(graph_schema *graph, train_settings *settings,
-                                  const json_t *sampling, perch_error *err)
+perch_status schema_read_sampling(graph_schema *graph, const train_settings *settings,
+                                  const perch_runtime_info *job, perch_error *err)
 {
-    const json_t *edge_types = json_object_get(sampling, "edge_types");
-    for (size_t r = 0; r < graph->relation_count; r++) {
-        const json_t *edges = json_array_get(edge_types, r);
-        edge_kind *relation = &graph->relations[r];
-        *relation = (edge_kind){.name = arena_text(&settings->pool, json_text_at(edges, "type")),
-                                .from = type_named(graph, json_text_at(edges, "from")),
-                                .to = type_named(graph, json_text_at(edges, "to"))};
-        if (!relation->name)
-            return fail_memory(err, "the graph's types");
-        if (same_text(relation->name, json_text_at(sampling, "links")))
-            graph->links = relation;
-    }
-    graph->root_type = type_named(graph, json_text_at(sampling, "root_type"));
-    graph->timed_links = json_is_true(json_object_get(sampling, "timed_links"));
-    graph->timed = json_is_true(json_object_get(sampling, "timed"));
-    graph->disjoint = json_is_true(json_object_get(sampling, "disjoint"));
-    graph->holds_out = json_array_size(json_object_get(settings->identity, "loader.hold_out")) > 0;
-    graph->by_hop = same_text(json_text_at(sampling, "subgraph"), "directional");
-    graph->expand_all = settings->expand_all && !trains_whole(settings);
-    graph->exact = graph->by_hop && !graph->links && !graph->disjoint &&
-                   !json_is_true(json_object_get(sampling, "weighted"));
+    for (size_t t = 0; !job->has_remote_rows && t < graph->type_count; t++)
+        graph->types[t].carried = NULL;
+    graph->root_type = (size_t)job->root_type;
+    graph->links = job->link_type < 0 ? NULL : &graph->relations[job->link_type];
+    graph->timed_links = job->timed_links;
+    graph->timed = job->timed;
+    graph->disjoint = job->disjoint;
+    graph->holds_out = settings->job.hold_out_count > 0;
+    graph->by_hop = job->directional;
+    graph->expand_all = settings->job.expands_all && !trains_whole(settings);
+    graph->exact = graph->by_hop && !graph->links && !graph->disjoint && !job->weighted;
     /* Such a GCN learns with the degrees of its batches, and exact evaluation would take others. */
     graph->exact &= !(graph->holds_out && settings->model->reduce == PERCH_NORMALISED &&
                       !trains_whole(settings));
@@ -92,7 +72,7 @@ perch_status schema_read_sampling(graph_schema *graph, train_settings *settings,
                     "that are not disjoint, timed or weighted, and for gcn without loader.hold_out",
                     place);
     graph->exact &= settings->evaluation == EXACT;
-    mark_drawn(graph, edge_types, settings->hops);
+    mark_drawn(graph, job);
     return PERCH_OK;
 }
 

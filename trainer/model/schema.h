@@ -45,13 +45,13 @@ typedef struct hop_span {
     int64_t last_hop;
 } hop_span;
 
-/* Reads the node types from perch_dataset_describe's answer. All is allocated from `pool`. */
-perch_status schema_read_types(graph_schema *out, arena *pool, const json_t *dataset,
-                               perch_error *err);
+/* Reads the types, whose names stay the dataset's. The rest is allocated from `pool`. */
+perch_status schema_read_types(graph_schema *out, arena *pool, const perch_dataset *dataset,
+                               perch_dataset_info about, perch_error *err);
 
-/* Completes it from the `sampling` of perch_runtime_report. */
-perch_status schema_read_sampling(graph_schema *graph, train_settings *settings,
-                                  const json_t *sampling, perch_error *err);
+/* Completes it, once the job is open. */
+perch_status schema_read_sampling(graph_schema *graph, const train_settings *settings,
+                                  const perch_runtime_info *job, perch_error *err);
 
 /* What a setting, "NAME" or "TYPE/NAME", calls the type's table; NULL if it names another's. */
 const char *table_name_for(const char *setting, const node_kind *type);

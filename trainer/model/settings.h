@@ -6,7 +6,7 @@
 #include "base/json.h"
 #include "trainer/backend/backend.h"
 
-#include <perch/job.h>
+#include <perch/describe.h>
 
 enum { MAX_LAYERS = 16 };
 
@@ -53,16 +53,9 @@ typedef struct train_settings {
     bool resume;
     const char *predictions;
 
-    const char **places; /* see place_of */
-    int64_t hops;
-    const char *links; /* loader.links; NULL: nodes are classified */
-    double negatives;
-    bool has_negatives; /* this and the next two: whether the job gives that key of `loader` */
-    bool has_roots;
-    bool has_link_labels;
-    uint64_t seed;
-    bool wants_gpu;
-    bool expand_all;
+    const char **places;     /* see place_of */
+    perch_job_info job;      /* with strings of its own, and the hops that the mode samples */
+    const char **hold_out;   /* its splits, and then NULL */
     const char *unused_keys; /* of the job, by a mode that makes no batches; NULL: none */
     json_t *identity; /* all that shapes the course of training: a resumed run must have the same */
 } train_settings;
@@ -86,6 +79,19 @@ static inline bool reads_in_place(const train_settings *settings)
 
 /* Where the key of one of the fields was given, as in "job.yaml:12"; NULL if it was not. */
 const char *place_of(const train_settings *settings, const void *field);
+
+static inline double negatives_per_link(const train_settings *settings)
+{
+    return settings->job.negatives < 0 ? 1 : settings->job.negatives;
+}
+
+static inline const char *training_split(const train_settings *settings)
+{
+    return settings->job.roots ? settings->job.roots : "train";
+}
+
+/* perch_job_describe, parsed. It is for comparing keys whatever they mean. */
+perch_status describe_job(const perch_job *job, json_t **out, perch_error *err);
 
 /* Whether a key of `loader` says which nodes and edges are trained on, in every mode. */
 bool chooses_the_graph(const char *key);

@@ -1,7 +1,7 @@
 #include "trainer/run/forecast.h"
 
 #include "trainer/model/pass.h"
-#include "trainer/run/whole_graph.h"
+#include "trainer/run/whole_job.h"
 
 typedef struct estimate {
     const trainer *self;
@@ -130,7 +130,7 @@ static perch_status add_up(estimate *sum, perch_error *err)
 perch_status cost_of(const trainer *self, train_mode mode, int32_t ranks, bool on_gpu,
                      mode_cost *out, perch_error *err)
 {
-    arena pool = {0};
+    arena pool CLEANUP(arena_free) = {0};
     estimate sum = {.self = self,
                     .options = whole_graph_options(&self->settings, mode, self->runtime),
                     .rows = arena_alloc(&pool, self->graph.type_count, sizeof *sum.rows),
@@ -139,9 +139,9 @@ perch_status cost_of(const trainer *self, train_mode mode, int32_t ranks, bool o
                     .cost = {mode, mode == FULL ? 1 : ranks}};
     static const perch_device any_gpu = {PERCH_CUDA}; /* a plan's machine need not be this one */
     sum.options.device = on_gpu && mode != SAR ? &any_gpu : NULL;
-    const perch_status status =
-        sum.rows && sum.gradient_widths ? add_up(&sum, err) : fail_memory(err, "a forecast");
+    if (!sum.rows || !sum.gradient_widths)
+        return fail_memory(err, "a forecast");
+    TRY(add_up(&sum, err));
     *out = sum.cost;
-    arena_free(&pool);
-    return status;
+    return PERCH_OK;
 }

@@ -2,7 +2,7 @@
 #ifndef PERCH_TRAINER_RUN_FORECAST_H
 #define PERCH_TRAINER_RUN_FORECAST_H
 
-#include "trainer/run/trainer.h"
+#include "trainer/model/state.h"
 
 /* The most that any rank has of each. */
 typedef struct mode_cost {

@@ -10,9 +10,13 @@ static bool find_table(const perch_dataset *dataset, const char *setting, const 
     return name && perch_dataset_table(dataset, type->name, name, out, NULL) == PERCH_OK;
 }
 
-static perch_status refuse_table(const json_t *described, const char *need, const char *setting,
-                                 const char *advice, perch_error *err)
+static perch_status refuse_table(const perch_dataset *dataset, const char *need,
+                                 const char *setting, const char *advice, perch_error *err)
 {
+    char *text;
+    json_auto_t *described = NULL;
+    TRY(perch_dataset_describe(dataset, &text, err));
+    TRY(json_adopt(text, &described, err));
     name_hint hint = hint_for(setting);
     const char *label;
     json_t *table;
@@ -25,43 +29,36 @@ static perch_status refuse_table(const json_t *described, const char *need, cons
 }
 
 /* The edge type to propose: the first with a training split, or else the first of all. */
-static const char *likely_links(arena *pool, const json_t *described)
+static const edge_kind *likely_links(const graph_schema *graph, const perch_dataset *dataset)
 {
-    const json_t *edge_types = json_object_get(described, "edge_types");
-    if (json_array_size(edge_types) == 1)
-        return "train";
-    const char *split = NULL;
-    for (size_t i = json_array_size(edge_types); i-- > 0;) {
-        const char *each =
-            arena_printf(pool, "%s/train", json_text_at(json_array_get(edge_types, i), "type"));
-        if (json_object_get(json_object_get(described, "splits"), each) || (i == 0 && !split))
-            split = each;
-    }
-    return split;
+    for (const edge_kind *each = graph->relations; each < graph->relations + graph->relation_count;
+         each++)
+        if (perch_dataset_split(dataset, each->name, "train", &(perch_array){0}, NULL) == PERCH_OK)
+            return each;
+    return graph->relations;
 }
 
 /* The command also takes back the settings that link prediction would refuse. */
-static perch_status refuse_unlabelled(train_settings *settings, const json_t *described,
+static perch_status refuse_unlabelled(trainer *self, const perch_dataset *dataset,
                                       const char *command, perch_error *err)
 {
-    const char *links = likely_links(&settings->pool, described);
-    if (!links)
-        return fail_memory(err, "a message");
+    train_settings *settings = &self->settings;
+    const char *type =
+        self->graph.relation_count > 1 ? likely_links(&self->graph, dataset)->name : "";
     const char *advice = arena_printf(
-        &settings->pool, ". To predict links instead, run: %s --set loader.links=%s%s%s%s",
-        command ? command : "perch train JOB", links,
-        settings->has_roots ? " --set loader.roots=null" : "",
+        &settings->pool, ". To predict links instead, run: %s --set loader.links=%s%strain%s%s%s",
+        command ? command : "perch train JOB", type, *type ? "/" : "",
+        settings->job.roots ? " --set loader.roots=null" : "",
         place_of(settings, &settings->labels) ? " --set train.labels=null" : "",
         settings->predictions ? " --set train.predictions=null" : "");
-    return advice ? refuse_table(described, "labels", settings->labels, advice, err)
+    return advice ? refuse_table(dataset, "labels", settings->labels, advice, err)
                   : fail_memory(err, "a message");
 }
 
-/* Takes over `tables`. */
 static perch_status set_tables(perch_job *job, const char *key, json_t *tables, perch_error *err)
 {
     char *list;
-    TRY(json_finish(tables, &list, err));
+    TRY(json_finish(json_incref(tables), &list, err));
     const perch_status status = perch_job_set(job, key, list, err);
     perch_free(list);
     return status;
@@ -78,26 +75,23 @@ static perch_status place_tables(trainer *self, perch_job *job, const perch_data
                                  bool in_parts, perch_error *err)
 {
     const train_settings *settings = &self->settings;
-    json_t *carried = json_array();
-    json_t *omitted = json_array();
+    json_auto_t *carried = json_array();
+    json_auto_t *omitted = json_array();
     for (size_t t = 0; t < self->graph.type_count; t++) {
         node_kind *type = &self->graph.types[t];
         if (type->features) {
             type->carried = in_parts ? table_name_for(settings->features, type) : NULL;
             json_push(in_parts ? &carried : &omitted, json_text(type->features));
         }
-        if (!settings->links && find_table(dataset, settings->labels, type, &(perch_array){0}))
+        if (!settings->job.links && find_table(dataset, settings->labels, type, &(perch_array){0}))
             json_push(&omitted, table_label(settings->labels, type));
     }
-    const perch_status status = set_tables(job, "loader.omit", omitted, err);
-    if (status == PERCH_OK)
-        return set_tables(job, "loader.tables", carried, err);
-    json_decref(carried);
-    return status;
+    TRY(set_tables(job, "loader.omit", omitted, err));
+    return set_tables(job, "loader.tables", carried, err);
 }
 
 perch_status choose_tables(trainer *self, perch_job *job, const perch_dataset *dataset,
-                           const json_t *described, const char *command, perch_error *err)
+                           bool in_parts, const char *command, perch_error *err)
 {
     train_settings *settings = &self->settings;
     bool has_features = false;
@@ -117,8 +111,8 @@ perch_status choose_tables(trainer *self, perch_job *job, const perch_dataset *d
     }
     const char *place = place_of(settings, &settings->features);
     if (!has_features && place)
-        TRY_AT(refuse_table(described, "features", settings->features, "", err), err, "%s", place);
-    if (!has_labels && !settings->links)
-        return refuse_unlabelled(settings, described, command, err);
-    return place_tables(self, job, dataset, json_object_get(described, "parts"), err);
+        TRY_AT(refuse_table(dataset, "features", settings->features, "", err), err, "%s", place);
+    if (!has_labels && !settings->job.links)
+        return refuse_unlabelled(self, dataset, command, err);
+    return place_tables(self, job, dataset, in_parts, err);
 }

@@ -3,11 +3,11 @@
 #ifndef PERCH_TRAINER_RUN_TABLES_H
 #define PERCH_TRAINER_RUN_TABLES_H
 
-#include "trainer/run/trainer.h"
+#include "trainer/model/state.h"
 
-/* Gives each type of `self->graph` its features, and has the job place the tables. `described` is
- * the dataset's description. `command` is as for trainer_open. */
+/* Gives each type of `self->graph` its features, and has the job place the tables. `command` is as
+ * for trainer_open. */
 perch_status choose_tables(trainer *self, perch_job *job, const perch_dataset *dataset,
-                           const json_t *described, const char *command, perch_error *err);
+                           bool in_parts, const char *command, perch_error *err);
 
 #endif

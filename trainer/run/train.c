@@ -89,11 +89,11 @@ static perch_status step_on_batches(run *state, perch_error *err)
 
 static perch_status count_layout_changes(const trainer *self, int64_t *out, perch_error *err)
 {
-    json_t *report;
+    json_auto_t *report = NULL;
     TRY(whole_graph_report(self, &report, err));
-    *out = json_integer_at(report, "layout_changes");
-    json_decref(report);
-    return PERCH_OK;
+    const json_t *count = json_object_get(report, "layout_changes");
+    *out = json_integer_value(count);
+    return count ? PERCH_OK : fail(err, PERCH_EFORMAT, "the graph's report lacks layout_changes");
 }
 
 static perch_status step_on_whole(run *state, perch_error *err)

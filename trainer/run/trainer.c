@@ -1,7 +1,6 @@
 /* Setting a trainer up. */
 #include "trainer/run/trainer.h"
 
-#include "base/file.h"
 #include "base/observer.h"
 #include "trainer/model/pass.h"
 #include "trainer/run/tables.h"
@@ -14,13 +13,13 @@
 
 static perch_status check_depth(const train_settings *settings, perch_error *err)
 {
-    if (settings->hops == 0)
+    if (settings->job.hops == 0)
         return fail(err, PERCH_EINVAL, "training needs at least one hop in loader.fanout");
-    if (settings->layers != settings->hops)
+    if (settings->layers != settings->job.hops)
         return fail(err, PERCH_EINVAL,
-                    "%s: train.layers is %" PRId64 ", but loader.fanout has %" PRId64
-                    " hops; each layer takes one",
-                    place_of(settings, &settings->layers), settings->layers, settings->hops);
+                    "%s: train.layers is %" PRId64
+                    ", but loader.fanout has %d hops; each layer takes one",
+                    place_of(settings, &settings->layers), settings->layers, settings->job.hops);
     return PERCH_OK;
 }
 
@@ -34,48 +33,42 @@ static perch_status settle_link_task(const train_settings *settings, perch_job *
     if (settings->predictions)
         return fail(err, PERCH_EINVAL,
                     "train.predictions writes nodes' classes, and loader.links predicts links");
-    if (settings->has_link_labels)
+    if (settings->job.link_labels)
         return fail(err, PERCH_EUNSUPPORTED,
                     "the trainer predicts whether links exist, so it has no use for "
                     "loader.link_labels");
-    if (settings->negatives == 0)
+    if (settings->job.negatives == 0)
         return fail(err, PERCH_EINVAL,
                     "predicting links needs negatives to tell them from, and loader.negatives is "
                     "0; leave it out for 1 per link");
-    return settings->has_negatives ? PERCH_OK : perch_job_set(job, "loader.negatives", "1", err);
+    return settings->job.negatives > 0 ? PERCH_OK
+                                       : perch_job_set(job, "loader.negatives", "1", err);
 }
 
-static perch_status study_dataset(trainer *self, perch_job *job, const perch_dataset *dataset,
-                                  const json_t *described, const char *command, perch_error *err)
+static perch_status read_dataset(trainer *self, perch_job *job, const perch_dataset *dataset,
+                                 const char *command, perch_error *err)
 {
     train_settings *settings = &self->settings;
-    TRY(schema_read_types(&self->graph, &settings->pool, described, err));
+    perch_dataset_info about = {sizeof about};
+    TRY(perch_dataset_get_info(dataset, &about, err));
+    TRY(schema_read_types(&self->graph, &settings->pool, dataset, about, err));
     if (has_self_loops(settings) && (self->graph.type_count > 1 || self->graph.relation_count > 1))
         return fail(err, PERCH_EUNSUPPORTED,
                     "%s %s needs one node type and one edge type, and the dataset has %zu and %zu; "
                     "plain sage has weights for each",
                     settings->decoupled ? "decoupled" : "train.model", settings->model->name,
                     self->graph.type_count, self->graph.relation_count);
-    TRY(choose_tables(self, job, dataset, described, command, err));
-    if (*json_text_at(described, "path"))
-        TRY(path_resolve(&settings->pool, json_text_at(described, "path"), &self->graph.folder,
-                         err));
-    json_put(&settings->identity, "dataset", json_string(json_text_at(described, "fingerprint")));
-    return settings->identity ? PERCH_OK : fail_memory(err, "the trainer's settings");
+    json_put(&settings->identity, "dataset",
+             about.path ? json_sprintf("%016" PRIx64, about.fingerprint) : json_string(""));
+    return choose_tables(self, job, dataset, about.parts > 1, command, err);
 }
 
 static perch_status open_runtime(trainer *self, perch_job *job, perch_dataset *dataset,
                                  const char *command, const perch_observer *observer,
                                  perch_error *err)
 {
-    char *text;
-    json_t *described;
-    TRY(perch_dataset_describe(dataset, &text, err));
-    TRY(json_adopt(text, &described, err));
-    const perch_status status = study_dataset(self, job, dataset, described, command, err);
-    json_decref(described);
-    TRY(status);
-    if (!self->settings.wants_gpu)
+    TRY(read_dataset(self, job, dataset, command, err));
+    if (!self->settings.job.needs_gpu)
         TRY(perch_job_set(job, "device", "cpu", err));
     TRY(perch_open(job, dataset, observer, &self->runtime, err));
     self->ranks = rank_group_of(self->runtime);
@@ -97,23 +90,6 @@ static perch_status open_job(trainer *self, perch_job *job, perch_dataset *datas
     const perch_status status = open_runtime(self, job, dataset, command, observer, err);
     perch_dataset_close(dataset);
     return status;
-}
-
-static perch_status study_runtime(trainer *self, perch_error *err)
-{
-    char *text;
-    json_t *report;
-    TRY(perch_runtime_report(self->runtime, &text, err));
-    TRY(json_adopt(text, &report, err));
-    const int64_t threads = json_integer_at(report, "threads");
-    if (!json_is_true(json_object_get(json_object_get(report, "cluster"), "remote_rows")))
-        for (size_t t = 0; t < self->graph.type_count; t++)
-            self->graph.types[t].carried = NULL;
-    const perch_status status = schema_read_sampling(&self->graph, &self->settings,
-                                                     json_object_get(report, "sampling"), err);
-    json_decref(report);
-    TRY(status);
-    return cpu_operations.open(&self->compute, self->runtime, threads, err);
 }
 
 static perch_status make_states(trainer *self, perch_error *err)
@@ -152,7 +128,7 @@ static perch_status settle_job(train_settings *settings, perch_job *job, perch_e
     TRY(check_depth(settings, err));
     if (trains_whole(settings))
         return settle_whole_job(settings, job, err);
-    return settings->links ? settle_link_task(settings, job, err) : PERCH_OK;
+    return settings->job.links ? settle_link_task(settings, job, err) : PERCH_OK;
 }
 
 static void say_how(const train_settings *settings, const perch_observer *observer)
@@ -160,11 +136,11 @@ static void say_how(const train_settings *settings, const perch_observer *observ
     if (settings->unused_keys)
         log_warning(observer, "train.mode %s makes no batches, so it has no use for %s",
                     mode_names[settings->mode], settings->unused_keys);
-    if (trains_whole(settings) && settings->wants_gpu)
+    if (trains_whole(settings) && settings->job.needs_gpu)
         log_info(observer, "the trainer aggregates on the GPU, and computes the rest on the CPU");
     else if (trains_whole(settings))
         log_info(observer, "the trainer computes on the CPU");
-    else if (settings->wants_gpu)
+    else if (settings->job.needs_gpu)
         log_warning(observer, "the trainer computes on the CPU: it copies each subgraph back from "
                               "the GPU, and reads features on the host");
     else
@@ -180,7 +156,10 @@ perch_status trainer_open_job(trainer *out, perch_job *job, perch_dataset *datas
         return fail_memory(err, "the task");
     TRY(settle_job(&out->settings, job, err));
     TRY(open_job(out, job, dataset, command, observer, err));
-    TRY(study_runtime(out, err));
+    perch_runtime_info opened = {sizeof opened};
+    TRY(perch_runtime_get_info(out->runtime, &opened, err));
+    TRY(schema_read_sampling(&out->graph, &out->settings, &opened, err));
+    TRY(cpu_operations.open(&out->compute, out->runtime, opened.threads, err));
     say_how(&out->settings, first_ranks_observer(&out->ranks, observer));
     return PERCH_OK;
 }

@@ -3,25 +3,10 @@
 #include "base/number.h"
 #include "trainer/run/budget.h"
 #include "trainer/run/forecast.h"
+#include "trainer/run/whole_job.h"
 #include "trainer/tasks/nodes.h"
 
 #include <perch/loader.h>
-
-perch_graph_options whole_graph_options(const train_settings *settings, train_mode mode,
-                                        const perch_runtime *runtime)
-{
-    static const perch_division divisions[] = {[MINIBATCH] = PERCH_BY_NODES,
-                                               [FULL] = PERCH_WHOLE,
-                                               [SAR] = PERCH_BY_NODES,
-                                               [TENSOR] = PERCH_BY_COLUMNS};
-    const bool on_gpu = settings->wants_gpu && divisions[mode] != PERCH_BY_NODES;
-    return (perch_graph_options){
-        .size = sizeof(perch_graph_options),
-        .division = divisions[mode],
-        .self_loops = has_self_loops(settings),
-        .prefetch = divisions[mode] == PERCH_BY_NODES ? (int32_t)settings->prefetch : 0,
-        .device = on_gpu ? perch_runtime_device_at(runtime, 0) : NULL};
-}
 
 static perch_status open_graph(trainer *self, perch_graph_options options, perch_error *err)
 {
@@ -37,12 +22,11 @@ static perch_status find_room_beside_loader(trainer *self, int64_t *out, perch_e
 {
     const perch_loader_options idle = {.size = sizeof idle, .on_request = true};
     perch_loader *loader = NULL;
-    json_t *report = NULL;
+    perch_runtime_info now = {sizeof now};
     perch_status status = perch_loader_open(self->runtime, &idle, &loader, err);
     if (status == PERCH_OK)
-        status = whole_graph_report(self, &report, err);
-    *out = report ? json_integer_at(report, "budget_left") : -1;
-    json_decref(report);
+        status = perch_runtime_get_info(self->runtime, &now, err);
+    *out = status == PERCH_OK ? (int64_t)now.host_budget_left : -1;
     perch_loader_close(loader);
     return status == PERCH_EBUDGET ? PERCH_OK : status;
 }

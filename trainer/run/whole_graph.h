@@ -2,10 +2,7 @@
 #ifndef PERCH_TRAINER_RUN_WHOLE_GRAPH_H
 #define PERCH_TRAINER_RUN_WHOLE_GRAPH_H
 
-#include "trainer/run/trainer.h"
-
-perch_graph_options whole_graph_options(const train_settings *settings, train_mode mode,
-                                        const perch_runtime *runtime);
+#include "trainer/model/state.h"
 
 /* Does nothing unless the model trains, or is evaluated, on it. In a mode that trains on it, first
  * refuses a job that would not fit its budget. */

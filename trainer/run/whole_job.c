@@ -14,13 +14,6 @@ static bool is_for_batches(const char *key)
            same_text(key, "cluster.roots");
 }
 
-static perch_status describe_job(const perch_job *job, json_t **out, perch_error *err)
-{
-    char *text;
-    TRY(perch_job_describe(job, &text, err));
-    return json_adopt(text, out, err);
-}
-
 static perch_status describe_defaults(json_t **out, perch_error *err)
 {
     perch_job *job;
@@ -71,24 +64,35 @@ perch_status keep_nothing_for_batches(perch_job *job, int64_t hops, perch_error 
 
 perch_status check_whole_device(const train_settings *settings, perch_error *err)
 {
-    if (settings->mode == SAR && settings->wants_gpu)
+    if (settings->mode == SAR && settings->job.needs_gpu)
         return fail(err, PERCH_EUNSUPPORTED,
                     "train.mode sar aggregates on the CPU; for device cuda, choose tensor or full");
     return PERCH_OK;
 }
 
+perch_graph_options whole_graph_options(const train_settings *settings, train_mode mode,
+                                        const perch_runtime *runtime)
+{
+    static const perch_division divisions[] = {[MINIBATCH] = PERCH_BY_NODES,
+                                               [FULL] = PERCH_WHOLE,
+                                               [SAR] = PERCH_BY_NODES,
+                                               [TENSOR] = PERCH_BY_COLUMNS};
+    const bool on_gpu = settings->job.needs_gpu && divisions[mode] != PERCH_BY_NODES;
+    return (perch_graph_options){
+        .size = sizeof(perch_graph_options),
+        .division = divisions[mode],
+        .self_loops = has_self_loops(settings),
+        .prefetch = divisions[mode] == PERCH_BY_NODES ? (int32_t)settings->prefetch : 0,
+        .device = on_gpu ? perch_runtime_device_at(runtime, 0) : NULL};
+}
+
 perch_status settle_whole_job(train_settings *settings, perch_job *job, perch_error *err)
 {
     TRY(check_whole_device(settings, err));
-    json_t *given = NULL;
-    json_t *defaults = NULL;
-    perch_status status = describe_job(job, &given, err);
-    if (status == PERCH_OK)
-        status = describe_defaults(&defaults, err);
-    if (status == PERCH_OK)
-        status = clear_batch_keys(settings, job, given, defaults, err);
-    json_decref(given);
-    json_decref(defaults);
-    TRY(status);
+    json_auto_t *given = NULL;
+    json_auto_t *defaults = NULL;
+    TRY(describe_job(job, &given, err));
+    TRY(describe_defaults(&defaults, err));
+    TRY(clear_batch_keys(settings, job, given, defaults, err));
     return keep_nothing_for_batches(job, settings->layers, err);
 }

@@ -1,4 +1,4 @@
-/* Fitting a job's keys to a run that makes no batches. */
+/* Adapting a job's keys to a run that makes no batches. */
 #ifndef PERCH_TRAINER_RUN_WHOLE_JOB_H
 #define PERCH_TRAINER_RUN_WHOLE_JOB_H
 
@@ -12,5 +12,8 @@ perch_status settle_whole_job(train_settings *settings, perch_job *job, perch_er
 perch_status keep_nothing_for_batches(perch_job *job, int64_t hops, perch_error *err);
 
 perch_status check_whole_device(const train_settings *settings, perch_error *err);
+
+perch_graph_options whole_graph_options(const train_settings *settings, train_mode mode,
+                                        const perch_runtime *runtime);
 
 #endif

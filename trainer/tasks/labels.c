@@ -70,12 +70,12 @@ static perch_status gather_labels(trainer *self, int32_t *labels, int32_t *large
 }
 
 /* Lists the labels in `self->task->labels`, while `self->task->classes` still holds each node's. */
-static perch_status list_labels(trainer *self, int32_t largest, buffer *occurring, int64_t *count,
-                                perch_error *err)
+static perch_status list_labels(trainer *self, int32_t largest, int64_t *count, perch_error *err)
 {
     const int64_t node_count = root_kind(self)->count;
-    TRY(buffer_reserve(occurring, bitset_words(largest) * sizeof(uint64_t), "labels", err));
-    uint64_t *words = occurring->data;
+    buffer occurring CLEANUP(buffer_free) = {0};
+    TRY(buffer_reserve(&occurring, bitset_words(largest) * sizeof(uint64_t), "labels", err));
+    uint64_t *words = occurring.data;
     for (int64_t node = 0; node < node_count; node++)
         if (class_of(self, node) != NO_LABEL)
             bitset_put(words, (size_t)class_of(self, node), true);
@@ -103,10 +103,7 @@ perch_status read_labels(trainer *self, int64_t *classes, perch_error *err)
     int32_t *values = self->task->classes.data;
     int32_t largest;
     TRY(gather_labels(self, values, &largest, err));
-    buffer occurring = {0};
-    const perch_status status = list_labels(self, largest, &occurring, classes, err);
-    buffer_free(&occurring);
-    TRY(status);
+    TRY(list_labels(self, largest, classes, err));
     const int32_t *labels = self->task->labels.data;
     for (int64_t node = 0; *classes <= largest && node < node_count; node++) {
         const int32_t *found =

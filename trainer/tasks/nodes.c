@@ -5,7 +5,7 @@
 
 perch_status find_roots(const trainer *self, perch_array *out, perch_error *err)
 {
-    const char *name = without_type(json_text_at(self->settings.identity, "loader.roots"));
+    const char *name = without_type(training_split(&self->settings));
     const perch_status status = perch_dataset_split(perch_runtime_dataset(self->runtime),
                                                     root_kind(self)->name, name, out, err);
     if (status != PERCH_EINVAL)
