@@ -97,6 +97,7 @@ typedef struct fold_job {
     uint32_t *winners; /* by destination, `width` wide */
 
     fold_attention attention;
+    const struct fold_segments *segments; /* see kernels.h; NULL: the lists are of `rows` */
 } fold_job;
 
 PORTABLE uint32_t target_of(const fold_lists *lists, int64_t list)

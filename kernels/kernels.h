@@ -86,24 +86,28 @@ typedef struct label_table {
     int64_t count;
 } label_table;
 
-typedef struct aggregate_job {
+/* In place of a FOLD_SUM's lists and rows, on the CPU: segments of stored rows, of any dtype. */
+typedef struct fold_segments {
     const int64_t *slots;
-    const int64_t *offsets; /* relative to the first of them; NULL: each slot is a group */
-    int64_t group_count;
+    const int64_t *offsets; /* relative to the first of them; NULL: each slot is a segment */
+    int64_t count;
     int64_t width;
-    bool mean;
-    int64_t carried; /* rows of the first group whose sum is in the output already */
-} aggregate_job;
+    bool mean;       /* multiplies by 1 / size, in floats */
+    int64_t carried; /* rows of the first segment whose sum is in the output already */
+    int64_t out_stride;
+    perch_dtype dtype;
+    tiers from;
+} fold_segments;
 
-static inline int64_t group_start(const aggregate_job *job, int64_t group)
+static inline int64_t segment_start(const fold_segments *job, int64_t segment)
 {
-    return job->offsets ? job->offsets[group] - job->offsets[0] : group;
+    return job->offsets ? job->offsets[segment] - job->offsets[0] : segment;
 }
 
-static inline float group_scale(const aggregate_job *job, int64_t group)
+static inline float segment_scale(const fold_segments *job, int64_t segment)
 {
-    const int64_t size =
-        group_start(job, group + 1) - group_start(job, group) + (group ? 0 : job->carried);
+    const int64_t size = segment_start(job, segment + 1) - segment_start(job, segment) +
+                         (segment ? 0 : job->carried);
     return job->mean && size > 0 ? 1.0F / (float)size : 1.0F;
 }
 
@@ -127,15 +131,17 @@ typedef struct kernels {
     /* Copies rows. The output rows of slots without a base are left undefined. */
     void (*gather)(tiers from, const int64_t *slots, int64_t count, void *out);
 
-    /* Adds up each group's rows in order. A mean multiplies by 1 / size, in floats. */
-    void (*aggregate)(tiers from, perch_dtype dtype, const aggregate_job *job, float *out,
-                      int64_t out_stride);
-
-    /* The transpose of `aggregate`, onto the dense rows that the job's slots index. */
-    void (*spread)(const float *groups, const aggregate_job *job, float *rows);
-
     void (*fold)(const fold_job *job);
+
+    /* The transpose of a fold of segments, onto the dense rows that the slots index. */
+    void (*scatter)(const fold_segments *job, const float *of_segments, float *of_rows);
 } kernels;
+
+static inline void sum_segments(const kernels *set, const fold_segments *job, float *out)
+{
+    set->fold(&(fold_job){FOLD_SUM, .lists.end = job->count, .width = job->width, .out = out,
+                          .segments = job});
+}
 
 extern const kernels reference_kernels;
 

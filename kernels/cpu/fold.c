@@ -15,6 +15,21 @@ SPECIALISED void sum_as(const fold_job *job, weighting kind)
     }
 }
 
+static void sum_stored(const fold_job *job)
+{
+    const fold_segments *all = job->segments;
+    const int64_t last = segment_start(all, all->count);
+    for (int64_t i = 0; i < all->count; i++) {
+        const int64_t first = segment_start(all, i);
+        const weighing run = {.count = segment_start(all, i + 1) - first,
+                              .readable = last - first,
+                              .scale = {segment_scale(all, i)},
+                              .from = all->from,
+                              .slots = all->slots + first};
+        weigh(&run, STORED, (column_block){0, job->width, 0, job->out + i * all->out_stride});
+    }
+}
+
 SPECIALISED void prefetch_entry(const fold_job *job, int64_t at, const void *matrix)
 {
     const size_t row_bytes = (size_t)job->width * sizeof(float);
@@ -79,6 +94,10 @@ void TUNED(fold)(const fold_job *job)
     else if (job->kind != FOLD_SUM)
         for (int64_t i = job->lists.first; i < job->lists.end; i++)
             (job->kind == FOLD_MAX ? largest : to_winners)(job, i);
+    else if (job->segments && (job->segments->dtype != PERCH_F32 || job->segments->carried))
+        TUNED(fold_widening)(job);
+    else if (job->segments)
+        sum_stored(job);
     else if (job->weights)
         sum_as(job, BY_POSITION);
     else if (job->entry_scales)

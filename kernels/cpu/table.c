@@ -10,7 +10,6 @@ const kernels TUNED(kernels) = {
     .fetch = TUNED(fetch),
     .relabel = TUNED(relabel),
     .gather = TUNED(gather),
-    .aggregate = TUNED(aggregate),
-    .spread = TUNED(spread),
     .fold = TUNED(fold),
+    .scatter = TUNED(scatter),
 };

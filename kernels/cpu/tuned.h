@@ -26,11 +26,10 @@ void TUNED(pick_weighted)(const weighted_job *shared, int64_t *slots);
 void TUNED(fetch)(tiers from, const int64_t *slots, int64_t count, int64_t *out);
 bool TUNED(relabel)(label_table *table, int64_t *ids, int64_t count);
 void TUNED(gather)(tiers from, const int64_t *slots, int64_t count, void *out);
-void TUNED(aggregate)(tiers from, perch_dtype dtype, const aggregate_job *job, float *out,
-                      int64_t out_stride);
-void TUNED(spread)(const float *groups, const aggregate_job *job, float *rows);
 void TUNED(fold)(const fold_job *job);
 void TUNED(fold_attention)(const fold_job *job);
+void TUNED(fold_widening)(const fold_job *job);
+void TUNED(scatter)(const fold_segments *job, const float *of_segments, float *of_rows);
 
 /* Into the second cache, which has room for a long lead. A line that is prefetched to be read only
  * once is kept in the first alone, and on a busy core is often gone before its turn. */

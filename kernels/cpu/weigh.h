@@ -20,8 +20,8 @@ enum { MOST_VECTORS = 8, ENTRIES_AHEAD = 32, HEADS_AT_ONCE = 4 };
 typedef float wide_floats __attribute__((vector_size(4 * VECTOR_FLOATS), aligned(4), may_alias));
 typedef float four_floats __attribute__((vector_size(16), aligned(4), may_alias));
 
-/* BY_HEAD is by position too, with HEADS_AT_ONCE weights for each. */
-typedef enum weighting { UNWEIGHTED, BY_POSITION, BY_ENTRY, BY_HEAD } weighting;
+/* BY_HEAD is by position too, with HEADS_AT_ONCE weights for each. STORED rows are unweighted. */
+typedef enum weighting { UNWEIGHTED, BY_POSITION, BY_ENTRY, BY_HEAD, STORED } weighting;
 
 /* out = keep * out + scale * the sum. If `keep` is 0, `out` is not read. */
 typedef struct weighing {
@@ -33,6 +33,8 @@ typedef struct weighing {
     const float *weights;
     four_floats keep; /* by head; without heads, only the first is read */
     four_floats scale;
+    tiers from; /* STORED: in place of `rows` and `entries` */
+    const int64_t *slots;
 } weighing;
 
 /* Some vectors of columns. The last ends with the block, so it may overlap the one before. */
@@ -53,7 +55,15 @@ SPECIALISED float weight_of(const weighing *run, weighting kind, int64_t positio
 {
     if (kind == BY_HEAD)
         return run->weights[position * HEADS_AT_ONCE + head];
-    return kind ? run->weights[kind == BY_ENTRY ? run->entries[position] : position] : 1;
+    if (kind == UNWEIGHTED || kind == STORED)
+        return 1;
+    return run->weights[kind == BY_ENTRY ? run->entries[position] : position];
+}
+
+SPECIALISED const float *entry_row(const weighing *run, weighting kind, int64_t position)
+{
+    return kind == STORED ? (const float *)slot_address(run->from, run->slots[position])
+                          : run->rows + run->entries[position] * run->stride;
 }
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is declared */
@@ -66,15 +76,15 @@ SPECIALISED float weight_of(const weighing *run, weighting kind, int64_t positio
                           column_block block)                                                      \
     {                                                                                              \
         const int64_t floats = sizeof(vector) / sizeof(float);                                     \
-        const float *rows = run->rows + block.first;                                               \
         vector sums[MOST_VECTORS] = {0};                                                           \
         for (int64_t i = 0; i < run->count; i++) {                                                 \
-            const uint32_t later = run->entries[MIN(i + ENTRIES_AHEAD, run->readable - 1)];        \
-            prefetch_bytes(rows + later * run->stride, vectors * sizeof(vector));                  \
-            __builtin_prefetch(rows + later * run->stride + block.count - 1);                      \
+            const int64_t later = MIN(i + ENTRIES_AHEAD, run->readable - 1);                       \
+            const float *ahead = entry_row(run, kind, later) + block.first;                        \
+            prefetch_bytes(ahead, vectors * sizeof(vector));                                       \
+            __builtin_prefetch(ahead + block.count - 1);                                           \
             if (kind == BY_ENTRY)                                                                  \
-                __builtin_prefetch(run->weights + later);                                          \
-            const float *row = rows + run->entries[i] * run->stride;                               \
+                __builtin_prefetch(run->weights + run->entries[later]);                            \
+            const float *row = entry_row(run, kind, i) + block.first;                              \
             FOR_VECTORS(k)                                                                         \
             sums[k] += weight_of(run, kind, i, block.head + k / per_head) *                        \
                        VECTOR_AT(const vector, row, k);                                            \

@@ -1,6 +1,8 @@
 /* The folds as their definitions read, a value at a time. */
 #include "kernels/reference/fold.h"
 
+#include "base/dtype.h"
+
 #include <math.h>
 
 typedef struct list_view {
@@ -155,11 +157,35 @@ static void to_sources(list_view list, head_span span)
     }
 }
 
+static void sum_segment(const fold_segments *job, int64_t segment, float *out)
+{
+    for (int64_t column = 0; column < job->width; column++) {
+        float total = segment == 0 && job->carried ? out[column] : 0;
+        for (int64_t i = segment_start(job, segment); i < segment_start(job, segment + 1); i++)
+            total +=
+                (float)dtype_real_at(job->dtype, slot_address(job->from, job->slots[i]), column);
+        out[column] = total * segment_scale(job, segment);
+    }
+}
+
+void reference_scatter(const fold_segments *job, const float *of_segments, float *of_rows)
+{
+    for (int64_t segment = 0; segment < job->count; segment++)
+        for (int64_t i = segment_start(job, segment); i < segment_start(job, segment + 1); i++)
+            for (int64_t column = 0; column < job->width; column++)
+                of_rows[job->slots[i] * job->width + column] +=
+                    of_segments[segment * job->width + column] * segment_scale(job, segment);
+}
+
 void reference_fold(const fold_job *job)
 {
     static void (*const by_column[])(list_view, int64_t) = {sum, largest, to_winners};
     static void (*const by_head[])(list_view, head_span) = {attend, to_scores, to_sources};
     for (int64_t i = job->lists.first; i < job->lists.end; i++) {
+        if (job->segments) {
+            sum_segment(job->segments, i, job->out + i * job->segments->out_stride);
+            continue;
+        }
         const list_view list = {job, target_of(&job->lists, i), job->lists.offsets[i],
                                 job->lists.offsets[i + 1]};
         for (int64_t column = 0; column < job->width;) {

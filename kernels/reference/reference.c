@@ -84,27 +84,6 @@ static void gather(tiers from, const int64_t *slots, int64_t count, void *out)
     }
 }
 
-static void aggregate(tiers from, perch_dtype dtype, const aggregate_job *job, float *out,
-                      int64_t out_stride)
-{
-    for (int64_t group = 0; group < job->group_count; group++)
-        for (int64_t column = 0; column < job->width; column++) {
-            float sum = group == 0 && job->carried ? out[column] : 0;
-            for (int64_t i = group_start(job, group); i < group_start(job, group + 1); i++)
-                sum += (float)dtype_real_at(dtype, slot_address(from, job->slots[i]), column);
-            out[group * out_stride + column] = sum * group_scale(job, group);
-        }
-}
-
-static void spread(const float *groups, const aggregate_job *job, float *rows)
-{
-    for (int64_t group = 0; group < job->group_count; group++)
-        for (int64_t i = group_start(job, group); i < group_start(job, group + 1); i++)
-            for (int64_t column = 0; column < job->width; column++)
-                rows[job->slots[i] * job->width + column] +=
-                    groups[group * job->width + column] * group_scale(job, group);
-}
-
 const kernels reference_kernels = {
     .name = "reference",
     .pick = pick,
@@ -112,7 +91,6 @@ const kernels reference_kernels = {
     .fetch = fetch,
     .relabel = relabel,
     .gather = gather,
-    .aggregate = aggregate,
-    .spread = spread,
     .fold = reference_fold,
+    .scatter = reference_scatter,
 };

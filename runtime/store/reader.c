@@ -302,12 +302,11 @@ perch_status reader_fetch(store_reader *reader, size_t source, size_t column, co
 }
 
 /* Gathers the job's rows into a buffer, and aggregates that. */
-static perch_status aggregate_gathered(store_reader *reader, size_t source, aggregate_job job,
-                                       float *out, int64_t out_stride, perch_error *err)
+static perch_status aggregate_gathered(store_reader *reader, size_t source, fold_segments job,
+                                       float *out, perch_error *err)
 {
-    const stored_array *table = reader->rows->data->entries[source].columns[0];
-    const size_t row_bytes = array_row_bytes(table);
-    const int64_t count = group_start(&job, job.group_count);
+    const size_t row_bytes = tiers_of(reader, source, 0).row_bytes;
+    const int64_t count = segment_start(&job, job.count);
     TRY(buffer_reserve(&reader->staged, (uint64_t)count * row_bytes, "rows from a file", err));
     TRY(gather(reader, source, job.slots, count, reader->staged.data, err));
     TRY(buffer_reserve(&reader->slots, (uint64_t)count * sizeof(int64_t), "finding rows", err));
@@ -315,49 +314,47 @@ static perch_status aggregate_gathered(store_reader *reader, size_t source, aggr
         ((int64_t *)reader->slots.data)[i] = i;
     const char *base = reader->staged.data;
     job.slots = reader->slots.data;
-    reader->rows->data->compute->aggregate((tiers){&base, 1, row_bytes}, table->view.dtype, &job,
-                                           out, out_stride);
+    job.from = (tiers){&base, 1, row_bytes};
+    sum_segments(reader->rows->data->compute, &job, out);
     return PERCH_OK;
 }
 
-/* Rows from files are staged a bounded run at a time: some whole groups, or a chunk of a large one,
- * whose sum is carried on. Either way they are added in the same order as any others. */
-static perch_status aggregate_staged(store_reader *reader, size_t source, aggregate_job job,
-                                     float *out, int64_t out_stride, perch_error *err)
+/* Rows from files are staged a bounded run at a time: some whole segments, or a chunk of a large
+ * one, whose sum is carried on. Either way they are added in the same order as any others. */
+static perch_status aggregate_staged(store_reader *reader, size_t source, fold_segments job,
+                                     float *out, perch_error *err)
 {
     const int64_t room =
         (int64_t)(STAGED_BYTES / reader->rows->data->sources[source].row_bytes) + 1;
-    for (int64_t first = 0, carried = 0; first < job.group_count;) {
-        const int64_t start = group_start(&job, first) + carried;
-        const int64_t left = group_start(&job, first + 1) - start;
+    for (int64_t first = 0, carried = 0; first < job.count;) {
+        const int64_t start = segment_start(&job, first) + carried;
+        const int64_t left = segment_start(&job, first + 1) - start;
         const int64_t chunk[] = {0, MIN(left, room)};
-        aggregate_job run = {job.slots + start,        chunk,  1, job.width,
-                             job.mean && left <= room, carried};
+        fold_segments run = {
+            job.slots + start, chunk,          1,        job.width, job.mean && left <= room,
+            carried,           job.out_stride, job.dtype};
         if (carried == 0 && left <= room) {
             run.offsets = job.offsets ? job.offsets + first : NULL;
-            while (first + run.group_count < job.group_count &&
-                   group_start(&run, run.group_count + 1) <= room)
-                run.group_count++;
+            while (first + run.count < job.count && segment_start(&run, run.count + 1) <= room)
+                run.count++;
         }
-        TRY(aggregate_gathered(reader, source, run, out + first * out_stride, out_stride, err));
+        TRY(aggregate_gathered(reader, source, run, out + first * job.out_stride, err));
         carried = left > room ? carried + room : 0;
-        first += carried ? 0 : run.group_count;
+        first += carried ? 0 : run.count;
     }
     return PERCH_OK;
 }
 
-perch_status reader_aggregate(store_reader *reader, size_t source, aggregate_job job, float *out,
-                              int64_t out_stride, perch_error *err)
+perch_status reader_aggregate(store_reader *reader, size_t source, fold_segments job, float *out,
+                              perch_error *err)
 {
     if (reader->rows->homes[source].access == HOME_READ || reader_may_ask(reader, source))
-        return end_read(reader, source, aggregate_staged(reader, source, job, out, out_stride, err),
-                        err);
-    const tiers from = tiers_of(reader, source, 0);
-    const int64_t count = group_start(&job, job.group_count);
+        return end_read(reader, source, aggregate_staged(reader, source, job, out, err), err);
+    job.from = tiers_of(reader, source, 0);
+    const int64_t count = segment_start(&job, job.count);
     TRY(find_rows(reader, source, &job.slots, count, err));
-    count_slots(reader, source, job.slots, count, from.row_bytes);
-    reader->rows->data->compute->aggregate(
-        from, reader->rows->data->entries[source].columns[0]->view.dtype, &job, out, out_stride);
+    count_slots(reader, source, job.slots, count, job.from.row_bytes);
+    sum_segments(reader->rows->data->compute, &job, out);
     return end_read(reader, source, PERCH_OK, err);
 }
 

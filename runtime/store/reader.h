@@ -25,9 +25,9 @@ perch_status reader_reserve(store_reader *reader, uint64_t rows, perch_error *er
 perch_status reader_gather(store_reader *reader, size_t source, const int64_t *ids, int64_t count,
                            void *out, perch_error *err);
 
-/* `job.slots` holds ids. */
-perch_status reader_aggregate(store_reader *reader, size_t source, aggregate_job job, float *out,
-                              int64_t out_stride, perch_error *err);
+/* `job.slots` holds ids, and `job.from` is not read. */
+perch_status reader_aggregate(store_reader *reader, size_t source, fold_segments job, float *out,
+                              perch_error *err);
 
 /* Whoever samples from the store calls these before and after, the second with the result. They
  * fail if a file that it depends on has changed. With `sweep` so must all the others not have. */

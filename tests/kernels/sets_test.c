@@ -161,34 +161,64 @@ TEST(aggregation_agrees_to_the_bit_for_every_dtype)
     for (size_t i = 0; i < GROUPS; i++)
         offsets[i + 1] = offsets[i] + below(9);
     for (perch_dtype dtype = 0; dtype <= PERCH_BOOL; dtype++) {
-        const tiers from = random_tiers(WIDTH * dtype_size(dtype), ROWS);
-        const aggregate_job job = {random_slots(9 * GROUPS, 2, ROWS),
-                                   dtype == PERCH_I16 ? NULL : offsets, GROUPS, WIDTH,
-                                   dtype % 2 == 0};
+        const fold_segments job = {random_slots(9 * GROUPS, 2, ROWS),
+                                   dtype == PERCH_I16 ? NULL : offsets,
+                                   GROUPS,
+                                   WIDTH,
+                                   dtype % 2 == 0,
+                                   .out_stride = STRIDE,
+                                   dtype,
+                                   random_tiers(WIDTH * dtype_size(dtype), ROWS)};
         float expected[GROUPS * STRIDE] = {0};
-        reference_kernels.aggregate(from, dtype, &job, expected, STRIDE);
+        sum_segments(&reference_kernels, &job, expected);
         const kernels *set;
         FOR_EACH_SET(set)
         {
             float found[GROUPS * STRIDE] = {0};
-            set->aggregate(from, dtype, &job, found, STRIDE);
+            sum_segments(set, &job, found);
             assert_memory_equal(found, expected, sizeof found);
         }
     }
+}
+
+TEST(segments_of_floats_agree_at_every_width_and_with_a_carried_sum)
+{
+    enum { WIDEST = 270, STRIDE = WIDEST + 3, ROWS = 30 };
+    for (int64_t width = 1; width <= WIDEST; width++)
+        for (int64_t carried = 0; carried <= 2; carried += 2) {
+            const fold_segments job = {random_slots(50, 2, ROWS),
+                                       (int64_t[]){7, 10, 10, 11, 57},
+                                       4,
+                                       width,
+                                       width % 2,
+                                       carried,
+                                       STRIDE,
+                                       PERCH_F32,
+                                       random_tiers(width * sizeof(float), ROWS)};
+            float expected[4 * STRIDE] = {1.5F};
+            sum_segments(&reference_kernels, &job, expected);
+            const kernels *set;
+            FOR_EACH_SET(set)
+            {
+                float found[4 * STRIDE] = {1.5F};
+                sum_segments(set, &job, found);
+                assert_memory_equal(found, expected, sizeof found);
+            }
+        }
 }
 
 TEST(spreading_agrees_to_the_bit)
 {
     enum { WIDTH = 19, ROWS = 5 };
     const float *groups = (const float *)random_tiers(WIDTH * sizeof(float), 3).bases[0];
-    const aggregate_job job = {random_slots(10, 1, ROWS), (int64_t[]){0, 3, 3, 10}, 3, WIDTH, true};
+    const fold_segments job = {random_slots(10, 1, ROWS), (int64_t[]){0, 3, 3, 10}, 3, WIDTH, true};
     float expected[ROWS * WIDTH] = {0};
-    reference_kernels.spread(groups, &job, expected);
+    reference_kernels.scatter(&job, groups, expected);
     const kernels *set;
     FOR_EACH_SET(set)
     {
         float found[ROWS * WIDTH] = {0};
-        set->spread(groups, &job, found);
+        set->scatter(&job, groups, found);
         assert_memory_equal(found, expected, sizeof found);
     }
 }
@@ -270,6 +300,7 @@ int main(void)
         cmocka_unit_test(gathers_are_exact_at_any_width_size_and_alignment),
         cmocka_unit_test(relabelling_agrees_and_ignores_what_is_below_the_floor),
         cmocka_unit_test(aggregation_agrees_to_the_bit_for_every_dtype),
+        cmocka_unit_test(segments_of_floats_agree_at_every_width_and_with_a_carried_sum),
         cmocka_unit_test(spreading_agrees_to_the_bit),
         cmocka_unit_test(weighted_picks_match_the_reference_however_uneven_the_weights),
         cmocka_unit_test(folds_agree),
