@@ -59,9 +59,10 @@ char *arena_printf(arena *pool, const char *format, ...)
 
 void arena_free(arena *pool)
 {
-    while (pool->last) {
-        struct arena_block *block = pool->last;
-        pool->last = block->previous;
+    struct arena_block *block = pool->last;
+    pool->last = NULL;
+    for (struct arena_block *previous; block; block = previous) {
+        previous = block->previous;
         free(block);
     }
 }

@@ -18,6 +18,7 @@ void *arena_grow(arena *pool, void *items, size_t count, size_t item_bytes);
 
 char *arena_text(arena *pool, const char *text);
 char *arena_printf(arena *pool, const char *format, ...) PRINTF_LIKE(2, 3);
+/* The arena may itself lie in one of its allocations. */
 void arena_free(arena *pool);
 
 #endif

@@ -75,14 +75,14 @@ perch_status cluster_compare(cluster *peers, const job_settings *job, const perc
         return PERCH_OK;
     char *text;
     TRY(json_finish(describe_rank(job, dataset), &text, err));
-    arena pool = {0};
+    arena pool CLEANUP(arena_free) = {0};
     const byte_span *all;
-    perch_status status = cluster_gather(peers, (byte_span){text, strlen(text)}, &pool, &all, err);
-    json_t *first = status == PERCH_OK ? json_loads(all[0].data, 0, NULL) : NULL;
-    for (int32_t rank = 1; status == PERCH_OK && rank < peers->all.ranks; rank++)
-        status = compare_with(first, all[rank].data, rank, err);
-    json_decref(first);
-    arena_free(&pool);
+    const perch_status status =
+        cluster_gather(peers, (byte_span){text, strlen(text)}, &pool, &all, err);
     free(text);
-    return status;
+    TRY(status);
+    json_auto_t *first = json_loads(all[0].data, 0, NULL);
+    for (int32_t rank = 1; rank < peers->all.ranks; rank++)
+        TRY(compare_with(first, all[rank].data, rank, err));
+    return PERCH_OK;
 }

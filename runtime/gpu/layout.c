@@ -1,7 +1,7 @@
 #include "runtime/gpu/layout.h"
 
 #include "base/checked.h"
-#include "runtime/sampler/kinds/table.h"
+#include "runtime/sampler/kinds/kind.h"
 #include "runtime/sampler/scratch.h"
 
 enum { HASHED_CELL_BYTES = sizeof(uint64_t) + sizeof(uint32_t) };

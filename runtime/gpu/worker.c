@@ -113,8 +113,7 @@ void gpu_worker_destroy(gpu_worker *worker)
     batch_destroy(worker->subgraph);
     pinned_free(&worker->upload);
     buffer_free(&worker->row_counts);
-    arena pool = worker->pool;
-    arena_free(&pool);
+    arena_free(&worker->pool);
 }
 
 static perch_status plan_readers(gpu_worker *worker, const scheme *sampling,

@@ -61,8 +61,7 @@ void batch_destroy(perch_batch *batch)
         buffer_free(&batch->tables[i]);
     buffer_free(&batch->link_arrays);
     event_close(&batch->last_use);
-    arena pool = batch->pool;
-    arena_free(&pool);
+    arena_free(&batch->pool);
 }
 
 void batch_destroy_all(perch_batch *first)

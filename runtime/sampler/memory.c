@@ -2,7 +2,7 @@
 #include "runtime/sampler/sampler.h"
 
 #include "base/checked.h"
-#include "runtime/sampler/kinds/table.h"
+#include "runtime/sampler/kinds/kind.h"
 #include "runtime/sampler/remote_draws.h"
 #include "runtime/sampler/reverses.h"
 
@@ -50,8 +50,7 @@ void sampler_destroy(sampler *self)
     remote_draws_destroy(self->ahead);
     spec_room_free(&self->specs);
     reader_free(&self->reader);
-    arena pool = self->pool;
-    arena_free(&pool);
+    arena_free(&self->pool);
 }
 
 static uint64_t most_in_a_chunk(const scheme *sampling, const batch_bounds *most)

@@ -4,7 +4,7 @@
 #include "base/checked.h"
 #include "base/file.h"
 #include "runtime/job/keys.h"
-#include "runtime/sampler/kinds/table.h"
+#include "runtime/sampler/kinds/kind.h"
 #include "runtime/store/files.h"
 
 #include <stdlib.h>

@@ -70,4 +70,26 @@ static inline int64_t most_drawn(const sampling_kind *kind, int64_t length, int6
     return kind->count(&one, &(int64_t){0});
 }
 
+/* Of uniform.c, for other kinds to share. */
+int64_t count_by_fanout(const pick_job *picks, int64_t *counts);
+perch_status pick_uniformly(const draw_tools *with, const frontier_chunk *work, int64_t *slots,
+                            perch_error *err);
+float uniform_inclusion(int64_t length, int32_t fanout, bool replace);
+
+/* Of weighted.c, likewise. With these, a kind's `narrow` must call note_starts. */
+perch_status pick_by_weight(const draw_tools *with, const frontier_chunk *work, int64_t *slots,
+                            perch_error *err);
+void weights_on_gpu(const scheme *sampling, void *edge_scratch, draw_edges_arguments *draw);
+
+/* Gives each edge type of a resolved scheme its kind. */
+void choose_kinds(scheme *sampling);
+
+/* The most that any of the scheme's kinds needs. */
+typedef struct kind_scratch {
+    size_t for_a_chunk;
+    size_t for_an_edge;
+} kind_scratch;
+
+kind_scratch scratch_of_kinds(const scheme *sampling);
+
 #endif

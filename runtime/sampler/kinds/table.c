@@ -1,4 +1,5 @@
-#include "runtime/sampler/kinds/table.h"
+/* The table of the kinds of sampling. */
+#include "runtime/sampler/kinds/kind.h"
 
 #include "base/checked.h"
 

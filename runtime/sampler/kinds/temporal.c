@@ -1,8 +1,7 @@
 /* Temporal sampling. Lists are in order of time, so what a root may see is a stretch of each, from
  * which entries are drawn uniformly or by weight. */
+#include "runtime/sampler/kinds/kind.h"
 #include "runtime/sampler/kinds/search.h"
-#include "runtime/sampler/kinds/uniform.h"
-#include "runtime/sampler/kinds/weighted.h"
 
 static bool has_times(const scheme *sampling, const sampled_relation *edges)
 {

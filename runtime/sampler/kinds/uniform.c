@@ -1,4 +1,5 @@
-#include "runtime/sampler/kinds/uniform.h"
+/* Uniform sampling: up to `fanout` of a list's entries, each as likely as any other. */
+#include "runtime/sampler/kinds/kind.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
-#include "runtime/sampler/kinds/weighted.h"
+/* Sampling in proportion to weights, whose running totals are a column of the lists. */
 
 #include "base/checked.h"
+#include "runtime/sampler/kinds/kind.h"
 #include "runtime/sampler/kinds/search.h"
-#include "runtime/sampler/kinds/uniform.h"
 
 static bool has_weights(const scheme *sampling, const sampled_relation *edges)
 {

@@ -19,4 +19,9 @@ perch_status derive_mirror_times(scheme *sampling, const perch_observer *observe
  * time, with their times and weights. */
 perch_status derive_lists(scheme *sampling, const perch_observer *observer, perch_error *err);
 
+/* `hidden` has an empty buffer for each edge type. One that loses edges gets a bitset of their ids,
+ * which serves for its added reverse too. */
+perch_status find_hidden_edges(scheme *sampling, buffer *hidden, const perch_observer *observer,
+                               perch_error *err);
+
 #endif

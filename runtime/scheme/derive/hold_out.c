@@ -1,6 +1,6 @@
 /* A held-out link leaves the graph with whatever would give it away: its reverse, its copies, and
  * theirs in every mirror. An edge between the same nodes stays if it is the link's history. */
-#include "runtime/scheme/derive/hold_out.h"
+#include "runtime/scheme/derive/derive.h"
 
 #include "base/bitset.h"
 #include "base/checked.h"

@@ -3,7 +3,6 @@
 
 #include "base/checked.h"
 #include "base/observer.h"
-#include "runtime/scheme/derive/hold_out.h"
 #include "runtime/scheme/derive/rewrite.h"
 
 #define DERIVED_LISTS "the job's own lists"
