@@ -14,7 +14,7 @@ calls() { nm --undefined-only --format=just-symbols "${@:2}" | grep -E "^($1)(@|
 # The child process in which METIS runs is the one place that may reset signals and exit.
 outside_the_child=()
 for object in "${@:3}"; do
-    [[ $object == */apart.c.o ]] || outside_the_child+=("$object")
+    [[ $object == */subprocess.c.o ]] || outside_the_child+=("$object")
 done
 (($# > 2)) || outside_the_child=(--dynamic "$1")
 if calls '_*(printf|printf_chk)|puts|perror|stdout|stderr|exit|abort|sigaction' --dynamic "$1" ||
