@@ -57,11 +57,6 @@ static perch_status accept_slices(acceptance *work, stored_array *array, perch_e
     return PERCH_OK;
 }
 
-static perch_status accept_array(stored_array *array, void *work, perch_error *err)
-{
-    return (array->slices ? accept_slices : accept_file)(work, array, err);
-}
-
 /* Reading the new manifest back holds the slices' new shapes to the rules of the format. */
 static perch_status check_description(const perch_dataset *dataset, const char *path,
                                       perch_error *err)
@@ -87,7 +82,8 @@ static perch_status accept_folder(acceptance *work, const char *folder, perch_er
     const char *path = path_join(&dataset->pool, folder, MANIFEST_NAME);
     if (!path)
         return fail_memory(err, "a path");
-    TRY(dataset_each_array(dataset, accept_array, work, err));
+    for (array_cursor at = {dataset}; next_array(&at);)
+        TRY((at.array->slices ? accept_slices : accept_file)(work, at.array, err));
     for (size_t i = 0; i < dataset->edge_type_count; i++)
         TRY(check_offsets(&dataset->edges[i], &dataset->edges[i].max_degree, err));
     TRY(check_description(dataset, path, err));

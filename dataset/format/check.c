@@ -7,26 +7,20 @@
 
 enum { IDS_AT_A_TIME = 4096 };
 
-static perch_status verify_if_whole(stored_array *array, void *observer, perch_error *err)
-{
-    return array->slices ? PERCH_OK : array_verify(array, *(const perch_observer **)observer, err);
-}
-
 perch_status check_whole_files(const perch_dataset *dataset, const perch_observer *observer,
                                perch_error *err)
 {
-    return dataset_each_array(dataset, verify_if_whole, &observer, err);
-}
-
-static perch_status confirm_visited(stored_array *array, void *context, perch_error *err)
-{
-    (void)context;
-    return array_confirm(array, err);
+    for (array_cursor at = {dataset}; next_array(&at);)
+        if (!at.array->slices)
+            TRY(array_verify(at.array, observer, err));
+    return PERCH_OK;
 }
 
 perch_status confirm_whole_files(const perch_dataset *dataset, perch_error *err)
 {
-    return dataset_each_array(dataset, confirm_visited, NULL, err);
+    for (array_cursor at = {dataset}; next_array(&at);)
+        TRY(array_confirm(at.array, err));
+    return PERCH_OK;
 }
 
 perch_status check_offsets(const edge_type *edges, int64_t *max_degree, perch_error *err)

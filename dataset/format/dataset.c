@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-enum { LONGEST_NAME = 100 };
+enum { LONGEST_NAME = 100, GROUPS_PER_TYPE = 8 };
 
 perch_status perch_dataset_create(perch_dataset **out, perch_error *err)
 {
@@ -26,59 +26,58 @@ void dataset_retain(perch_dataset *dataset)
     atomic_fetch_add(&dataset->holders, 1);
 }
 
-static perch_status unmap_visited(stored_array *array, void *context, perch_error *err)
-{
-    (void)context, (void)err;
-    array_unmap(array);
-    return PERCH_OK;
-}
-
 void perch_dataset_close(perch_dataset *dataset)
 {
     if (!dataset || atomic_fetch_sub(&dataset->holders, 1) > 1)
         return;
-    dataset_each_array(dataset, unmap_visited, NULL, NULL);
+    for (array_cursor at = {dataset}; next_array(&at);)
+        array_unmap(at.array);
     arena_free(&dataset->pool);
     free(dataset);
 }
 
-static perch_status each_of(const array_list *list, array_visitor visit, void *context,
-                            perch_error *err)
+static array_list if_named(stored_array *array)
 {
-    for (size_t i = 0; i < list->count; i++)
-        TRY(visit(&list->items[i], context, err));
-    return PERCH_OK;
+    return (array_list){array, array->name != NULL};
 }
 
-static perch_status if_named(stored_array *array, array_visitor visit, void *context,
-                             perch_error *err)
+/* Fingerprints depend on this order. */
+static array_list group_at(const perch_dataset *dataset, size_t group)
 {
-    return array->name ? visit(array, context, err) : PERCH_OK;
+    const size_t type = group / GROUPS_PER_TYPE;
+    if (type < dataset->node_type_count) {
+        node_type *nodes = &dataset->nodes[type];
+        const array_list groups[GROUPS_PER_TYPE] = {nodes->tables,
+                                                    nodes->splits,
+                                                    nodes->originals,
+                                                    nodes->classes,
+                                                    if_named(&nodes->owners),
+                                                    if_named(&nodes->halo)};
+        return groups[group % GROUPS_PER_TYPE];
+    }
+    edge_type *edges = &dataset->edges[type - dataset->node_type_count];
+    const array_list groups[GROUPS_PER_TYPE] = {{&edges->offsets, 1},
+                                                {&edges->sources, 1},
+                                                if_named(&edges->ids),
+                                                if_named(&edges->ascending),
+                                                if_named(&edges->withheld),
+                                                if_named(&edges->owners),
+                                                edges->tables,
+                                                edges->splits};
+    return groups[group % GROUPS_PER_TYPE];
 }
 
-perch_status dataset_each_array(const perch_dataset *dataset, array_visitor visit, void *context,
-                                perch_error *err)
+bool next_array(array_cursor *at)
 {
-    for (size_t i = 0; i < dataset->node_type_count; i++) {
-        TRY(each_of(&dataset->nodes[i].tables, visit, context, err));
-        TRY(each_of(&dataset->nodes[i].splits, visit, context, err));
-        TRY(each_of(&dataset->nodes[i].originals, visit, context, err));
-        TRY(each_of(&dataset->nodes[i].classes, visit, context, err));
-        TRY(if_named(&dataset->nodes[i].owners, visit, context, err));
-        TRY(if_named(&dataset->nodes[i].halo, visit, context, err));
+    for (; at->group < GROUPS_PER_TYPE * dataset_owner_count(at->dataset); at->group++) {
+        const array_list group = group_at(at->dataset, at->group);
+        if (at->index < group.count) {
+            at->array = &group.items[at->index++];
+            return true;
+        }
+        at->index = 0;
     }
-    for (size_t i = 0; i < dataset->edge_type_count; i++) {
-        edge_type *edges = &dataset->edges[i];
-        TRY(visit(&edges->offsets, context, err));
-        TRY(visit(&edges->sources, context, err));
-        TRY(if_named(&edges->ids, visit, context, err));
-        TRY(if_named(&edges->ascending, visit, context, err));
-        TRY(if_named(&edges->withheld, visit, context, err));
-        TRY(if_named(&edges->owners, visit, context, err));
-        TRY(each_of(&edges->tables, visit, context, err));
-        TRY(each_of(&edges->splits, visit, context, err));
-    }
-    return PERCH_OK;
+    return false;
 }
 
 /* Names become file names, keys of .npz archives and halves of "TYPE/NAME". */

@@ -109,10 +109,16 @@ void dataset_retain(perch_dataset *dataset);
 /* As perch_dataset_open, into an empty dataset. */
 perch_status dataset_open_folder(perch_dataset *dataset, const char *path, perch_error *err);
 
-/* Calls `visit` on every array until it fails. A divided one is visited once, as a whole. */
-typedef perch_status (*array_visitor)(stored_array *array, void *context, perch_error *err);
-perch_status dataset_each_array(const perch_dataset *dataset, array_visitor visit, void *context,
-                                perch_error *err);
+/* Steps through every array. A divided one comes once, as a whole.
+ *     for (array_cursor at = {dataset}; next_array(&at);) */
+typedef struct array_cursor {
+    const perch_dataset *dataset;
+    stored_array *array;
+    size_t group;
+    size_t index;
+} array_cursor;
+
+bool next_array(array_cursor *at);
 
 /* Whether a dataset of several parts divides a table among them. Labels and times are wanted for
  * any node at any moment, and are small enough for every host to have. */

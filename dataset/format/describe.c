@@ -7,22 +7,14 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
-typedef struct fingerprinting {
-    uint64_t hash;
-    size_t parts;
-} fingerprinting;
-
-static perch_status hash_array(stored_array *array, void *context, perch_error *err)
+static uint64_t hash_array(uint64_t hash, const stored_array *array, size_t parts)
 {
-    (void)err;
-    fingerprinting *state = context;
     const stored_array *files = array->slices ? array->slices : array;
-    for (size_t i = 0; i < (array->slices ? state->parts : 1); i++)
-        state->hash = mix(state->hash, files[i].checksum);
+    for (size_t i = 0; i < (array->slices ? parts : 1); i++)
+        hash = mix(hash, files[i].checksum);
     if (array->in_nanoseconds)
-        state->hash = mix(state->hash, 1);
-    state->hash = XXH3_64bits_withSeed(array->name, strlen(array->name), state->hash);
-    return PERCH_OK;
+        hash = mix(hash, 1);
+    return XXH3_64bits_withSeed(array->name, strlen(array->name), hash);
 }
 
 uint64_t dataset_fingerprint(const perch_dataset *dataset)
@@ -33,9 +25,9 @@ uint64_t dataset_fingerprint(const perch_dataset *dataset)
     for (size_t i = 0; i < dataset->edge_type_count; i++)
         hash = mix(mix(mix(hash, dataset->edges[i].from), dataset->edges[i].to),
                    (uint64_t)dataset->edges[i].reverse_of);
-    fingerprinting state = {hash, dataset->part_count};
-    dataset_each_array(dataset, hash_array, &state, NULL);
-    return state.hash;
+    for (array_cursor at = {dataset}; next_array(&at);)
+        hash = hash_array(hash, at.array, dataset->part_count);
+    return hash;
 }
 
 static json_t *describe_table(const char *type, const stored_array *table)
@@ -108,33 +100,17 @@ static json_t *describe_edges(const perch_dataset *dataset, json_int_t *total)
     return types;
 }
 
-static perch_status add_bytes(stored_array *array, void *total, perch_error *err)
-{
-    (void)err;
-    *(json_int_t *)total += (json_int_t)array_bytes(&array->view);
-    return PERCH_OK;
-}
-
-typedef struct part_size {
-    size_t part;
-    json_int_t bytes;
-} part_size;
-
-static perch_status add_slice_bytes(stored_array *array, void *context, perch_error *err)
-{
-    part_size *size = context;
-    return array->slices ? add_bytes(&array->slices[size->part], &size->bytes, err) : PERCH_OK;
-}
-
 static json_t *describe_parts(const perch_dataset *dataset)
 {
     json_t *parts = json_array();
     for (size_t part = 0; part < dataset->part_count; part++) {
-        part_size size = {.part = part};
-        dataset_each_array(dataset, add_slice_bytes, &size, NULL);
+        json_int_t bytes = 0;
+        for (array_cursor at = {dataset}; next_array(&at);)
+            if (at.array->slices)
+                bytes += (json_int_t)array_bytes(&at.array->slices[part].view);
         json_push(&parts, json_pack("{sI sI sI sb}", "edges", (json_int_t)part_edges(dataset, part),
-                                    "halo", (json_int_t)part_halo(dataset, part), "bytes",
-                                    size.bytes, "present", part_is_present(dataset, part)));
+                                    "halo", (json_int_t)part_halo(dataset, part), "bytes", bytes,
+                                    "present", part_is_present(dataset, part)));
     }
     return parts;
 }
@@ -151,7 +127,8 @@ perch_status perch_dataset_describe(const perch_dataset *dataset, char **json, p
     json_t *node_types = describe_nodes(dataset, &nodes);
     json_t *edge_types = describe_edges(dataset, &edges);
     json_int_t bytes = 0;
-    dataset_each_array(dataset, add_bytes, &bytes, NULL);
+    for (array_cursor at = {dataset}; next_array(&at);)
+        bytes += (json_int_t)array_bytes(&at.array->view);
 
     json_t *report = json_pack("{sI sI so so so so sI}", "nodes", nodes, "edges", edges, "tables",
                                tables, "splits", splits, "node_types", node_types, "edge_types",

@@ -151,15 +151,9 @@ static void mark_file_checked(const stored_array *array)
     close(fd);
 }
 
-static perch_status mark_array_checked(stored_array *array, void *parts, perch_error *err)
-{
-    (void)err;
-    for (size_t i = 0; i < (array->slices ? *(const size_t *)parts : 1); i++)
-        mark_file_checked(array->slices ? &array->slices[i] : array);
-    return PERCH_OK;
-}
-
 void dataset_mark_checked(const perch_dataset *written)
 {
-    dataset_each_array(written, mark_array_checked, &(size_t){written->part_count}, NULL);
+    for (array_cursor at = {written}; next_array(&at);)
+        for (size_t i = 0; i < (at.array->slices ? written->part_count : 1); i++)
+            mark_file_checked(at.array->slices ? &at.array->slices[i] : at.array);
 }

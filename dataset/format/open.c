@@ -2,12 +2,6 @@
 #include "base/file.h"
 #include "dataset/format/manifest.h"
 
-static perch_status open_whole_array(stored_array *array, void *context, perch_error *err)
-{
-    (void)context;
-    return array->slices ? PERCH_OK : array_open(array, err);
-}
-
 perch_status dataset_open_folder(perch_dataset *dataset, const char *path, perch_error *err)
 {
     if (!path_exists(path))
@@ -27,7 +21,10 @@ perch_status dataset_open_folder(perch_dataset *dataset, const char *path, perch
                     path);
     TRY(manifest_read(manifest, dataset, err));
     atomic_store(&dataset->sealed, true);
-    return dataset_each_array(dataset, open_whole_array, NULL, err);
+    for (array_cursor at = {dataset}; next_array(&at);)
+        if (!at.array->slices)
+            TRY(array_open(at.array, err));
+    return PERCH_OK;
 }
 
 perch_status perch_dataset_open(const char *path, perch_dataset **out, perch_error *err)

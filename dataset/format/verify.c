@@ -46,25 +46,16 @@ perch_status verify_common_ids(const perch_dataset *dataset, perch_error *err)
     return dataset->part_count > 1 ? check_ownership(dataset, err) : PERCH_OK;
 }
 
-typedef struct part_visit {
-    size_t part;
-    const perch_observer *observer;
-} part_visit;
-
-static perch_status verify_slice(stored_array *array, void *context, perch_error *err)
-{
-    const part_visit *visit = context;
-    if (!array->slices)
-        return PERCH_OK;
-    stored_array slice CLEANUP(array_unmap) = array->slices[visit->part];
-    TRY(array_open(&slice, err));
-    return array_verify(&slice, visit->observer, err);
-}
-
 perch_status verify_part(const perch_dataset *dataset, size_t part, const perch_observer *observer,
                          perch_error *err)
 {
-    TRY(dataset_each_array(dataset, verify_slice, &(part_visit){part, observer}, err));
+    for (array_cursor at = {dataset}; next_array(&at);) {
+        if (!at.array->slices)
+            continue;
+        stored_array slice CLEANUP(array_unmap) = at.array->slices[part];
+        TRY(array_open(&slice, err));
+        TRY(array_verify(&slice, observer, err));
+    }
     return check_part(dataset, part, observer, err);
 }
 

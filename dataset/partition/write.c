@@ -19,15 +19,6 @@ typedef struct division {
     int64_t train[MOST_PARTS];
 } division;
 
-static perch_status refuse_range(stored_array *array, void *count, perch_error *err)
-{
-    ++*(size_t *)count;
-    if (!array->is_range)
-        return PERCH_OK;
-    return fail(err, PERCH_EINVAL, "'%s' is only one rank's range of rows, and cannot be divided",
-                array->name);
-}
-
 static size_t count_divided_arrays(const perch_dataset *whole)
 {
     size_t count = whole->node_type_count; /* the halos */
@@ -60,7 +51,11 @@ perch_status partition_check(const perch_dataset *whole, size_t parts, perch_err
                     "%s is already in %zu parts; partition the dataset that it was made from",
                     whole->path, whole->part_count);
     size_t arrays = 0;
-    TRY(dataset_each_array(whole, refuse_range, &arrays, err));
+    for (array_cursor at = {whole}; next_array(&at); arrays++)
+        if (at.array->is_range)
+            return fail(err, PERCH_EINVAL,
+                        "'%s' is only one rank's range of rows, and cannot be divided",
+                        at.array->name);
     const size_t divided = count_divided_arrays(whole);
     size_t most = parts;
     while (most > 1 && !manifest_holds(arrays, dataset_owner_count(whole), divided * most))
@@ -72,20 +67,14 @@ perch_status partition_check(const perch_dataset *whole, size_t parts, perch_err
     return PERCH_OK;
 }
 
-static perch_status note_widest(stored_array *array, void *widest, perch_error *err)
-{
-    (void)err;
-    *(uint64_t *)widest = MAX(*(uint64_t *)widest, array_row_bytes(array));
-    return PERCH_OK;
-}
-
 /* What is needed beside the window: the scatterer's buffers, readers, the checksum's buffer, a
  * halo. */
 static uint64_t buffer_bytes(const perch_dataset *whole)
 {
     uint64_t widest = 0;
     int64_t most_nodes = 0;
-    dataset_each_array(whole, note_widest, &widest, NULL);
+    for (array_cursor at = {whole}; next_array(&at);)
+        widest = MAX(widest, array_row_bytes(at.array));
     for (size_t i = 0; i < whole->node_type_count; i++)
         most_nodes = MAX(most_nodes, whole->nodes[i].count);
     return SCATTER_BYTES + 3 * WALK_BYTES + widest + MIB + (uint64_t)most_nodes / 8;

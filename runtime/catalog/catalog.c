@@ -63,16 +63,10 @@ size_t catalog_widest_row(const catalog *data)
     return widest;
 }
 
-static perch_status visit_to_release(stored_array *array, void *context, perch_error *err)
-{
-    (void)context, (void)err;
-    array_release_pages(array);
-    return PERCH_OK;
-}
-
 void catalog_release_pages(const catalog *data)
 {
-    dataset_each_array(data->dataset, visit_to_release, NULL, NULL);
+    for (array_cursor at = {data->dataset}; next_array(&at);)
+        array_release_pages(at.array);
     if (data->divided)
         parts_view_release_pages(data->divided);
 }

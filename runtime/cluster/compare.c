@@ -11,14 +11,12 @@
 #include <xxhash.h>
 
 /* Wrapped arrays have no checksums, so their bytes are hashed; of a range, only its form. */
-static perch_status fold_array(stored_array *array, void *context, perch_error *err)
+static uint64_t hash_wrapped(uint64_t hash, const stored_array *array)
 {
-    (void)err;
-    uint64_t *hash = context;
-    *hash = mix(mix(*hash, array->view.dtype), (uint64_t)array_width(&array->view));
-    if (!array->is_range)
-        *hash = XXH3_64bits_withSeed(array->view.data, array_bytes(&array->view), *hash);
-    return PERCH_OK;
+    hash = mix(mix(hash, array->view.dtype), (uint64_t)array_width(&array->view));
+    if (array->is_range)
+        return hash;
+    return XXH3_64bits_withSeed(array->view.data, array_bytes(&array->view), hash);
 }
 
 static json_t *describe_rank(const job_settings *job, const perch_dataset *dataset)
@@ -33,8 +31,8 @@ static json_t *describe_rank(const job_settings *job, const perch_dataset *datas
         json_object_del(facts, each_ranks_own[i]);
     /* Hosts may keep their files in different folders. */
     uint64_t print = dataset_fingerprint(dataset);
-    if (!dataset->path)
-        dataset_each_array(dataset, fold_array, &print, NULL);
+    for (array_cursor at = {dataset}; !dataset->path && next_array(&at);)
+        print = hash_wrapped(print, at.array);
     json_object_del(facts, "dataset");
     json_put(&facts, "the dataset's fingerprint", json_sprintf("%016" PRIx64, print));
     const char *slash = strrchr(job->policy.text, '/');

@@ -139,15 +139,11 @@ perch_status files_check_after_fill(const store *rows, const perch_observer *obs
     return files_confirm(data, err);
 }
 
-static perch_status confirm_visited(stored_array *array, void *how, perch_error *err)
-{
-    return check_array(how, array, err);
-}
-
 perch_status files_confirm(const catalog *data, perch_error *err)
 {
-    return dataset_each_array(data->dataset, confirm_visited,
-                              &(checking){data, .only_confirms = true}, err);
+    for (array_cursor at = {data->dataset}; next_array(&at);)
+        TRY(check_array(&(checking){data, .only_confirms = true}, at.array, err));
+    return PERCH_OK;
 }
 
 perch_status files_confirm_source(const catalog *data, size_t source, perch_error *err)
