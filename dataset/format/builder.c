@@ -9,6 +9,7 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -24,13 +25,21 @@ perch_status builder_keep_fd(dataset_builder *work, int fd, perch_error *err)
     return PERCH_OK;
 }
 
-void builder_release(dataset_builder *work, int fd)
+/* Whether the builder was to close `fd`, which it now is not. */
+static bool disown(dataset_builder *work, int fd)
 {
     for (size_t i = 0; i < work->fd_count; i++)
         if (work->fds[i] == fd) {
-            close(fd);
             work->fds[i] = -1;
+            return true;
         }
+    return false;
+}
+
+void builder_release(dataset_builder *work, int fd)
+{
+    if (disown(work, fd))
+        close(fd);
 }
 
 perch_status builder_begin(dataset_builder *out, const char *destination,
@@ -39,6 +48,12 @@ perch_status builder_begin(dataset_builder *out, const char *destination,
     *out = (dataset_builder){.observer = observer};
     TRY(perch_dataset_create(&out->dataset, err));
     return staging_begin(&out->place, destination, err);
+}
+
+dataset_builder builder_in_memory(perch_dataset *dataset)
+{
+    dataset_retain(dataset);
+    return (dataset_builder){dataset, &dataset->observer};
 }
 
 perch_status builder_check_room(const dataset_builder *work, uint64_t bytes, const char *what,
@@ -56,6 +71,11 @@ perch_status builder_check_room(const dataset_builder *work, uint64_t bytes, con
 
 perch_status builder_scratch(dataset_builder *work, int *fd, perch_error *err)
 {
+    if (!work->place.folder) {
+        *fd = memfd_create("perch-lists", MFD_CLOEXEC);
+        return *fd < 0 ? fail_errno(err, "cannot make room for neighbour lists")
+                       : builder_keep_fd(work, *fd, err);
+    }
     char *path = path_join(&work->dataset->pool, work->place.folder, ".scratch-XXXXXX");
     if (!path)
         return fail_memory(err, "a path");
@@ -75,64 +95,43 @@ perch_status builder_scratch_array(dataset_builder *work, const char *path, perc
 }
 
 perch_status builder_start_array(dataset_builder *work, const char *type, const char *subfolder,
-                                 const char *name, array_writer *writer, stored_array *array,
+                                 const char *name, perch_array shape, array_writer *out,
                                  perch_error *err)
 {
     TRY(dataset_check_name(name, err));
+    *out = (array_writer){
+        .path = name, .shape = {NULL, shape.dtype, shape.ndim, {0, shape.shape[1]}}, .name = name};
+    if (!work->place.folder)
+        return builder_scratch(work, &out->fd, err);
+
     arena *pool = &work->dataset->pool;
-    const char *file = arena_printf(pool, "%s/%s/%s.npy", type, subfolder, name);
-    const char *path = file ? path_join(pool, work->place.folder, file) : NULL;
-    const char *folder = path ? path_folder(pool, path) : NULL;
+    out->file = arena_printf(pool, "%s/%s/%s.npy", type, subfolder, name);
+    out->path = out->file ? path_join(pool, work->place.folder, out->file) : NULL;
+    const char *folder = out->path ? path_folder(pool, out->path) : NULL;
     if (!folder)
         return fail_memory(err, "a path");
     TRY(folder_make(folder, err));
-    *writer = (array_writer){
-        .fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666), .path = path, .will_be_synced = true};
-    *array = (stored_array){.name = name, .file = file};
-    if (writer->fd < 0)
-        return fail_errno(err, "cannot create %s", path);
-    return builder_keep_fd(work, writer->fd, err);
+    out->fd = open(out->path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    if (out->fd < 0)
+        return fail_errno(err, "cannot create %s", out->path);
+    return builder_keep_fd(work, out->fd, err);
 }
 
 perch_status builder_finish_array(dataset_builder *work, const array_writer *writer,
-                                  stored_array *array, perch_error *err)
+                                  stored_array *out, perch_error *err)
 {
-    array->view = writer->shape;
+    *out = (stored_array){writer->name, writer->shape, writer->file, writer->path};
     TRY(writer_finish(writer, err));
-    const hashed_file file = {writer->fd, NPY_HEADER_BYTES + array_bytes(&array->view),
-                              writer->path};
-    TRY(hash_file(&file, work->observer, &array->checksum, err));
+    if (!writer->file) {
+        disown(work, writer->fd);
+        return array_absorb(out, writer->fd, NPY_HEADER_BYTES, err);
+    }
+    const hashed_file file = {writer->fd, NPY_HEADER_BYTES + array_bytes(&out->view), writer->path};
+    TRY(hash_file(&file, work->observer, &out->checksum, err));
     if (fsync(writer->fd) != 0)
         return fail_errno(err, "cannot write %s", writer->path);
     builder_release(work, writer->fd);
     return PERCH_OK;
-}
-
-static perch_status sink_scratch(void *work, int *fd, perch_error *err)
-{
-    return builder_scratch(work, fd, err);
-}
-
-static void sink_release(void *work, int fd)
-{
-    builder_release(work, fd);
-}
-
-static perch_status sink_start(void *work, const char *type, const char *name, array_writer *writer,
-                               stored_array *array, perch_error *err)
-{
-    return builder_start_array(work, type, "lists", name, writer, array, err);
-}
-
-static perch_status sink_finish(void *work, array_writer *writer, stored_array *array,
-                                perch_error *err)
-{
-    return builder_finish_array(work, writer, array, err);
-}
-
-array_sink builder_sink(dataset_builder *work)
-{
-    return (array_sink){work, sink_scratch, sink_release, sink_start, sink_finish};
 }
 
 /* A description can pass a limit on manifests, and must not become a dataset that never opens. */

@@ -3,13 +3,14 @@
 #ifndef PERCH_DATASET_FORMAT_BUILDER_H
 #define PERCH_DATASET_FORMAT_BUILDER_H
 
-#include "dataset/format/relation.h"
+#include "dataset/format/dataset.h"
 #include "dataset/format/staging.h"
+#include "dataset/format/writer.h"
 
 typedef struct dataset_builder {
     perch_dataset *dataset; /* its description so far, and an arena for the writer's use */
     const perch_observer *observer;
-    staging place;
+    staging place; /* without a folder, its files are in memory */
     int *fds;
     size_t fd_count;
 } dataset_builder;
@@ -17,6 +18,9 @@ typedef struct dataset_builder {
 /* Fails unless `destination` is absent or an empty folder. Call builder_end in any case. */
 perch_status builder_begin(dataset_builder *out, const char *destination,
                            const perch_observer *observer, perch_error *err);
+
+/* Adds to a dataset of wrapped arrays, and is ended without a commit. */
+dataset_builder builder_in_memory(perch_dataset *dataset);
 
 /* Has `fd` closed when the builder ends, or at once on failure. */
 perch_status builder_keep_fd(dataset_builder *work, int fd, perch_error *err);
@@ -35,17 +39,14 @@ perch_status builder_scratch(dataset_builder *work, int *fd, perch_error *err);
 perch_status builder_scratch_array(dataset_builder *work, const char *path, perch_dtype dtype,
                                    int64_t width, array_writer *out, perch_error *err);
 
-/* Starts "TYPE/SUBFOLDER/NAME.npy". The caller then sets the writer's shape. */
+/* Starts "TYPE/SUBFOLDER/NAME.npy", with no rows yet and the dtype and width of `shape`. */
 perch_status builder_start_array(dataset_builder *work, const char *type, const char *subfolder,
-                                 const char *name, array_writer *writer, stored_array *array,
+                                 const char *name, perch_array shape, array_writer *out,
                                  perch_error *err);
 
-/* Completes and closes the file, and completes the description in `array`. */
+/* Completes and closes the file. `out` has the path at which it lies for now. */
 perch_status builder_finish_array(dataset_builder *work, const array_writer *writer,
-                                  stored_array *array, perch_error *err);
-
-/* Has relation_add write into the builder. */
-array_sink builder_sink(dataset_builder *work);
+                                  stored_array *out, perch_error *err);
 
 /* Writes the manifest and puts the dataset in place. */
 perch_status builder_commit(dataset_builder *work, perch_error *err);

@@ -83,6 +83,11 @@ static inline perch_dtype dtype_of_ids(int64_t limit)
     return limit <= UINT32_MAX ? PERCH_U32 : PERCH_I64;
 }
 
+static inline perch_array shape_of_ids(int64_t limit)
+{
+    return (perch_array){.dtype = dtype_of_ids(limit), .ndim = 1};
+}
+
 /* The lists hold the ids below this, and the withheld links have the rest. */
 static inline int64_t listed_id_count(const edge_type *edges)
 {

@@ -12,8 +12,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
-const char *const list_array_names[LIST_ARRAYS] = {"offsets", "sources", "ids"};
-
 enum {
     EDGES_AT_A_TIME = 1 << 15,
     ENTRIES_PER_BUCKET = 1 << 17,
@@ -39,7 +37,16 @@ typedef struct bucket {
 } bucket;
 
 typedef struct sorter {
+    dataset_builder *output;
     const list_request *request;
+    edge_type *edges;
+    int64_t source_count;
+    int64_t destination_count;
+    int scratch_fd;
+    array_writer offsets_out;
+    array_writer sources_out;
+    array_writer ids_out;
+
     int bucket_bits;
     int64_t bucket_count;
     int64_t spill_entries;
@@ -73,10 +80,9 @@ static perch_status prepare(sorter *work, perch_error *err)
     const list_request *request = work->request;
     const int64_t entries = request->edges.layout.rows * (request->undirected ? 2 : 1);
     const int64_t wanted = MIN(entries / ENTRIES_PER_BUCKET + 1, FEW_BUCKETS);
-    while (work->bucket_bits < PLACE_BITS &&
-           request->destination_count >> work->bucket_bits > wanted)
+    while (work->bucket_bits < PLACE_BITS && work->destination_count >> work->bucket_bits > wanted)
         work->bucket_bits++;
-    work->bucket_count = (request->destination_count >> work->bucket_bits) + 1;
+    work->bucket_count = (work->destination_count >> work->bucket_bits) + 1;
     work->spill_entries = (int64_t)SPILL_UNIT * (work->bucket_count - 1 > FEW_BUCKETS ? 1 : 4);
 
     const char *what = "sorting edges";
@@ -87,7 +93,7 @@ static perch_status prepare(sorter *work, perch_error *err)
                        err));
     TRY(buffer_reserve(&work->pairs, sizeof(int64_t[EDGES_AT_A_TIME][2]), what, err));
     TRY(buffer_reserve(&work->ends, sizeof(int64_t) << work->bucket_bits, what, err));
-    return buffer_reserve(&work->has_edge, request->undirected ? request->source_count / 8 + 1 : 0,
+    return buffer_reserve(&work->has_edge, request->undirected ? work->source_count / 8 + 1 : 0,
                           what, err);
 }
 
@@ -95,7 +101,7 @@ static perch_status spill(sorter *work, int64_t index, perch_error *err)
 {
     bucket *full = (bucket *)work->buckets.data + index;
     const size_t bytes = (size_t)work->spill_entries * sizeof(entry);
-    TRY(file_write_at(work->request->scratch_fd, held_by(work, index), bytes,
+    TRY(file_write_at(work->scratch_fd, held_by(work, index), bytes,
                       (uint64_t)work->spill_count * bytes, "a scratch file", err));
     ((int64_t *)work->earlier_spill.data)[work->spill_count] = full->last_spill;
     *full = (bucket){work->spill_count++, full->spilled + full->held, 0};
@@ -115,36 +121,37 @@ static inline perch_status add_to_bucket(sorter *work, int64_t source, int64_t d
     return target->held == work->spill_entries ? spill(work, index, err) : PERCH_OK;
 }
 
-static perch_status refuse_edge(const list_request *request, int64_t id, const int64_t ends[2],
+static perch_status refuse_edge(const sorter *work, int64_t id, const int64_t ends[2],
                                 perch_error *err)
 {
-    const bool source = ends[0] < 0 || ends[0] >= request->source_count;
+    const bool source = ends[0] < 0 || ends[0] >= work->source_count;
     return fail(err, PERCH_ERANGE,
                 "%s: edge %" PRId64 " (counting from 0) has %s %" PRId64
                 ", which is out of range: there are %" PRId64 " nodes %s",
-                request->edges.path, id, source ? "source" : "destination", ends[!source],
-                source ? request->source_count : request->destination_count,
-                request->count_origins[!source]);
+                work->request->edges.path, id, source ? "source" : "destination", ends[!source],
+                source ? work->source_count : work->destination_count,
+                work->request->count_origins[!source]);
 }
 
 static perch_status bucket_edges(sorter *work, perch_error *err)
 {
     const list_request *request = work->request;
-    const int64_t total = request->edges.layout.rows - request->withheld_count;
+    const int64_t total = listed_id_count(work->edges);
+    const bool is_mirror = work->edges->reverse_of != NOT_A_REVERSE;
     for (int64_t first = 0; first < total; first += EDGES_AT_A_TIME) {
         const int64_t count = MIN(EDGES_AT_A_TIME, total - first);
         const int64_t *pair = work->pairs.data;
         TRY(matrix_read_integers(&request->edges, first, count, work->pairs.data, err));
         for (int64_t id = first; id < first + count; id++, pair += 2) {
-            const int64_t ends[2] = {pair[request->swap_ends], pair[!request->swap_ends]};
-            if ((uint64_t)ends[0] >= (uint64_t)request->source_count ||
-                (uint64_t)ends[1] >= (uint64_t)request->destination_count)
-                return refuse_edge(request, id, ends, err);
+            const int64_t ends[2] = {pair[is_mirror], pair[!is_mirror]};
+            if ((uint64_t)ends[0] >= (uint64_t)work->source_count ||
+                (uint64_t)ends[1] >= (uint64_t)work->destination_count)
+                return refuse_edge(work, id, ends, err);
             TRY(add_to_bucket(work, ends[0], ends[1], id, 0, err));
             if (request->undirected && ends[0] != ends[1])
                 TRY(add_to_bucket(work, ends[1], ends[0], id, IS_REVERSE, err));
         }
-        TRY(report_progress(request->observer, "reading edges", first + count, total, err));
+        TRY(report_progress(work->output->observer, "reading edges", first + count, total, err));
     }
     return PERCH_OK;
 }
@@ -157,7 +164,7 @@ static void ask_for_spills(const sorter *work, int64_t index)
     const off_t bytes = work->spill_entries * (off_t)sizeof(entry);
     int64_t number = wanted->last_spill;
     for (int64_t left = wanted->spilled; left > 0; left -= work->spill_entries) {
-        posix_fadvise(work->request->scratch_fd, number * bytes, bytes, POSIX_FADV_WILLNEED);
+        posix_fadvise(work->scratch_fd, number * bytes, bytes, POSIX_FADV_WILLNEED);
         number = ((int64_t *)work->earlier_spill.data)[number];
     }
 }
@@ -177,7 +184,7 @@ static perch_status load_bucket(sorter *work, int64_t index, int64_t *count, per
     const size_t bytes = (size_t)work->spill_entries * sizeof(entry);
     int64_t number = loaded->last_spill;
     for (int64_t end = loaded->spilled; end > 0; end -= work->spill_entries) {
-        const int fd = work->request->scratch_fd;
+        const int fd = work->scratch_fd;
         TRY(file_read_at(fd, entries + end - work->spill_entries, bytes, (uint64_t)number * bytes,
                          "a scratch file", err));
         /* A scratch file in memory shrinks as the lists grow. On a disk it is not worth the time.
@@ -228,12 +235,11 @@ static int64_t unpack_list(sorter *work, const entry *list, int64_t length, int6
     return kept;
 }
 
-static perch_status write_bucket(sorter *work, int64_t index, array_writer out[LIST_ARRAYS],
-                                 edge_type *summary, perch_error *err)
+static perch_status write_bucket(sorter *work, int64_t index, perch_error *err)
 {
     const int64_t first_node = index << work->bucket_bits;
     const int64_t nodes =
-        MIN(INT64_C(1) << work->bucket_bits, work->request->destination_count - first_node);
+        MIN(INT64_C(1) << work->bucket_bits, work->destination_count - first_node);
     int64_t count;
     TRY(load_bucket(work, index, &count, err));
     sort_bucket(work, count, nodes);
@@ -243,55 +249,63 @@ static perch_status write_bucket(sorter *work, int64_t index, array_writer out[L
     for (int64_t v = 0, start = 0; v < nodes; v++) {
         const int64_t before = kept;
         kept = unpack_list(work, (entry *)work->sorted.data + start, ends[v] - start, kept);
-        summary->max_degree = MAX(summary->max_degree, kept - before);
+        work->edges->max_degree = MAX(work->edges->max_degree, kept - before);
         start = ends[v];
-        ends[v] = summary->count + kept;
+        ends[v] = work->edges->count + kept;
     }
-    summary->count += kept;
-    TRY(writer_append(&out[LIST_OFFSETS], ends, nodes, err));
-    TRY(writer_append_ids(&out[LIST_SOURCES], work->sources.data, kept, err));
-    return writer_append_ids(&out[LIST_IDS], work->ids.data, kept, err);
+    work->edges->count += kept;
+    TRY(writer_append(&work->offsets_out, ends, nodes, err));
+    TRY(writer_append_ids(&work->sources_out, work->sources.data, kept, err));
+    return writer_append_ids(&work->ids_out, work->ids.data, kept, err);
 }
 
-static perch_array id_array(int64_t limit)
+static perch_status start_files(sorter *work, perch_error *err)
 {
-    return (perch_array){.dtype = dtype_of_ids(limit), .ndim = 1};
+    dataset_builder *output = work->output;
+    const edge_type *edges = work->edges;
+    TRY(builder_scratch(output, &work->scratch_fd, err));
+    TRY(builder_start_array(output, edges->name, "lists", "offsets", shape_of_ids(INT64_MAX),
+                            &work->offsets_out, err));
+    TRY(builder_start_array(output, edges->name, "lists", "sources",
+                            shape_of_ids(work->source_count), &work->sources_out, err));
+    return builder_start_array(output, edges->name, "lists", "ids", shape_of_ids(edges->id_count),
+                               &work->ids_out, err);
 }
 
-static perch_status sort_edges(sorter *work, array_writer out[LIST_ARRAYS], edge_type *summary,
-                               perch_error *err)
+static perch_status sort_edges(sorter *work, perch_error *err)
 {
-    const list_request *request = work->request;
-    summary->count = summary->max_degree = 0;
-    summary->id_count = request->edges.layout.rows;
-    summary->withheld_count = request->withheld_count;
-    if (summary->id_count > MOST_IDS / 2)
-        return fail(err, PERCH_EUNSUPPORTED, "%s: more than 2^39 edges", request->edges.path);
-    out[LIST_OFFSETS].shape = id_array(INT64_MAX);
-    out[LIST_SOURCES].shape = id_array(request->source_count);
-    out[LIST_IDS].shape = id_array(summary->id_count);
-
+    if (work->edges->id_count > MOST_IDS / 2)
+        return fail(err, PERCH_EUNSUPPORTED, "%s: more than 2^39 edges", work->request->edges.path);
+    TRY(start_files(work, err));
     TRY(prepare(work, err));
     TRY(bucket_edges(work, err));
-    TRY(writer_append(&out[LIST_OFFSETS], &(int64_t){0}, 1, err));
+    TRY(writer_append(&work->offsets_out, &(int64_t){0}, 1, err));
     for (int64_t i = 0; i < work->bucket_count; i++) {
         if (i + 1 < work->bucket_count)
             ask_for_spills(work, i + 1);
-        TRY(write_bucket(work, i, out, summary, err));
-        TRY(report_progress(request->observer, "sorting edges", i + 1, work->bucket_count, err));
+        TRY(write_bucket(work, i, err));
+        TRY(report_progress(work->output->observer, "sorting edges", i + 1, work->bucket_count,
+                            err));
     }
     return PERCH_OK;
 }
 
-perch_status lists_build(const list_request *request, array_writer out[LIST_ARRAYS],
-                         edge_type *summary, perch_error *err)
+perch_status lists_build(dataset_builder *output, const list_request *request, edge_type *edges,
+                         perch_error *err)
 {
-    sorter work = {.request = request};
-    const perch_status status = sort_edges(&work, out, summary, err);
+    const node_type *nodes = output->dataset->nodes;
+    sorter work = {output, request, edges, nodes[edges->from].count, nodes[edges->to].count};
+    edges->id_count = request->edges.layout.rows;
+    edges->withheld_count = request->withheld_count;
+    const perch_status status = sort_edges(&work, err);
     buffer *const buffers[] = {&work.buckets,  &work.held,    &work.earlier_spill, &work.pairs,
                                &work.unsorted, &work.sorted,  &work.ends,          &work.sources,
                                &work.ids,      &work.has_edge};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         buffer_free(buffers[i]);
-    return status;
+    TRY(status);
+    builder_release(output, work.scratch_fd);
+    TRY(builder_finish_array(output, &work.offsets_out, &edges->offsets, err));
+    TRY(builder_finish_array(output, &work.sources_out, &edges->sources, err));
+    return builder_finish_array(output, &work.ids_out, &edges->ids, err);
 }

@@ -4,10 +4,7 @@
 #include "base/number.h"
 #include "base/options.h"
 #include "dataset/format/check.h"
-#include "dataset/format/relation.h"
-
-#include <sys/mman.h>
-#include <unistd.h>
+#include "dataset/format/lists.h"
 
 perch_status check_caller_array(const perch_array *array, const char *name, perch_error *err)
 {
@@ -147,12 +144,6 @@ static perch_status start_edge_type(const perch_dataset *dataset, const perch_re
     return dataset_node_type(dataset, names.to, &edges->to, err);
 }
 
-static stored_array list_array(int which, const perch_array *view)
-{
-    const char *name = list_array_names[which];
-    return (stored_array){.name = name, .path = name, .view = *view};
-}
-
 perch_status perch_dataset_add_csc(perch_dataset *dataset, const perch_relation *relation,
                                    const perch_array *offsets, const perch_array *sources,
                                    perch_error *err)
@@ -170,60 +161,11 @@ perch_status perch_dataset_add_csc(perch_dataset *dataset, const perch_relation 
         return fail(err, PERCH_EINVAL, "sources must be a list of 32- or 64-bit integers");
 
     edges.count = edges.id_count = sources->shape[0];
-    edges.offsets = list_array(LIST_OFFSETS, offsets);
-    edges.sources = list_array(LIST_SOURCES, sources);
+    edges.offsets = (stored_array){.name = "offsets", .path = "offsets", .view = *offsets};
+    edges.sources = (stored_array){.name = "sources", .path = "sources", .view = *sources};
     TRY(check_offsets(&edges, &edges.max_degree, err));
     TRY(check_id_range(&edges.sources, dataset->nodes[edges.from].count, err));
     return dataset_add_edge_type(dataset, &edges, err);
-}
-
-/* Files in memory let the importer's sort serve here too. These are the ones that no array has
- * taken over: per edge type and its mirror, a scratch file, the lists, and the directions. */
-typedef struct memory_files {
-    int fds[2 * (LIST_ARRAYS + 2)];
-    size_t count;
-} memory_files;
-
-static perch_status open_in_memory(void *context, int *fd, perch_error *err)
-{
-    memory_files *files = context;
-    *fd = memfd_create("perch-lists", MFD_CLOEXEC);
-    if (*fd < 0)
-        return fail_errno(err, "cannot make room for neighbour lists");
-    files->fds[files->count++] = *fd;
-    return PERCH_OK;
-}
-
-/* Stops the caller from closing `fd` at the end. */
-static void disown(memory_files *files, int fd)
-{
-    for (size_t i = 0; i < files->count; i++)
-        if (files->fds[i] == fd)
-            files->fds[i] = files->fds[--files->count];
-}
-
-static void close_in_memory(void *files, int fd)
-{
-    disown(files, fd);
-    close(fd);
-}
-
-static perch_status start_in_memory(void *context, const char *type, const char *name,
-                                    array_writer *writer, stored_array *array, perch_error *err)
-{
-    (void)type;
-    *writer = (array_writer){.path = name};
-    *array = (stored_array){.name = name, .path = name};
-    return open_in_memory(context, &writer->fd, err);
-}
-
-static perch_status finish_in_memory(void *context, array_writer *writer, stored_array *array,
-                                     perch_error *err)
-{
-    array->view = writer->shape;
-    TRY(writer_finish(writer, err));
-    disown(context, writer->fd);
-    return array_absorb(array, writer->fd, NPY_HEADER_BYTES, err);
 }
 
 perch_status perch_dataset_add_edges(perch_dataset *dataset, const perch_relation *relation,
@@ -239,13 +181,7 @@ perch_status perch_dataset_add_edges(perch_dataset *dataset, const perch_relatio
         .edges = matrix_transposed(matrix_of_array(edge_index, "edge_index")),
         .count_origins = {"of that type", "of that type"},
         .undirected = undirected,
-        .observer = &dataset->observer,
     };
-    memory_files files = {0};
-    const array_sink memory = {&files, open_in_memory, close_in_memory, start_in_memory,
-                               finish_in_memory};
-    const perch_status status = relation_add(dataset, edges, request, &memory, err);
-    for (size_t i = 0; i < files.count; i++)
-        close(files.fds[i]);
-    return status;
+    dataset_builder memory CLEANUP(builder_end) = builder_in_memory(dataset);
+    return relation_add(&memory, edges, request, err);
 }

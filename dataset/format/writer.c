@@ -17,11 +17,12 @@ perch_status writer_append(array_writer *writer, const void *rows, int64_t count
     writer->shape.shape[0] += count;
     const uint64_t end = NPY_HEADER_BYTES + array_bytes(&writer->shape);
     /* A scratch array goes by the name of the user's file that it was read from. */
-    const char *name = writer->will_be_synced ? writer->path : "a scratch file";
+    const char *name = writer->file ? writer->path : "a scratch file";
     TRY(file_write_at(writer->fd, rows, end - start, start, name, err));
     const uint64_t from = start - start % WRITE_BACK_BYTES;
     const uint64_t to = end - end % WRITE_BACK_BYTES;
-    if (writer->will_be_synced && from < to) /* a hint only: the fsync reports any failure */
+    /* The disk may as well start while the rest is being made. The fsync reports any failure. */
+    if (writer->file && from < to)
         sync_file_range(writer->fd, (off_t)from, (off_t)(to - from), SYNC_FILE_RANGE_WRITE);
     return PERCH_OK;
 }

@@ -9,7 +9,8 @@ typedef struct array_writer {
     int fd;
     const char *path;
     perch_array shape;
-    bool will_be_synced; /* so the disk may as well start on it while the rest is being made */
+    const char *name; /* of a dataset's array */
+    const char *file; /* within the dataset's folder; NULL for a scratch file */
 } array_writer;
 
 static inline size_t writer_row_bytes(const array_writer *writer)

@@ -62,7 +62,7 @@ perch_status write_edge_owners(array_place place, const perch_dataset *whole,
                             .observer = place.work->observer,
                             .task = "finding the edges' parts"};
     array_writer writer;
-    TRY(start_common(place, &like, &writer, out, err));
+    TRY(start_common(place, &like, &writer, err));
     TRY(append_owners(&writer, &walk, owners, memory, err));
     return builder_finish_array(place.work, &writer, out, err);
 }
@@ -90,8 +90,7 @@ perch_status write_halo(array_place place, size_t type, const uint8_t *owners, i
     buffer set CLEANUP(buffer_free) = {0};
     const perch_dataset *dataset = place.work->dataset;
     node_type *nodes = &dataset->nodes[type];
-    const stored_array like = {.name = "halo",
-                               .view = {.dtype = dtype_of_ids(nodes->count), .ndim = 1}};
+    const stored_array like = {.name = "halo", .view = shape_of_ids(nodes->count)};
     TRY(buffer_reserve(&set, bitset_size(nodes->count), "a halo", err));
     TRY(start_divided(place.work, &like, &nodes->halo, err));
     for (size_t part = 0; part < dataset->part_count; part++) {
@@ -100,7 +99,7 @@ perch_status write_halo(array_place place, size_t type, const uint8_t *owners, i
         TRY(report_progress(place.work->observer, "finding halos", (int64_t)part,
                             (int64_t)dataset->part_count, err));
         TRY(part_find_halo(dataset, part, type, owners, set.data, &cut, err));
-        TRY(start_slice(place, part, &like, &writer, &nodes->halo, err));
+        TRY(start_slice(place, part, &like, &writer, err));
         TRY(append_members(&writer, set.data, nodes->count, err));
         TRY(builder_finish_array(place.work, &writer, &nodes->halo.slices[part], err));
         nodes->halo.view.shape[0] += writer.shape.shape[0];

@@ -4,31 +4,27 @@
 #include "dataset/format/walk.h"
 
 static perch_status start_in(array_place place, const char *top, const stored_array *like,
-                             array_writer *writer, stored_array *out, perch_error *err)
+                             array_writer *out, perch_error *err)
 {
     arena *pool = &place.work->dataset->pool;
     const char *folder = top ? arena_printf(pool, "%s/%s", top, place.type) : NULL;
     if (!folder)
         return fail_memory(err, "a path");
-    TRY(builder_start_array(place.work, folder, place.subfolder, like->name, writer, out, err));
-    writer->shape = (perch_array){
-        .dtype = like->view.dtype, .ndim = like->view.ndim, .shape = {0, like->view.shape[1]}};
-    out->path = writer->path;
-    out->in_nanoseconds = like->in_nanoseconds;
-    return PERCH_OK;
+    return builder_start_array(place.work, folder, place.subfolder, like->name, like->view, out,
+                               err);
 }
 
-perch_status start_common(array_place place, const stored_array *like, array_writer *writer,
-                          stored_array *out, perch_error *err)
+perch_status start_common(array_place place, const stored_array *like, array_writer *out,
+                          perch_error *err)
 {
-    return start_in(place, COMMON_FOLDER, like, writer, out, err);
+    return start_in(place, COMMON_FOLDER, like, out, err);
 }
 
 perch_status start_slice(array_place place, size_t part, const stored_array *like,
-                         array_writer *writer, stored_array *divided, perch_error *err)
+                         array_writer *out, perch_error *err)
 {
     const char *top = arena_printf(&place.work->dataset->pool, PART_FOLDER, part);
-    return start_in(place, top, like, writer, &divided->slices[part], err);
+    return start_in(place, top, like, out, err);
 }
 
 perch_status start_divided(dataset_builder *work, const stored_array *like, stored_array *out,
@@ -46,7 +42,7 @@ perch_status copy_whole(array_place place, const stored_array *array, stored_arr
                         perch_error *err)
 {
     array_writer writer;
-    TRY(start_common(place, array, &writer, out, err));
+    TRY(start_common(place, array, &writer, err));
     row_reader reader CLEANUP(rows_close) = rows_of(array);
     while (rows_remain(&reader)) {
         const void *rows;
@@ -55,7 +51,9 @@ perch_status copy_whole(array_place place, const stored_array *array, stored_arr
         TRY(writer_append(&writer, rows, count, err));
         TRY(check_cancelled(place.work->observer, err));
     }
-    return builder_finish_array(place.work, &writer, out, err);
+    TRY(builder_finish_array(place.work, &writer, out, err));
+    out->in_nanoseconds = array->in_nanoseconds;
+    return PERCH_OK;
 }
 
 /* Takes an array's rows in order, and gathers each part's into writes of a useful size. */
@@ -79,7 +77,7 @@ static perch_status scatterer_start(scatterer *self, array_place place, const st
                        "write buffers", err));
     TRY(start_divided(place.work, like, out, err));
     for (size_t part = 0; part < parts; part++)
-        TRY(start_slice(place, part, like, &self->writers[part], out, err));
+        TRY(start_slice(place, part, like, &self->writers[part], err));
     return PERCH_OK;
 }
 

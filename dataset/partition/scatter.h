@@ -14,12 +14,11 @@ typedef struct array_place {
     const char *subfolder;
 } array_place;
 
-/* Start a file, and give its writer the dtype and width of `like`. Both are ended by
- * builder_finish_array, and the description then has the path at which the file lies for now. */
-perch_status start_common(array_place place, const stored_array *like, array_writer *writer,
-                          stored_array *out, perch_error *err);
+/* Each starts a file with the name, dtype and width of `like`, for builder_finish_array to end. */
+perch_status start_common(array_place place, const stored_array *like, array_writer *out,
+                          perch_error *err);
 perch_status start_slice(array_place place, size_t part, const stored_array *like,
-                         array_writer *writer, stored_array *divided, perch_error *err);
+                         array_writer *out, perch_error *err);
 
 /* Describes a divided array whose slices are yet to be started. */
 perch_status start_divided(dataset_builder *work, const stored_array *like, stored_array *out,

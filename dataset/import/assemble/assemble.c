@@ -5,6 +5,7 @@
 #include "base/names.h"
 #include "base/number.h"
 #include "base/observer.h"
+#include "dataset/format/lists.h"
 #include "dataset/import/source/copy.h"
 #include "dataset/import/splits/splits.h"
 
@@ -52,13 +53,13 @@ static perch_status write_array(dataset_builder *work, const char *type, const c
     if (is_label_column && dtype_is_real(layout->dtype))
         TRY(convert_classes(found, NULL, &are_classes, err));
 
+    const perch_array shape = {.dtype = are_classes ? PERCH_I64 : layout->dtype,
+                               .ndim = is_label_column ? 1 : MAX(layout->ndim, 1),
+                               .shape = {0, layout->width}};
     array_writer writer;
     stored_array array;
-    TRY_AT(builder_start_array(work, type, subfolder, found->name, &writer, &array, err), err, "%s",
+    TRY_AT(builder_start_array(work, type, subfolder, found->name, shape, &writer, err), err, "%s",
            found->values.path);
-    writer.shape = (perch_array){.dtype = are_classes ? PERCH_I64 : layout->dtype,
-                                 .ndim = is_label_column ? 1 : MAX(layout->ndim, 1),
-                                 .shape = {0, layout->width}};
     if (are_classes && found->use != AS_LABELS)
         log_info(work->observer, "%s: NaN labels are stored as -1", found->values.path);
     TRY(are_classes ? convert_classes(found, &writer, &are_classes, err)
@@ -204,7 +205,6 @@ static perch_status write_edges(dataset_builder *work, const found_type *type, b
         .count_origins = {type->from->count_origin, type->to->count_origin},
         .undirected = type->undirected,
         .reverse_all = reverse_all,
-        .observer = work->observer,
     };
     edge_type edges = {.name = type->name};
     TRY(dataset_node_type(work->dataset, type->from->name, &edges.from, err));
@@ -213,8 +213,7 @@ static perch_status write_edges(dataset_builder *work, const found_type *type, b
     TRY_AT(builder_check_room(work, least_bytes, "its lists", err), err,
            "%s has %s edges into %s nodes", type->pairs.path, count_text(type->count).text,
            count_text(type->to->count).text);
-    const array_sink home = builder_sink(work);
-    return relation_add(work->dataset, edges, request, &home, err);
+    return relation_add(work, edges, request, err);
 }
 
 static perch_status write_tables(dataset_builder *work, const found_type *type, perch_error *err)

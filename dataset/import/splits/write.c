@@ -8,33 +8,27 @@
 
 #include <inttypes.h>
 
-typedef struct split_file {
-    array_writer writer;
-    stored_array array;
-} split_file;
-
 static perch_status start_split(dataset_builder *work, const found_type *type, const char *name,
-                                split_file *out, perch_error *err)
+                                array_writer *out, perch_error *err)
 {
-    TRY(builder_start_array(work, type->name, "splits", name, &out->writer, &out->array, err));
-    out->writer.shape =
-        (perch_array){.dtype = type->from ? dtype_of_ids(type->count) : PERCH_I64, .ndim = 1};
-    return PERCH_OK;
+    const perch_array shape = shape_of_ids(type->from ? type->count : INT64_MAX);
+    return builder_start_array(work, type->name, "splits", name, shape, out, err);
 }
 
-static perch_status finish_split(dataset_builder *work, const found_type *type, split_file *split,
-                                 perch_error *err)
+static perch_status finish_split(dataset_builder *work, const found_type *type,
+                                 const array_writer *writer, perch_error *err)
 {
     array_owner owner;
+    stored_array split;
     TRY(dataset_owner(work->dataset, type->name, &owner, err));
-    TRY(builder_finish_array(work, &split->writer, &split->array, err));
-    return dataset_add_array(work->dataset, owner.splits, &split->array, err);
+    TRY(builder_finish_array(work, writer, &split, err));
+    return dataset_add_array(work->dataset, owner.splits, &split, err);
 }
 
 perch_status splits_write_coded(dataset_builder *work, const found_type *type, split_coder code,
                                 void *context, perch_error *err)
 {
-    split_file splits[USUAL_SPLITS];
+    array_writer splits[USUAL_SPLITS];
     for (int which = 0; which < USUAL_SPLITS; which++)
         TRY(start_split(work, type, split_names[which], &splits[which], err));
 
@@ -49,7 +43,7 @@ perch_status splits_write_coded(dataset_builder *work, const found_type *type, s
                 members[found] = first + i;
                 found += codes[i] == which;
             }
-            TRY(writer_append_ids(&splits[which].writer, members, found, err));
+            TRY(writer_append_ids(&splits[which], members, found, err));
         }
         TRY(report_progress(work->observer, "writing splits", first + count, type->count, err));
     }
@@ -113,7 +107,7 @@ static perch_status recognise_mask(const found_type *type, found_array *split, p
 static perch_status write_listed(dataset_builder *work, const found_type *type, found_array *split,
                                  buffer *in_usual, perch_error *err)
 {
-    split_file file;
+    array_writer file;
     buffer seen CLEANUP(buffer_free) = {0};
     if (split->use == AS_SPLIT_IDS)
         TRY(recognise_mask(type, split, err));
@@ -130,7 +124,7 @@ static perch_status write_listed(dataset_builder *work, const found_type *type, 
         TRY(members_of(type, split, first, entries, &count, err));
         repeats += count_repeats(seen.data, entries, count);
         usual_repeats += is_usual ? count_repeats(in_usual->data, entries, count) : 0;
-        TRY(writer_append_ids(&file.writer, entries, count, err));
+        TRY(writer_append_ids(&file, entries, count, err));
     }
     if (repeats > 0)
         log_warning(work->observer, "%s repeats %" PRId64 " ids, which are kept",
