@@ -78,7 +78,7 @@ static perch_status read_slices(perch_dataset *dataset, const doc_node *entry, c
         total += slice->view.shape[0];
     }
     if (total != array->view.shape[0])
-        return fail(err, PERCH_EFORMAT, "%s: '%s' has %s rows, but its pieces have %s",
+        return fail(err, PERCH_EFORMAT, "%s: '%s' has %s rows, but its slices have %s",
                     entry->place, array->name, count_text(array->view.shape[0]).text,
                     count_text(total).text);
     return PERCH_OK;

@@ -7,23 +7,34 @@
 
 #include <xxhash.h>
 
-static perch_status check_ids(const doc_node *entry, const stored_array *array, bool may_be_narrow,
-                              perch_error *err)
+typedef enum vector_kind { OF_I64, OF_IDS, OF_U8 } vector_kind;
+
+/* What the format asks of a one-dimensional array. */
+typedef struct vector_rule {
+    vector_kind kind;
+    int64_t rows;
+    array_form form;
+} vector_rule;
+
+static perch_status check_vector(const doc_node *entry, const stored_array *array, vector_kind kind,
+                                 perch_error *err)
 {
-    const perch_array *view = &array->view;
-    if (view->ndim == 1 &&
-        (view->dtype == PERCH_I64 || (may_be_narrow && view->dtype == PERCH_U32)))
+    static const char *const names[] = {"i64", "u32 or i64", "u8"};
+    const perch_dtype dtype = array->view.dtype;
+    if (array->view.ndim == 1 &&
+        (dtype == (kind == OF_U8 ? PERCH_U8 : PERCH_I64) || (kind == OF_IDS && dtype == PERCH_U32)))
         return PERCH_OK;
     return fail(err, PERCH_EFORMAT, "%s: '%s' must be a one-dimensional array of %s", entry->place,
-                array->name, may_be_narrow ? "u32 or i64" : "i64");
+                array->name, names[kind]);
 }
 
-static perch_status check_bytes(const doc_node *entry, const stored_array *array, perch_error *err)
+static perch_status read_vector(perch_dataset *dataset, const doc_node *map, const char *key,
+                                vector_rule rule, stored_array *out, perch_error *err)
 {
-    if (array->view.ndim == 1 && array->view.dtype == PERCH_U8)
-        return PERCH_OK;
-    return fail(err, PERCH_EFORMAT, "%s: '%s' must be a one-dimensional array of u8", entry->place,
-                array->name);
+    const doc_node *entry;
+    TRY(doc_require(map, key, &entry, err));
+    TRY(read_array(dataset, entry, rule.rows, rule.form, out, err));
+    return check_vector(entry, out, rule.kind, err);
 }
 
 static perch_status read_arrays(perch_dataset *dataset, const doc_node *map,
@@ -39,7 +50,7 @@ static perch_status read_arrays(perch_dataset *dataset, const doc_node *map,
         TRY(read_array(dataset, &map->items[i], are_splits ? ANY_ROWS : owner->rows, form, &array,
                        err));
         if (are_splits)
-            TRY(check_ids(&map->items[i], &array, owner->is_edges, err));
+            TRY(check_vector(&map->items[i], &array, owner->is_edges ? OF_IDS : OF_I64, err));
         TRY_AT(dataset_add_array(dataset, list, &array, err), err, "%s", map->items[i].place);
     }
     return PERCH_OK;
@@ -53,18 +64,6 @@ static perch_status read_owned(perch_dataset *dataset, const doc_node *entry, pe
     return read_arrays(dataset, doc_find(entry, "splits"), &owner, owner.splits, err);
 }
 
-static perch_status read_name_array(perch_dataset *dataset, const doc_node *map, const char *key,
-                                    int64_t rows, array_list *list, perch_error *err)
-{
-    const doc_node *node;
-    stored_array array;
-    TRY(doc_require(map, key, &node, err));
-    TRY(read_array(dataset, node, rows, WHOLE, &array, err));
-    TRY(same_text(key, NAME_TEXT) ? check_bytes(node, &array, err)
-                                  : check_ids(node, &array, false, err));
-    return dataset_add_array(dataset, list, &array, err);
-}
-
 static perch_status read_names(perch_dataset *dataset, const doc_node *map, int64_t rows,
                                array_list *list, perch_error *err)
 {
@@ -74,44 +73,26 @@ static perch_status read_names(perch_dataset *dataset, const doc_node *map, int6
         return PERCH_OK;
     const char *const *keys = doc_find(map, NAME_NUMBERS) ? as_numbers : as_text;
     TRY(doc_check_keys(map, keys, err));
-    TRY(read_name_array(dataset, map, keys[0], rows, list, err));
-    return keys[1] ? read_name_array(dataset, map, keys[1], ANY_ROWS, list, err) : PERCH_OK;
+    const vector_rule rules[] = {{OF_I64, rows}, {OF_U8, ANY_ROWS}};
+    for (size_t i = 0; keys[i]; i++) {
+        stored_array array;
+        TRY(read_vector(dataset, map, keys[i], rules[i], &array, err));
+        TRY(dataset_add_array(dataset, list, &array, err));
+    }
+    return PERCH_OK;
 }
 
-/* Finds a key that a type has if, and only if, it is `needed`. */
-static perch_status find_of_parts(const doc_node *entry, const char *key, bool needed,
-                                  const doc_node **out, perch_error *err)
+/* Reads what a type has if, and only if, the dataset has several parts and it is no mirror. */
+static perch_status read_of_parts(perch_dataset *dataset, const doc_node *entry, const char *key,
+                                  vector_rule rule, stored_array *out, perch_error *err)
 {
-    if (needed)
-        return doc_require(entry, key, out, err);
-    *out = doc_find(entry, key);
-    if (!*out)
+    if (dataset->part_count > 1 && !doc_find(entry, "reverse_of"))
+        return read_vector(dataset, entry, key, rule, out, err);
+    if (!doc_find(entry, key))
         return PERCH_OK;
     return fail(err, PERCH_EFORMAT,
                 "%s: '%s' belongs only in a dataset of several parts, and not in a reverse type",
-                (*out)->place, key);
-}
-
-static perch_status read_owners(perch_dataset *dataset, const doc_node *entry, bool is_mirror,
-                                int64_t rows, stored_array *owners, perch_error *err)
-{
-    const doc_node *node;
-    TRY(find_of_parts(entry, "owners", dataset->part_count > 1 && !is_mirror, &node, err));
-    if (!node)
-        return PERCH_OK;
-    TRY(read_array(dataset, node, rows, WHOLE, owners, err));
-    return check_bytes(node, owners, err);
-}
-
-static perch_status read_halo(perch_dataset *dataset, const doc_node *entry, stored_array *halo,
-                              perch_error *err)
-{
-    const doc_node *node;
-    TRY(find_of_parts(entry, "halo", dataset->part_count > 1, &node, err));
-    if (!node)
-        return PERCH_OK;
-    TRY(read_array(dataset, node, ANY_ROWS, DIVIDED, halo, err));
-    return check_ids(node, halo, true, err);
+                doc_find(entry, key)->place, key);
 }
 
 static perch_status read_node_type(perch_dataset *dataset, const doc_node *entry, perch_error *err)
@@ -127,8 +108,9 @@ static perch_status read_node_type(perch_dataset *dataset, const doc_node *entry
     node_type *nodes = &dataset->nodes[dataset->node_type_count - 1];
     TRY(read_names(dataset, doc_find(entry, "originals"), count, &nodes->originals, err));
     TRY(read_names(dataset, doc_find(entry, "classes"), ANY_ROWS, &nodes->classes, err));
-    TRY(read_owners(dataset, entry, false, count, &nodes->owners, err));
-    TRY(read_halo(dataset, entry, &nodes->halo, err));
+    const vector_rule halo = {OF_IDS, ANY_ROWS, DIVIDED};
+    TRY(read_of_parts(dataset, entry, "owners", (vector_rule){OF_U8, count}, &nodes->owners, err));
+    TRY(read_of_parts(dataset, entry, "halo", halo, &nodes->halo, err));
     return read_owned(dataset, entry, err);
 }
 
@@ -144,19 +126,13 @@ static perch_status read_end(const perch_dataset *dataset, const doc_node *entry
 static perch_status read_lists(perch_dataset *dataset, const doc_node *entry, edge_type *edges,
                                perch_error *err)
 {
-    const doc_node *node;
-    TRY(doc_require(entry, "offsets", &node, err));
-    TRY(read_array(dataset, node, dataset->nodes[edges->to].count + 1, WHOLE, &edges->offsets,
-                   err));
-    TRY(check_ids(node, &edges->offsets, false, err));
-    TRY(doc_require(entry, "sources", &node, err));
-    TRY(read_array(dataset, node, edges->count, DIVIDED, &edges->sources, err));
-    TRY(check_ids(node, &edges->sources, true, err));
-    node = doc_find(entry, "ids");
-    if (!node)
+    const vector_rule offsets = {OF_I64, dataset->nodes[edges->to].count + 1};
+    const vector_rule entries = {OF_IDS, edges->count, DIVIDED};
+    TRY(read_vector(dataset, entry, "offsets", offsets, &edges->offsets, err));
+    TRY(read_vector(dataset, entry, "sources", entries, &edges->sources, err));
+    if (!doc_find(entry, "ids"))
         return PERCH_OK;
-    TRY(read_array(dataset, node, edges->count, DIVIDED, &edges->ids, err));
-    return check_ids(node, &edges->ids, true, err);
+    return read_vector(dataset, entry, "ids", entries, &edges->ids, err);
 }
 
 static perch_status read_ascending(perch_dataset *dataset, const doc_node *entry, edge_type *edges,
@@ -164,11 +140,10 @@ static perch_status read_ascending(perch_dataset *dataset, const doc_node *entry
 {
     if (edges->count == listed_id_count(edges) && !doc_find(entry, "ascending"))
         return PERCH_OK;
-    const doc_node *node;
-    TRY(doc_require(entry, "ids", &node, err));
-    TRY(doc_require(entry, "ascending", &node, err));
-    TRY(read_array(dataset, node, (edges->id_count + 7) / 8, WHOLE, &edges->ascending, err));
-    return check_bytes(node, &edges->ascending, err);
+    const vector_rule bits = {OF_U8, (edges->id_count + 7) / 8};
+    const doc_node *ids;
+    TRY(doc_require(entry, "ids", &ids, err));
+    return read_vector(dataset, entry, "ascending", bits, &edges->ascending, err);
 }
 
 static perch_status read_reverse_of(const perch_dataset *dataset, const doc_node *entry,
@@ -232,8 +207,8 @@ static perch_status read_edge_type(perch_dataset *dataset, const doc_node *entry
     TRY(read_reverse_of(dataset, entry, &edges, err));
     TRY(read_withheld(dataset, entry, &edges, err));
     TRY(read_ascending(dataset, entry, &edges, err));
-    TRY(read_owners(dataset, entry, edges.reverse_of != NOT_A_REVERSE, edges.id_count,
-                    &edges.owners, err));
+    const vector_rule owners = {OF_U8, edges.id_count};
+    TRY(read_of_parts(dataset, entry, "owners", owners, &edges.owners, err));
     TRY_AT(dataset_add_edge_type(dataset, &edges, err), err, "%s", entry->place);
     return read_owned(dataset, entry, err);
 }

@@ -191,7 +191,7 @@ TEST(a_manifest_that_breaks_the_rules_is_refused)
     assert_fails(verify_edited("s/parts: 2/parts: 3/"), PERCH_EINVAL, "an entry for each part");
     assert_fails(verify_edited("s/parts: 2/parts: 1/"), PERCH_EFORMAT,
                  "only in a dataset of several");
-    assert_fails(verify_edited("s/rows: .3, 3/rows: [3, 4/"), PERCH_EFORMAT, "its pieces have 7");
+    assert_fails(verify_edited("s/rows: .3, 3/rows: [3, 4/"), PERCH_EFORMAT, "its slices have 7");
     assert_fails(verify_edited("/halo/d"), PERCH_EINVAL, "halo");
     assert_fails(verify_edited("/offsets/s/xxh3/rows: [3, 4], xxh3/"), PERCH_EFORMAT,
                  "must be whole");
