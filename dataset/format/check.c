@@ -2,10 +2,9 @@
 
 #include "base/checked.h"
 #include "dataset/format/integrity.h"
+#include "dataset/format/walk.h"
 
 #include <inttypes.h>
-
-enum { IDS_AT_A_TIME = 4096 };
 
 perch_status check_whole_files(const perch_dataset *dataset, const perch_observer *observer,
                                perch_error *err)
@@ -52,18 +51,10 @@ perch_status refuse_id(const stored_array *ids, int64_t entry, int64_t id, int64
 
 perch_status check_id_range(const stored_array *ids, int64_t limit, perch_error *err)
 {
-    const size_t id_bytes = array_row_bytes(ids);
-    int64_t chunk[IDS_AT_A_TIME];
     TRY(array_check(ids, NULL, err));
-    for (int64_t start = 0; start < ids->view.shape[0]; start += IDS_AT_A_TIME) {
-        const int64_t count = MIN(IDS_AT_A_TIME, ids->view.shape[0] - start);
-        TRY(array_read(ids, (uint64_t)start * id_bytes, (size_t)count * id_bytes, chunk, err));
-        for (int64_t i = 0; i < count; i++) {
-            const int64_t id = id_at(ids->view.dtype, chunk, i);
-            if (id < 0 || id >= limit)
-                return refuse_id(ids, start + i, id, limit, err);
-        }
-    }
+    row_reader reader CLEANUP(rows_close) = ids_below(ids, limit);
+    while (rows_remain(&reader))
+        TRY(rows_take(&reader, INT64_MAX, &(row_run){0}, err));
     return PERCH_OK;
 }
 

@@ -92,16 +92,16 @@ static int64_t largest_exact(perch_dtype dtype)
 }
 
 /* Goes from the end, a few at a time, which the compiler can vectorise though they overlap. */
-static void widen_in_place(int64_t *values, int64_t count)
+void widen_in_place(int64_t *values, int64_t count, perch_dtype dtype)
 {
-    enum { GROUP = 32 };
+    enum { GROUP = 64 };
     int32_t narrow[GROUP];
     for (int64_t end = count; end > 0; end -= GROUP) {
         const int64_t size = MIN(GROUP, end);
         memcpy(narrow, (char *)values + (end - size) * sizeof *narrow,
                (size_t)size * sizeof *narrow);
         for (int64_t i = 0; i < size; i++)
-            values[end - size + i] = narrow[i];
+            values[end - size + i] = dtype == PERCH_I32 ? narrow[i] : (int64_t)(uint32_t)narrow[i];
     }
 }
 
@@ -111,7 +111,7 @@ perch_status matrix_read_integers(const matrix *values, int64_t first_row, int64
     const npy_header *layout = &values->layout;
     TRY(matrix_read(values, first_row, rows, out, err));
     if (layout->dtype == PERCH_I32)
-        widen_in_place(out, rows * layout->width);
+        widen_in_place(out, rows * layout->width, PERCH_I32);
     if (layout->dtype == PERCH_I64 || layout->dtype == PERCH_I32)
         return PERCH_OK;
     const int64_t exact = largest_exact(layout->dtype);

@@ -27,4 +27,7 @@ perch_status matrix_read(const matrix *values, int64_t first_row, int64_t rows, 
 perch_status matrix_read_integers(const matrix *values, int64_t first_row, int64_t rows,
                                   int64_t *out, perch_error *err);
 
+/* Turns the i32 or u32 at the start of `values` into i64. */
+void widen_in_place(int64_t *values, int64_t count, perch_dtype dtype);
+
 #endif

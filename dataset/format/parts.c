@@ -33,11 +33,10 @@ static perch_status mark_foreign(row_reader *sources, size_t part, const uint8_t
                                  uint64_t *halo, int64_t *cut_entries, perch_error *err)
 {
     while (rows_remain(sources)) {
-        const void *rows;
-        int64_t count;
-        TRY(rows_take(sources, INT64_MAX, &rows, &count, err));
+        row_run run;
+        TRY(rows_take(sources, INT64_MAX, &run, err));
         int64_t cut = 0;
-        for (const int64_t *id = rows; count-- > 0; id++) {
+        for (const int64_t *id = run.ids; id < run.ids + run.count; id++) {
             const bool is_foreign = owners[*id] != part;
             halo[*id / 64] |= (uint64_t)is_foreign << *id % 64;
             cut += is_foreign;

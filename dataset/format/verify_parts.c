@@ -20,25 +20,17 @@ static perch_status check_rows(const stored_array *array, const int64_t *rows, s
     return PERCH_OK;
 }
 
-static perch_status count_owned(const stored_array *owners, int64_t rows[MOST_PARTS],
-                                perch_error *err)
-{
-    row_reader reader CLEANUP(rows_close) = rows_of(owners);
-    while (rows_remain(&reader)) {
-        const void *parts;
-        int64_t count;
-        TRY(rows_take(&reader, INT64_MAX, &parts, &count, err));
-        for (int64_t i = 0; i < count; i++)
-            rows[((const uint8_t *)parts)[i]]++;
-    }
-    return PERCH_OK;
-}
-
 static perch_status check_tables(const stored_array *owners, const array_list *tables, size_t parts,
                                  perch_error *err)
 {
     int64_t rows[MOST_PARTS] = {0};
-    TRY(count_owned(owners, rows, err));
+    row_reader reader CLEANUP(rows_close) = rows_of(owners);
+    while (rows_remain(&reader)) {
+        row_run run;
+        TRY(rows_take(&reader, INT64_MAX, &run, err));
+        for (int64_t i = 0; i < run.count; i++)
+            rows[run.bytes[i]]++;
+    }
     for (size_t part = parts; part < MOST_PARTS; part++)
         if (rows[part])
             return fail(err, PERCH_EFORMAT, "%s: damaged: it names part %zu, but there are %zu",
@@ -104,10 +96,9 @@ static perch_status compare_halo(row_reader *listed, uint64_t *halo, perch_error
 {
     bool agrees = true;
     for (int64_t previous = -1; agrees && rows_remain(listed);) {
-        const void *row;
-        int64_t count;
-        TRY(rows_take(listed, 1, &row, &count, err));
-        const int64_t node = *(const int64_t *)row;
+        row_run row;
+        TRY(rows_take(listed, 1, &row, err));
+        const int64_t node = *row.ids;
         agrees = node > previous && bitset_has(halo, (size_t)node);
         bitset_put(halo, (size_t)node, false);
         previous = node;

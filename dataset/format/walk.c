@@ -2,6 +2,7 @@
 
 #include "base/observer.h"
 #include "dataset/format/check.h"
+#include "dataset/format/matrix.h"
 
 #include <inttypes.h>
 
@@ -14,21 +15,6 @@ row_reader rows_of(const stored_array *array)
 row_reader ids_below(const stored_array *array, int64_t limit)
 {
     return (row_reader){.array = array, .limit = limit, .row_bytes = sizeof(int64_t)};
-}
-
-/* Ids of 32 bits lie in the upper half of `ids`. Going through a few at a time lets the compiler
- * vectorise what overlaps. An i32 that is wrapped was checked not to be negative. */
-static void widen_in_place(int64_t *ids, int64_t count)
-{
-    enum { GROUP = 64 };
-    uint32_t narrow[GROUP];
-    for (int64_t first = 0; first < count; first += GROUP) {
-        const int64_t size = MIN(GROUP, count - first);
-        memcpy(narrow, (char *)ids + (count + first) * sizeof *narrow,
-               (size_t)size * sizeof *narrow);
-        for (int64_t i = 0; i < size; i++)
-            ids[first + i] = narrow[i];
-    }
 }
 
 static perch_status check_buffered_ids(const row_reader *self, int64_t count, perch_error *err)
@@ -52,10 +38,10 @@ perch_status rows_refill(row_reader *self, perch_error *err)
         return fail(err, PERCH_EFORMAT, "%s: damaged: it has too few rows", array->path);
     const size_t stored = array_row_bytes(array);
     TRY(buffer_reserve(&self->room, (size_t)count * self->row_bytes, "a read buffer", err));
-    TRY(array_read(array, (uint64_t)self->read * stored, (size_t)count * stored,
-                   (char *)self->room.data + (size_t)count * (self->row_bytes - stored), err));
+    TRY(array_read(array, (uint64_t)self->read * stored, (size_t)count * stored, self->room.data,
+                   err));
     if (stored != self->row_bytes)
-        widen_in_place(self->room.data, count);
+        widen_in_place(self->room.data, count, array->view.dtype);
     if (self->limit != ROWS_AS_STORED)
         TRY(check_buffered_ids(self, count, err));
     self->read += count;
@@ -76,11 +62,10 @@ span_reader spans_of(const edge_type *edges)
 
 static perch_status take_offset(span_reader *self, perch_error *err)
 {
-    const void *offset;
-    int64_t count;
-    TRY(rows_take(&self->offsets, 1, &offset, &count, err));
+    row_run offset;
+    TRY(rows_take(&self->offsets, 1, &offset, err));
     self->begin = self->end;
-    self->end = *(const int64_t *)offset;
+    self->end = *offset.ids;
     return PERCH_OK;
 }
 
@@ -134,20 +119,17 @@ static perch_status open_ids(const stored_array *array, size_t part, int64_t lim
 static perch_status visit_list(walker *self, int64_t node, run_visitor visit, void *context,
                                perch_error *err)
 {
-    list_run run = {.node = node, .position = self->spans.begin};
-    for (; run.position < self->spans.end; run.position += run.count) {
-        const void *rows;
-        TRY(rows_take(&self->sources, self->spans.end - run.position, &rows, &run.count, err));
-        run.sources = rows;
+    row_run sources;
+    row_run ids = {0};
+    for (int64_t at = self->spans.begin; at < self->spans.end; at += sources.count) {
+        TRY(rows_take(&self->sources, self->spans.end - at, &sources, err));
         if (self->ids.array) {
-            int64_t count;
-            TRY(rows_take(&self->ids, run.count, &rows, &count, err));
-            if (count != run.count) /* the two buffers hold as many, and are filled in step */
+            TRY(rows_take(&self->ids, sources.count, &ids, err));
+            if (ids.count != sources.count) /* the buffers hold as many, and are filled in step */
                 return fail(err, PERCH_EFORMAT, "%s: damaged: it has too few rows",
                             self->ids.array->path);
-            run.ids = rows;
         }
-        TRY(visit(context, &run, err));
+        TRY(visit(context, &(list_run){node, at, sources.count, sources.ids, ids.ids}, err));
     }
     return PERCH_OK;
 }
@@ -181,10 +163,9 @@ perch_status walk_withheld(const list_walk *walk, run_visitor visit, void *conte
     const int64_t limits[] = {walk->dataset->nodes[edges->from].count,
                               walk->dataset->nodes[edges->to].count};
     for (int64_t row = 0; rows_remain(&pairs); row++) {
-        const void *pair;
-        int64_t count;
-        TRY(rows_take(&pairs, 1, &pair, &count, err));
-        const int64_t *ends = pair;
+        row_run pair;
+        TRY(rows_take(&pairs, 1, &pair, err));
+        const int64_t *ends = pair.ids;
         for (size_t end = 0; end < COUNT_OF(limits); end++)
             if ((uint64_t)ends[end] >= (uint64_t)limits[end])
                 return refuse_id(pairs.array, row, ends[end], limits[end], err);

@@ -27,16 +27,23 @@ row_reader ids_below(const stored_array *array, int64_t limit);
 
 perch_status rows_refill(row_reader *self, perch_error *err);
 
+typedef struct row_run {
+    union {
+        const void *rows;
+        const int64_t *ids;
+        const uint8_t *bytes;
+    };
+    int64_t count;
+} row_run;
+
 /* Takes from 1 to `most` rows, which last until the next call. It is an error if there are none. */
-static inline perch_status rows_take(row_reader *self, int64_t most, const void **rows,
-                                     int64_t *count, perch_error *err)
+static inline perch_status rows_take(row_reader *self, int64_t most, row_run *out, perch_error *err)
 {
     if (self->left == 0)
         TRY(rows_refill(self, err));
-    *rows = self->next;
-    *count = MIN(most, self->left);
-    self->next += (size_t)*count * self->row_bytes;
-    self->left -= *count;
+    *out = (row_run){.rows = self->next, .count = MIN(most, self->left)};
+    self->next += (size_t)out->count * self->row_bytes;
+    self->left -= out->count;
     return PERCH_OK;
 }
 

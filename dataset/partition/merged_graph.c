@@ -20,10 +20,10 @@ static perch_status visit_reader(list_reader *self, int64_t node, const graph_vi
 {
     TRY(spans_next(&self->spans, err));
     const int64_t length = self->spans.end - self->spans.begin;
-    for (int64_t left = length, count; left > 0; left -= count) {
-        const void *ids;
-        TRY(rows_take(&self->ids, left, &ids, &count, err));
-        visitor->neighbours(visitor->context, node, self->first, ids, count);
+    row_run run;
+    for (int64_t left = length; left > 0; left -= run.count) {
+        TRY(rows_take(&self->ids, left, &run, err));
+        visitor->neighbours(visitor->context, node, self->first, run.ids, run.count);
     }
     *stored += self->is_stored ? length : 0;
     return PERCH_OK;
@@ -162,20 +162,6 @@ uint64_t merged_completing_bytes(const merged_graph *self)
     return most;
 }
 
-static perch_status mark_training_nodes(merged_graph *self, row_reader *ids, int64_t first,
-                                        perch_error *err)
-{
-    while (rows_remain(ids)) {
-        const void *id;
-        int64_t count;
-        TRY(rows_take(ids, 1, &id, &count, err));
-        const size_t node = (size_t)(first + *(const int64_t *)id);
-        self->graph.totals[LOAD_TRAIN] += !bitset_has(self->is_train.data, node);
-        bitset_put(self->is_train.data, node, true);
-    }
-    return PERCH_OK;
-}
-
 perch_status merged_complete(merged_graph *self, uint64_t memory, perch_error *err)
 {
     const perch_dataset *dataset = self->dataset;
@@ -190,7 +176,13 @@ perch_status merged_complete(merged_graph *self, uint64_t memory, perch_error *e
         if (!split)
             continue;
         row_reader ids CLEANUP(rows_close) = ids_below(split, dataset->nodes[i].count);
-        TRY(mark_training_nodes(self, &ids, self->firsts[i], err));
+        while (rows_remain(&ids)) {
+            row_run id;
+            TRY(rows_take(&ids, 1, &id, err));
+            const size_t node = (size_t)(self->firsts[i] + *id.ids);
+            self->graph.totals[LOAD_TRAIN] += !bitset_has(self->is_train.data, node);
+            bitset_put(self->is_train.data, node, true);
+        }
     }
     return PERCH_OK;
 }

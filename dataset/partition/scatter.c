@@ -45,10 +45,9 @@ perch_status copy_whole(array_place place, const stored_array *array, stored_arr
     TRY(start_common(place, array, &writer, err));
     row_reader reader CLEANUP(rows_close) = rows_of(array);
     while (rows_remain(&reader)) {
-        const void *rows;
-        int64_t count;
-        TRY(rows_take(&reader, INT64_MAX, &rows, &count, err));
-        TRY(writer_append(&writer, rows, count, err));
+        row_run run;
+        TRY(rows_take(&reader, INT64_MAX, &run, err));
+        TRY(writer_append(&writer, run.rows, run.count, err));
         TRY(check_cancelled(place.work->observer, err));
     }
     TRY(builder_finish_array(place.work, &writer, out, err));
@@ -98,18 +97,17 @@ static perch_status flush_part(scatterer *self, size_t part, perch_error *err)
 
 static perch_status scatter_next(scatterer *self, int64_t wanted, size_t part, perch_error *err)
 {
-    for (int64_t count; wanted > 0; wanted -= count) {
-        const void *rows;
-        TRY(rows_take(&self->rows, wanted, &rows, &count, err));
-        if (self->buffered[part] + count > self->buffer_rows)
+    for (row_run run; wanted > 0; wanted -= run.count) {
+        TRY(rows_take(&self->rows, wanted, &run, err));
+        if (self->buffered[part] + run.count > self->buffer_rows)
             TRY(flush_part(self, part, err));
-        if (count > self->buffer_rows) {
-            TRY(writer_append(&self->writers[part], rows, count, err));
+        if (run.count > self->buffer_rows) {
+            TRY(writer_append(&self->writers[part], run.rows, run.count, err));
             continue;
         }
-        memcpy(buffered_row(self, part, self->buffered[part]), rows,
-               (size_t)count * self->rows.row_bytes);
-        self->buffered[part] += count;
+        memcpy(buffered_row(self, part, self->buffered[part]), run.rows,
+               (size_t)run.count * self->rows.row_bytes);
+        self->buffered[part] += run.count;
     }
     return PERCH_OK;
 }
@@ -136,11 +134,10 @@ perch_status scatter_rows(array_place place, const stored_array *array, const st
     row_reader reader CLEANUP(rows_close) = rows_of(owners);
     TRY(scatterer_start(&self, place, array, out, err));
     while (rows_remain(&reader)) {
-        const void *parts;
-        int64_t count;
-        TRY(rows_take(&reader, INT64_MAX, &parts, &count, err));
-        for (int64_t i = 0; i < count; i++)
-            TRY(scatter_next(&self, 1, ((const uint8_t *)parts)[i], err));
+        row_run parts;
+        TRY(rows_take(&reader, INT64_MAX, &parts, err));
+        for (int64_t i = 0; i < parts.count; i++)
+            TRY(scatter_next(&self, 1, parts.bytes[i], err));
     }
     return finish_slices(&self, out, err);
 }

@@ -140,11 +140,10 @@ static perch_status count_training_nodes(division *self, size_t type, perch_erro
         return PERCH_OK;
     row_reader ids CLEANUP(rows_close) = ids_below(split, nodes->count);
     while (rows_remain(&ids)) {
-        const void *rows;
-        int64_t count;
-        TRY(rows_take(&ids, INT64_MAX, &rows, &count, err));
-        for (int64_t i = 0; i < count; i++)
-            self->train[self->owners[type][((const int64_t *)rows)[i]]]++;
+        row_run run;
+        TRY(rows_take(&ids, INT64_MAX, &run, err));
+        for (int64_t i = 0; i < run.count; i++)
+            self->train[self->owners[type][run.ids[i]]]++;
     }
     return PERCH_OK;
 }
