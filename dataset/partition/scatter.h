@@ -12,6 +12,7 @@ typedef struct array_place {
     dataset_builder *work;
     const char *type;
     const char *subfolder;
+    bool of_edges;
 } array_place;
 
 /* Each starts a file with the name, dtype and width of `like`, for builder_finish_array to end. */

@@ -90,28 +90,17 @@ uint64_t partition_fill_bytes(const perch_dataset *whole)
     return buffer_bytes(whole) + window;
 }
 
-static perch_status copy_all(array_place place, const char *subfolder, const array_list *from,
-                             array_list *to, perch_error *err)
+/* Tables come with the `owners` of their rows, and all else is copied whole. */
+static perch_status write_arrays(array_place place, const char *subfolder, const array_list *from,
+                                 const stored_array *owners, array_list *to, perch_error *err)
 {
     place.subfolder = subfolder;
     for (size_t i = 0; i < from->count; i++) {
-        stored_array copy;
-        TRY(copy_whole(place, &from->items[i], &copy, err));
-        TRY(dataset_add_array(place.work->dataset, to, &copy, err));
-    }
-    return PERCH_OK;
-}
-
-static perch_status write_tables(array_place place, bool of_edges, const array_list *from,
-                                 const stored_array *owners, array_list *to, perch_error *err)
-{
-    place.subfolder = "tables";
-    for (size_t i = 0; i < from->count; i++) {
-        const stored_array *table = &from->items[i];
+        const stored_array *array = &from->items[i];
         stored_array written;
-        TRY(table_is_divided(of_edges, &table->view)
-                ? scatter_rows(place, table, owners, &written, err)
-                : copy_whole(place, table, &written, err));
+        TRY(owners && table_is_divided(place.of_edges, &array->view)
+                ? scatter_rows(place, array, owners, &written, err)
+                : copy_whole(place, array, &written, err));
         TRY(dataset_add_array(place.work->dataset, to, &written, err));
     }
     return PERCH_OK;
@@ -160,27 +149,27 @@ static perch_status write_node_type(division *self, size_t type, perch_error *er
         .name = "owners",
         .view = {.data = self->owners[type], .dtype = PERCH_U8, .ndim = 1, .shape = {from->count}}};
     TRY(copy_whole(place, &owners, &to->owners, err));
-    TRY(write_tables(place, false, &from->tables, &owners, &to->tables, err));
-    TRY(copy_all(place, "splits", &from->splits, &to->splits, err));
-    TRY(copy_all(place, "originals", &from->originals, &to->originals, err));
-    return copy_all(place, "classes", &from->classes, &to->classes, err);
+    TRY(write_arrays(place, "tables", &from->tables, &owners, &to->tables, err));
+    TRY(write_arrays(place, "splits", &from->splits, NULL, &to->splits, err));
+    TRY(write_arrays(place, "originals", &from->originals, NULL, &to->originals, err));
+    return write_arrays(place, "classes", &from->classes, NULL, &to->classes, err);
 }
 
 static perch_status write_edge_tables(division *self, const edge_type *from, edge_type *to,
                                       perch_error *err)
 {
-    const array_place place = {self->work, from->name, "parts"};
+    const array_place place = {self->work, from->name, "parts", .of_edges = true};
     TRY(write_edge_owners(place, self->whole, from, self->owners[from->to], self->window_bytes,
                           &to->owners, err));
     stored_array owners CLEANUP(array_unmap) = to->owners;
     TRY(array_open(&owners, err));
-    TRY(write_tables(place, true, &from->tables, &owners, &to->tables, err));
-    return copy_all(place, "splits", &from->splits, &to->splits, err);
+    TRY(write_arrays(place, "tables", &from->tables, &owners, &to->tables, err));
+    return write_arrays(place, "splits", &from->splits, NULL, &to->splits, err);
 }
 
 static perch_status write_edge_type(division *self, const edge_type *from, perch_error *err)
 {
-    const array_place place = {self->work, from->name, "lists"};
+    const array_place place = {self->work, from->name, "lists", .of_edges = true};
     const uint8_t *owners = self->owners[from->to];
     edge_type to = {.name = from->name,
                     .from = from->from,

@@ -142,7 +142,7 @@ perch_status links_keep_labels(const link_pairs *links, perch_error *err)
         if (!labels.path)
             continue;
         if (labels.layout.dtype != like.layout.dtype)
-            TRY(widen_rows_to_reals(output, &labels, err));
+            TRY(widen_rows(output, &labels, PERCH_F64, err));
         TRY(ids_by_row(links, split, &ids, err));
         TRY(place_rows(output, &labels, &ids, &table, err));
     }

@@ -152,8 +152,7 @@ static perch_status extend_table(const link_pairs *links, found_array *table, pe
     void *row = arena_alloc(source_pool(links->source), 1, matrix_row_bytes(&table->values));
     if (!row)
         return fail_memory(err, "a row");
-    TRY(blank_rows(output, &table->values, 0, 0, &writer, err));
-    TRY(copy_rows(output, &table->values, &writer, err));
+    TRY(start_copy(output, &table->values, table->values.layout.dtype, &writer, err));
     int64_t unknown = 0;
     for (const link_pair *pair = links->items; pair < links->items + links->count; pair++) {
         if (pair->id < first_withheld(links->edges))
@@ -189,9 +188,7 @@ static perch_status withhold_unmatched(link_pairs *links, perch_error *err)
     if (edges->withheld_count == 0)
         return PERCH_OK;
     array_writer writer;
-    TRY(builder_scratch_array(&links->source->output, edges->pairs.path, PERCH_I64, 2, &writer,
-                              err));
-    TRY(copy_integers(&edges->pairs, &writer, err));
+    TRY(start_copy(&links->source->output, &edges->pairs, PERCH_I64, &writer, err));
     TRY(append_pairs(links, SPLIT_NONE, &writer, err));
     edges->pairs = writer_matrix(&writer);
     log_info(links->source->output.observer,

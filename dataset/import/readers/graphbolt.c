@@ -223,7 +223,7 @@ static perch_status gather_labels(const graphbolt *work, found_type *nodes, link
         if (!labels->path || labels->layout.width == 0)
             continue;
         if (!dtype_is_real(labels->layout.dtype))
-            TRY(widen_rows(output, labels, err));
+            TRY(widen_rows(output, labels, PERCH_I64, err));
         if (!table.path)
             TRY(blank_rows(output, labels, nodes->count, FILL_MISSING, &table, err));
         if (labels->layout.rows != set->ends[0].layout.rows ||

@@ -83,8 +83,7 @@ static perch_status repeat_rows(repetition *work, matrix *values, bool are_pairs
         return fail(err, PERCH_EFORMAT, "%s has %s rows, but there are %s edges in %s",
                     values->path, count_text(values->layout.rows).text,
                     count_text(work->pairs.layout.rows).text, work->pairs.path);
-    TRY(blank_rows(work->output, values, 0, 0, &writer, err));
-    TRY(copy_rows(work->output, values, &writer, err));
+    TRY(start_copy(work->output, values, values->layout.dtype, &writer, err));
     TRY(append_repeats(work, values, are_pairs, &writer, err));
     *values = writer_matrix(&writer);
     return PERCH_OK;

@@ -225,7 +225,7 @@ static perch_status number_classes(const schema *files, schema_type *nodes, sche
         labels->path,
         {.dtype = PERCH_I32, .ndim = 1, .shape = {labels->values.layout.rows}}};
     TRY(ids_translate((id_set *[]){&nodes->classes, NULL}, &handles, output->observer, err));
-    return widen_rows(output, &labels->values, err);
+    return widen_rows(output, &labels->values, PERCH_I64, err);
 }
 
 static perch_status add_array(const schema *files, found_type *type, const schema_input *input,

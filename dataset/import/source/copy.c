@@ -14,21 +14,15 @@ static int64_t rows_at_a_time(size_t row_bytes)
     return (int64_t)(MIB / row_bytes) + 1;
 }
 
-/* matrix_read, or one that converts. */
-typedef perch_status (*rows_reader)(const matrix *values, int64_t first, int64_t rows, void *out,
-                                    perch_error *err);
-
-static perch_status read_integers(const matrix *values, int64_t first, int64_t rows, void *out,
-                                  perch_error *err)
+static perch_status read_as(perch_dtype dtype, const matrix *values, int64_t first, int64_t rows,
+                            void *out, perch_error *err)
 {
-    return matrix_read_integers(values, first, rows, out, err);
-}
-
-/* From the end, so that no value is overwritten before it is widened. */
-static perch_status read_reals(const matrix *values, int64_t first, int64_t rows, void *out,
-                               perch_error *err)
-{
+    if (dtype == PERCH_I64)
+        return matrix_read_integers(values, first, rows, out, err);
     TRY(matrix_read(values, first, rows, out, err));
+    if (dtype == values->layout.dtype)
+        return PERCH_OK;
+    /* From the end, so that no value is overwritten before it is widened. */
     for (size_t i = (size_t)(rows * values->layout.width); i-- > 0;) {
         const double value = dtype_real_at(values->layout.dtype, out, i);
         memcpy((double *)out + i, &value, sizeof value);
@@ -36,8 +30,8 @@ static perch_status read_reals(const matrix *values, int64_t first, int64_t rows
     return PERCH_OK;
 }
 
-static perch_status copy_all(const dataset_builder *work, const matrix *values, rows_reader read,
-                             array_writer *writer, perch_error *err)
+perch_status copy_rows(const dataset_builder *work, const matrix *values, array_writer *writer,
+                       perch_error *err)
 {
     buffer chunk CLEANUP(buffer_free) = {0};
     const size_t row_bytes = writer_row_bytes(writer);
@@ -46,43 +40,27 @@ static perch_status copy_all(const dataset_builder *work, const matrix *values, 
     TRY(buffer_reserve(&chunk, (uint64_t)step * row_bytes, values->path, err));
     for (int64_t first = 0; first < total; first += step) {
         const int64_t rows = MIN(step, total - first);
-        TRY(read(values, first, rows, chunk.data, err));
+        TRY(read_as(writer->shape.dtype, values, first, rows, chunk.data, err));
         TRY(writer_append(writer, chunk.data, rows, err));
-        TRY(report_progress(work ? work->observer : NULL, "copying tables", first + rows, total,
-                            err));
+        TRY(report_progress(work->observer, "copying tables", first + rows, total, err));
     }
     return PERCH_OK;
 }
 
-perch_status copy_rows(const dataset_builder *work, const matrix *values, array_writer *writer,
-                       perch_error *err)
+perch_status start_copy(dataset_builder *work, const matrix *values, perch_dtype dtype,
+                        array_writer *out, perch_error *err)
 {
-    return copy_all(work, values, matrix_read, writer, err);
+    TRY(builder_scratch_array(work, values->path, dtype, values->layout.width, out, err));
+    out->shape.ndim = MAX(values->layout.ndim, 1);
+    return copy_rows(work, values, out, err);
 }
 
-perch_status copy_integers(const matrix *values, array_writer *writer, perch_error *err)
-{
-    return copy_all(NULL, values, read_integers, writer, err);
-}
-
-static perch_status widen_to(dataset_builder *work, matrix *values, perch_dtype dtype,
-                             perch_error *err)
+perch_status widen_rows(dataset_builder *work, matrix *values, perch_dtype dtype, perch_error *err)
 {
     array_writer writer;
-    TRY(builder_scratch_array(work, values->path, dtype, values->layout.width, &writer, err));
-    TRY(copy_all(work, values, dtype == PERCH_I64 ? read_integers : read_reals, &writer, err));
+    TRY(start_copy(work, values, dtype, &writer, err));
     *values = writer_matrix(&writer);
     return PERCH_OK;
-}
-
-perch_status widen_rows(dataset_builder *work, matrix *values, perch_error *err)
-{
-    return widen_to(work, values, PERCH_I64, err);
-}
-
-perch_status widen_rows_to_reals(dataset_builder *work, matrix *values, perch_error *err)
-{
-    return widen_to(work, values, PERCH_F64, err);
 }
 
 perch_status blank_rows(dataset_builder *work, const matrix *like, int64_t count, int fill,
