@@ -62,14 +62,11 @@ static perch_status check_description(const perch_dataset *dataset, const char *
                                       perch_error *err)
 {
     char *text;
-    perch_dataset *copy = NULL;
+    perch_dataset *copy CLEANUP(dataset_drop) = NULL;
+    TRY(perch_dataset_create(&copy, err));
+    copy->path = dataset->path;
     TRY(manifest_text(dataset, &text, err));
-    perch_status status = perch_dataset_create(&copy, err);
-    if (status == PERCH_OK) {
-        copy->path = dataset->path;
-        status = manifest_parse(text, path, copy, err);
-    }
-    perch_dataset_close(copy);
+    const perch_status status = manifest_parse(text, path, copy, err);
     free(text);
     return status;
 }
@@ -95,14 +92,10 @@ static perch_status accept_folder(acceptance *work, const char *folder, perch_er
     return file_replace(path, manifest_write, dataset, err);
 }
 
-static perch_status report(acceptance *work, char **json, perch_error *err)
+static void acceptance_end(acceptance *work)
 {
-    char *text;
-    json_t *facts;
-    TRY(perch_dataset_describe(work->dataset, &text, err));
-    TRY(json_adopt(text, &facts, err));
-    json_put(&facts, "accepted", json_incref(work->changed));
-    return json_finish(facts, json, err);
+    json_decref(work->changed);
+    perch_dataset_close(work->dataset);
 }
 
 perch_status perch_accept(const char *dataset, const perch_observer *observer, char **json,
@@ -110,14 +103,14 @@ perch_status perch_accept(const char *dataset, const perch_observer *observer, c
 {
     REQUIRE(dataset, err);
     REQUIRE(json, err);
-    acceptance work = {0};
+    acceptance work CLEANUP(acceptance_end) = {.changed = json_array()};
     TRY(OPTIONS_COPY(&work.observer, observer, err));
     TRY(perch_dataset_create(&work.dataset, err));
-    work.changed = json_array();
-    perch_status status = accept_folder(&work, dataset, err);
-    if (status == PERCH_OK)
-        status = report(&work, json, err);
-    json_decref(work.changed);
-    perch_dataset_close(work.dataset);
-    return status;
+    TRY(accept_folder(&work, dataset, err));
+    char *text;
+    json_t *facts;
+    TRY(perch_dataset_describe(work.dataset, &text, err));
+    TRY(json_adopt(text, &facts, err));
+    json_put(&facts, "accepted", json_incref(work.changed));
+    return json_finish(facts, json, err);
 }

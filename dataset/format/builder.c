@@ -134,20 +134,6 @@ perch_status builder_finish_array(dataset_builder *work, const array_writer *wri
     return PERCH_OK;
 }
 
-/* A description can pass a limit on manifests, and must not become a dataset that never opens. */
-static perch_status read_back(const dataset_builder *work, const char *manifest, perch_error *err)
-{
-    perch_dataset *copy;
-    TRY(perch_dataset_create(&copy, err));
-    copy->path = work->place.folder;
-    const perch_status status = manifest_read(manifest, copy, err);
-    if (status == PERCH_OK)
-        dataset_mark_checked(copy);
-    perch_dataset_close(copy);
-    error_prefix(err, status, "cannot describe %s", work->place.destination);
-    return status;
-}
-
 perch_status builder_commit(dataset_builder *work, perch_error *err)
 {
     const char *manifest = path_join(&work->dataset->pool, work->place.folder, MANIFEST_NAME);
@@ -155,7 +141,13 @@ perch_status builder_commit(dataset_builder *work, perch_error *err)
         return fail_memory(err, "a path");
     TRY(check_cancelled(work->observer, err));
     TRY(file_replace(manifest, manifest_write, work->dataset, err));
-    TRY(read_back(work, manifest, err));
+
+    /* A description that passes a limit on manifests would be a dataset that never opens. */
+    perch_dataset *copy CLEANUP(dataset_drop) = NULL;
+    TRY(perch_dataset_create(&copy, err));
+    copy->path = work->place.folder;
+    TRY_AT(manifest_read(manifest, copy, err), err, "cannot describe %s", work->place.destination);
+    dataset_mark_checked(copy);
     return staging_publish(&work->place, err);
 }
 

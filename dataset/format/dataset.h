@@ -111,6 +111,12 @@ struct perch_dataset {
 
 void dataset_retain(perch_dataset *dataset);
 
+/* For CLEANUP. */
+static inline void dataset_drop(perch_dataset **dataset)
+{
+    perch_dataset_close(*dataset);
+}
+
 /* As perch_dataset_open, into an empty dataset. */
 perch_status dataset_open_folder(perch_dataset *dataset, const char *path, perch_error *err);
 

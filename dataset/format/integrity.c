@@ -103,13 +103,6 @@ perch_status array_confirm(const stored_array *array, perch_error *err)
                                                                    : PERCH_OK;
 }
 
-static perch_status hash_afresh(const stored_array *array, const perch_observer *observer,
-                                file_state *now, uint64_t *found, perch_error *err)
-{
-    TRY(check_unchanged(array, now, err));
-    return read_through(array, now, NULL, observer, found, err);
-}
-
 static perch_status note_finding(const stored_array *array, const file_state *state, uint64_t found,
                                  perch_error *err)
 {
@@ -125,14 +118,16 @@ perch_status array_verify(const stored_array *array, const perch_observer *obser
 {
     file_state now;
     uint64_t found;
-    TRY(hash_afresh(array, observer, &now, &found, err));
+    TRY(check_unchanged(array, &now, err));
+    TRY(read_through(array, &now, NULL, observer, &found, err));
     return note_finding(array, &now, found, err);
 }
 
 perch_status array_accept(stored_array *array, const perch_observer *observer, perch_error *err)
 {
     file_state now;
-    TRY(hash_afresh(array, observer, &now, &array->checksum, err));
+    TRY(check_unchanged(array, &now, err));
+    TRY(read_through(array, &now, NULL, observer, &array->checksum, err));
     return note_finding(array, &now, array->checksum, err);
 }
 

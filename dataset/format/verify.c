@@ -59,28 +59,19 @@ perch_status verify_part(const perch_dataset *dataset, size_t part, const perch_
     return check_part(dataset, part, observer, err);
 }
 
-static perch_status verify_all(const perch_dataset *dataset, const perch_observer *observer,
-                               perch_error *err)
-{
-    TRY(check_whole_files(dataset, observer, err));
-    TRY(verify_common_ids(dataset, err));
-    for (size_t part = 0; dataset->part_count > 1 && part < dataset->part_count; part++)
-        if (part_is_present(dataset, part))
-            TRY(verify_part(dataset, part, observer, err));
-    return confirm_whole_files(dataset, err);
-}
-
 perch_status perch_verify(const char *dataset, const perch_observer *observer, char **json,
                           perch_error *err)
 {
     REQUIRE(json, err);
     perch_observer watcher;
-    perch_dataset *opened;
+    perch_dataset *opened CLEANUP(dataset_drop) = NULL;
     TRY(OPTIONS_COPY(&watcher, observer, err));
     TRY(perch_dataset_open(dataset, &opened, err));
-    perch_status status = verify_all(opened, &watcher, err);
-    if (status == PERCH_OK)
-        status = perch_dataset_describe(opened, json, err);
-    perch_dataset_close(opened);
-    return status;
+    TRY(check_whole_files(opened, &watcher, err));
+    TRY(verify_common_ids(opened, err));
+    for (size_t part = 0; opened->part_count > 1 && part < opened->part_count; part++)
+        if (part_is_present(opened, part))
+            TRY(verify_part(opened, part, &watcher, err));
+    TRY(confirm_whole_files(opened, err));
+    return perch_dataset_describe(opened, json, err);
 }

@@ -62,34 +62,29 @@ matrix writer_matrix(const array_writer *writer)
     return written;
 }
 
-static perch_status hash_chunks(const hashed_file *file, const perch_observer *observer,
-                                XXH3_state_t *hash, buffer *chunk, perch_error *err)
+static void free_hash(XXH3_state_t **hash)
 {
-    if (!hash)
-        return fail_memory(err, "a checksum");
-    const uint64_t unread = file->copy ? file->copy_offset : file->bytes;
-    TRY(buffer_reserve(chunk, MIN(unread, HASHED_AT_A_TIME), "a read buffer", err));
-    XXH3_64bits_reset(hash);
-    for (uint64_t at = 0, size; at < file->bytes; at += size) {
-        size = MIN(HASHED_AT_A_TIME, (at < unread ? unread : file->bytes) - at);
-        if (at < unread)
-            TRY(file_read_at(file->fd, chunk->data, size, at, file->path, err));
-        XXH3_64bits_update(hash, at < unread ? chunk->data : file->copy + (at - unread), size);
-        TRY(report_progress(observer, "checksums", (int64_t)(at + size), (int64_t)file->bytes,
-                            err));
-    }
-    return PERCH_OK;
+    XXH3_freeState(*hash);
 }
 
 perch_status hash_file(const hashed_file *file, const perch_observer *observer, uint64_t *out,
                        perch_error *err)
 {
-    XXH3_state_t *hash = XXH3_createState();
-    buffer chunk = {0};
-    const perch_status status = hash_chunks(file, observer, hash, &chunk, err);
-    if (status == PERCH_OK)
-        *out = XXH3_64bits_digest(hash);
-    buffer_free(&chunk);
-    XXH3_freeState(hash);
-    return status;
+    XXH3_state_t *hash CLEANUP(free_hash) = XXH3_createState();
+    buffer chunk CLEANUP(buffer_free) = {0};
+    if (!hash)
+        return fail_memory(err, "a checksum");
+    const uint64_t unread = file->copy ? file->copy_offset : file->bytes;
+    TRY(buffer_reserve(&chunk, MIN(unread, HASHED_AT_A_TIME), "a read buffer", err));
+    XXH3_64bits_reset(hash);
+    for (uint64_t at = 0, size; at < file->bytes; at += size) {
+        size = MIN(HASHED_AT_A_TIME, (at < unread ? unread : file->bytes) - at);
+        if (at < unread)
+            TRY(file_read_at(file->fd, chunk.data, size, at, file->path, err));
+        XXH3_64bits_update(hash, at < unread ? chunk.data : file->copy + (at - unread), size);
+        TRY(report_progress(observer, "checksums", (int64_t)(at + size), (int64_t)file->bytes,
+                            err));
+    }
+    *out = XXH3_64bits_digest(hash);
+    return PERCH_OK;
 }

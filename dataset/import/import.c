@@ -6,14 +6,10 @@
 #include "dataset/import/readers/reader.h"
 #include "dataset/import/splits/splits.h"
 
-static perch_status write_dataset(import_source *source, source_reader read, const void *context,
-                                  const perch_observer *observer, perch_error *err)
+static void source_end(import_source *source)
 {
-    TRY(builder_begin(&source->output, source->options.output, observer, err));
-    TRY(split_option_parse(source->options.split, &source->split, err));
-    TRY(read(source, context, err));
-    TRY((source->part_count > 1 ? assemble_in_parts : assemble)(source, err));
-    return builder_commit(&source->output, err);
+    builder_end(&source->output);
+    perch_dataset_close(source->whole);
 }
 
 perch_status import_with(source_reader read, const void *context,
@@ -24,15 +20,14 @@ perch_status import_with(source_reader read, const void *context,
     REQUIRE(json, err);
     perch_observer watcher;
     TRY(OPTIONS_COPY(&watcher, observer, err));
-    import_source source = {.options = *options};
-    perch_status status = write_dataset(&source, read, context, &watcher, err);
-    if (status == PERCH_OK) {
-        source.output.dataset->path = options->output;
-        status = perch_dataset_describe(source.output.dataset, json, err);
-    }
-    builder_end(&source.output);
-    perch_dataset_close(source.whole);
-    return status;
+    import_source source CLEANUP(source_end) = {.options = *options};
+    TRY(builder_begin(&source.output, options->output, &watcher, err));
+    TRY(split_option_parse(options->split, &source.split, err));
+    TRY(read(&source, context, err));
+    TRY((source.part_count > 1 ? assemble_in_parts : assemble)(&source, err));
+    TRY(builder_commit(&source.output, err));
+    source.output.dataset->path = options->output;
+    return perch_dataset_describe(source.output.dataset, json, err);
 }
 
 perch_status perch_import(const perch_import_options *options, const perch_observer *observer,

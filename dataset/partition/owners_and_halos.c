@@ -29,28 +29,6 @@ static perch_status note_owners(void *context, const list_run *run, perch_error 
     return PERCH_OK;
 }
 
-static perch_status append_owners(array_writer *writer, const list_walk *walk,
-                                  const uint8_t *node_owners, uint64_t memory, perch_error *err)
-{
-    buffer room CLEANUP(buffer_free) = {0};
-    const edge_type *edges = walk->edges;
-    /* Eight ids take nine bytes, and windows start at whole bytes of `ascending`. */
-    const int64_t groups = (int64_t)MIN(memory / 9, divide_up((uint64_t)edges->id_count, 8));
-    TRY(buffer_reserve(&room, 9 * (uint64_t)groups, "the edges' owners", err));
-    id_window window = {.node_owners = node_owners, .owners = room.data};
-    window.ascending = edges->ascending.name ? window.owners + 8 * groups : NULL;
-    for (; window.first < edges->id_count; window.first += window.count) {
-        window.count = MIN(8 * groups, edges->id_count - window.first);
-        if (window.ascending)
-            TRY(array_read(&edges->ascending, (uint64_t)window.first / 8,
-                           divide_up((uint64_t)window.count, 8), window.ascending, err));
-        TRY(walk_lists(walk, note_owners, &window, err));
-        TRY(walk_withheld(walk, note_owners, &window, err));
-        TRY(writer_append(writer, window.owners, window.count, err));
-    }
-    return PERCH_OK;
-}
-
 perch_status write_edge_owners(array_place place, const perch_dataset *whole,
                                const edge_type *edges, const uint8_t *owners, uint64_t memory,
                                stored_array *out, perch_error *err)
@@ -63,7 +41,22 @@ perch_status write_edge_owners(array_place place, const perch_dataset *whole,
                             .task = "finding the edges' parts"};
     array_writer writer;
     TRY(start_common(place, &like, &writer, err));
-    TRY(append_owners(&writer, &walk, owners, memory, err));
+
+    buffer room CLEANUP(buffer_free) = {0};
+    /* Eight ids take nine bytes, and windows start at whole bytes of `ascending`. */
+    const int64_t groups = (int64_t)MIN(memory / 9, divide_up((uint64_t)edges->id_count, 8));
+    TRY(buffer_reserve(&room, 9 * (uint64_t)groups, "the edges' owners", err));
+    id_window window = {.node_owners = owners, .owners = room.data};
+    window.ascending = edges->ascending.name ? window.owners + 8 * groups : NULL;
+    for (; window.first < edges->id_count; window.first += window.count) {
+        window.count = MIN(8 * groups, edges->id_count - window.first);
+        if (window.ascending)
+            TRY(array_read(&edges->ascending, (uint64_t)window.first / 8,
+                           divide_up((uint64_t)window.count, 8), window.ascending, err));
+        TRY(walk_lists(&walk, note_owners, &window, err));
+        TRY(walk_withheld(&walk, note_owners, &window, err));
+        TRY(writer_append(&writer, window.owners, window.count, err));
+    }
     return builder_finish_array(place.work, &writer, out, err);
 }
 

@@ -105,20 +105,31 @@ static stored_array read_back(const array_writer *writer)
                           .data_offset = NPY_HEADER_BYTES};
 }
 
-static perch_status write_lists(transposer *self, dataset_builder *work, uint64_t memory,
-                                edge_type *out, perch_error *err)
+static void transposer_end(transposer *self)
 {
-    const perch_dataset *dataset = self->walk.dataset;
-    const edge_type *edges = self->walk.edges;
+    buffer_free(&self->next);
+    buffer_free(&self->window);
+}
+
+perch_status transpose_lists(dataset_builder *work, const perch_dataset *dataset,
+                             const edge_type *edges, uint64_t memory, edge_type *out,
+                             perch_error *err)
+{
+    const perch_dtype dtype = dtype_of_ids(dataset->nodes[edges->to].count);
     const uint64_t wanted = MAX(USUAL_WINDOW_BYTES, entries_bytes(dataset, edges) / USUAL_PASSES);
     const uint64_t allowed = memory - offsets_bytes(dataset, edges) - 3 * WALK_BYTES;
+    ledger budget = {.limit = memory, .name = "budget"};
+    transposer self CLEANUP(transposer_end) = {
+        .walk = {dataset, edges, .observer = work->observer, .task = "reversing edges"},
+        .next = {.budget = &budget},
+        .window = {.budget = &budget},
+        .is_narrow = dtype == PERCH_U32};
     array_writer offsets;
     array_writer entries;
     TRY(builder_scratch_array(work, "a scratch file", PERCH_I64, 1, &offsets, err));
-    TRY(builder_scratch_array(work, "a scratch file", self->is_narrow ? PERCH_U32 : PERCH_I64, 1,
-                              &entries, err));
-    TRY(write_offsets(self, &offsets, err));
-    TRY(write_entries(self, MIN(wanted, allowed), &entries, err));
+    TRY(builder_scratch_array(work, "a scratch file", dtype, 1, &entries, err));
+    TRY(write_offsets(&self, &offsets, err));
+    TRY(write_entries(&self, MIN(wanted, allowed), &entries, err));
     *out = (edge_type){.name = edges->name,
                        .from = edges->to,
                        .to = edges->from,
@@ -126,22 +137,4 @@ static perch_status write_lists(transposer *self, dataset_builder *work, uint64_
                        .offsets = read_back(&offsets),
                        .sources = read_back(&entries)};
     return PERCH_OK;
-}
-
-perch_status transpose_lists(dataset_builder *work, const perch_dataset *dataset,
-                             const edge_type *edges, uint64_t memory, edge_type *out,
-                             perch_error *err)
-{
-    ledger budget = {.limit = memory, .name = "budget"};
-    transposer self = {.walk = {.dataset = dataset,
-                                .edges = edges,
-                                .observer = work->observer,
-                                .task = "reversing edges"},
-                       .next = {.budget = &budget},
-                       .window = {.budget = &budget},
-                       .is_narrow = dtype_of_ids(dataset->nodes[edges->to].count) == PERCH_U32};
-    const perch_status status = write_lists(&self, work, memory, out, err);
-    buffer_free(&self.next);
-    buffer_free(&self.window);
-    return status;
 }

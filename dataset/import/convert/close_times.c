@@ -19,13 +19,13 @@ typedef struct merge_search {
     matrix digests;
     uint64_t shares;
     uint64_t slot_count;
-    buffer slots;
+    time_slot *slots;
     bool merged;
 } merge_search;
 
 static void meet(merge_search *search, uint64_t key, uint64_t digest)
 {
-    time_slot *slots = search->slots.data;
+    time_slot *slots = search->slots;
     uint64_t at = mix_below(key, search->slot_count);
     while (slots[at].key && slots[at].key != key)
         at = at + 1 == search->slot_count ? 0 : at + 1;
@@ -38,7 +38,6 @@ static perch_status search_share(merge_search *search, uint64_t share, perch_err
     uint64_t bits[ROWS_AT_A_TIME];
     uint64_t digests[ROWS_AT_A_TIME];
     const int64_t total = search->reals.layout.rows;
-    buffer_clear(&search->slots);
     for (int64_t first = 0; first < total && !search->merged; first += ROWS_AT_A_TIME) {
         const int64_t count = MIN(ROWS_AT_A_TIME, total - first);
         TRY(matrix_read(&search->reals, first, count, bits, err));
@@ -48,21 +47,6 @@ static perch_status search_share(merge_search *search, uint64_t share, perch_err
             if (key % search->shares == share)
                 meet(search, key, digests[i]);
         }
-    }
-    return PERCH_OK;
-}
-
-static perch_status search_all(merge_search *search, const perch_observer *observer,
-                               perch_error *err)
-{
-    const uint64_t total = (uint64_t)search->reals.layout.rows;
-    search->shares = MIN(total / LEAST_PER_SHARE + 1, MOST_SHARES);
-    search->slot_count = 2 * (total / search->shares) + 1;
-    TRY(buffer_reserve(&search->slots, search->slot_count * sizeof(time_slot), "times", err));
-    for (uint64_t share = 0; share < search->shares && !search->merged; share++) {
-        TRY(search_share(search, share, err));
-        TRY(report_progress(observer, "comparing times", (int64_t)share + 1,
-                            (int64_t)search->shares, err));
     }
     return PERCH_OK;
 }
@@ -78,10 +62,21 @@ perch_status times_were_merged(dataset_builder *work, text_table *table, const f
     field_job exact = *job;
     exact.form = TIME_DIGEST;
     TRY(table_convert(work, table, &exact, 1, err));
-    merge_search search = {writer_matrix(&job->out), writer_matrix(&exact.out)};
-    const perch_status status = search_all(&search, work->observer, err);
-    buffer_free(&search.slots);
+
+    const uint64_t total = (uint64_t)job->out.shape.shape[0];
+    const uint64_t shares = MIN(total / LEAST_PER_SHARE + 1, MOST_SHARES);
+    const uint64_t slot_count = 2 * (total / shares) + 1;
+    buffer slots CLEANUP(buffer_free) = {0};
+    TRY(buffer_reserve(&slots, slot_count * sizeof(time_slot), "times", err));
+    merge_search search = {writer_matrix(&job->out), writer_matrix(&exact.out), shares, slot_count,
+                           slots.data};
+    for (uint64_t share = 0; share < shares && !search.merged; share++) {
+        buffer_clear(&slots);
+        TRY(search_share(&search, share, err));
+        TRY(report_progress(work->observer, "comparing times", (int64_t)share + 1, (int64_t)shares,
+                            err));
+    }
     builder_release(work, exact.out.fd);
     *merged = search.merged;
-    return status;
+    return PERCH_OK;
 }
