@@ -5,7 +5,6 @@
 #include "dataset/format/integrity.h"
 #include "dataset/format/manifest.h"
 #include "dataset/format/parts.h"
-#include "dataset/format/verify.h"
 
 #include <perch/tools.h>
 

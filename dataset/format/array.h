@@ -76,6 +76,9 @@ static inline size_t array_row_bytes(const stored_array *array)
     return (size_t)array_width(&array->view) * dtype_size(array->view.dtype);
 }
 
+/* Checks that an array from the caller is well formed, aligned and in host memory. */
+perch_status check_caller_array(const perch_array *array, const char *name, perch_error *err);
+
 /* Fails with "PATH: FAULT", and what to do about a file of the dataset that is not as recorded. */
 perch_status refuse_file(const stored_array *array, const char *fault, perch_error *err);
 

@@ -34,4 +34,15 @@ perch_status refuse_damaged_lists(const edge_type *relation, bool edge_id, perch
 /* For offsets that contradict what they said before. Confirming the files then names theirs. */
 perch_status refuse_changed_offsets(perch_error *err);
 
+/* A node type's originals or classes must be in ascending order, and within their text. */
+perch_status check_names(const array_list *names, perch_error *err);
+
+/* The steps of `perch verify`. First the ids and names in all but the parts' folders, whose
+ * checksums are known to be right. */
+perch_status verify_common_ids(const perch_dataset *dataset, perch_error *err);
+
+/* A part's checksums and then its ids, once those others have passed. */
+perch_status verify_part(const perch_dataset *dataset, size_t part, const perch_observer *observer,
+                         perch_error *err);
+
 #endif

@@ -1,4 +1,5 @@
-#include "dataset/format/originals.h"
+/* The ids and labels that nodes had in the user's files. */
+#include "dataset/format/check.h"
 
 #include "base/names.h"
 #include "base/number.h"

@@ -1,10 +1,7 @@
 /* `perch verify`: every checksum, then every id. */
-#include "dataset/format/verify.h"
-
 #include "base/options.h"
 #include "dataset/format/check.h"
 #include "dataset/format/integrity.h"
-#include "dataset/format/originals.h"
 #include "dataset/format/parts.h"
 #include "dataset/format/walk.h"
 

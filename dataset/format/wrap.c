@@ -1,30 +1,8 @@
-#include "dataset/format/wrap.h"
-
-#include "base/checked.h"
+/* Making a dataset of the caller's own arrays. */
 #include "base/number.h"
 #include "base/options.h"
 #include "dataset/format/check.h"
 #include "dataset/format/lists.h"
-
-perch_status check_caller_array(const perch_array *array, const char *name, perch_error *err)
-{
-    if (!array)
-        return fail(err, PERCH_EINVAL, "%s is NULL", name);
-    if (array->device.kind != PERCH_CPU)
-        return fail(err, PERCH_EUNSUPPORTED, "%s is not in host memory", name);
-    const size_t size = dtype_size(array->dtype);
-    if (size == 0)
-        return fail(err, PERCH_EINVAL, "%s has an unknown dtype, %d", name, (int)array->dtype);
-    if (array->ndim < 1 || array->ndim > 2 || array->shape[0] < 0 || array_width(array) < 0 ||
-        size_mul((uint64_t)array->shape[0], (uint64_t)array_width(array)) > INT64_MAX / 16)
-        return fail(err, PERCH_EINVAL, "%s must have one or two dimensions of a possible size",
-                    name);
-    if (!array->data && array_bytes(array) > 0)
-        return fail(err, PERCH_EINVAL, "%s has no data", name);
-    if ((uintptr_t)array->data % size != 0)
-        return fail(err, PERCH_EINVAL, "%s is not aligned for its dtype", name);
-    return PERCH_OK;
-}
 
 static perch_status check_changeable(const perch_dataset *dataset, perch_error *err)
 {

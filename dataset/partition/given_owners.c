@@ -1,7 +1,6 @@
 /* Writing parts that the caller has chosen. */
 #include "base/options.h"
 #include "dataset/format/check.h"
-#include "dataset/format/wrap.h"
 #include "dataset/partition/write.h"
 
 #include <perch/tools.h>

@@ -1,7 +1,7 @@
 /* The direct calls that reduce segments of rows. */
 #include "base/checked.h"
 #include "base/options.h"
-#include "dataset/format/wrap.h"
+#include "dataset/format/array.h"
 #include "runtime/api/tables.h"
 #include "runtime/sampler/request.h"
 

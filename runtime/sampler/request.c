@@ -1,7 +1,7 @@
 #include "runtime/sampler/request.h"
 
 #include "base/checked.h"
-#include "dataset/format/wrap.h"
+#include "dataset/format/array.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

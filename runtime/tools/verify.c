@@ -1,6 +1,5 @@
 /* `perch verify` in a group: each rank checks what it would read in a job, and ranks that see the
  * same folder share the work. */
-#include "dataset/format/verify.h"
 #include "base/mix.h"
 #include "base/observer.h"
 #include "base/options.h"

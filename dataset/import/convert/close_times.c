@@ -1,4 +1,5 @@
-#include "dataset/import/convert/close_times.h"
+/* Keeping the order of times that a double cannot tell apart. */
+#include "dataset/import/convert/convert.h"
 
 #include "base/checked.h"
 #include "base/mix.h"

@@ -19,4 +19,8 @@ perch_status read_number_table(dataset_builder *work, const char *path, perch_dt
 perch_status read_numbered_edges(dataset_builder *work, const char *path, matrix *out,
                                  perch_error *err);
 
+/* Tells whether a converted job of times gave one value to two that the file has as distinct. */
+perch_status times_were_merged(dataset_builder *work, text_table *table, const field_job *job,
+                               bool *merged, perch_error *err);
+
 #endif

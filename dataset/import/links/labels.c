@@ -1,6 +1,6 @@
 /* The labels of links. A source may give ratings or classes, or only 1 for a link and 0 for a
  * negative, and does not say which. */
-#include "dataset/import/links/pairs.h"
+#include "dataset/import/links/links.h"
 
 #include "base/checked.h"
 #include "base/names.h"

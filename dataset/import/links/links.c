@@ -4,6 +4,7 @@
 #include "base/names.h"
 #include "base/number.h"
 #include "base/observer.h"
+#include "base/pages.h"
 #include "dataset/import/source/copy.h"
 
 #include <inttypes.h>

@@ -1,9 +1,10 @@
 /* Finding the edge of the graph that each link is. */
-#include "dataset/import/links/pairs.h"
+#include "dataset/import/links/links.h"
 
 #include "base/bitset.h"
 #include "base/checked.h"
 #include "base/observer.h"
+#include "base/pages.h"
 
 #include <stdlib.h>
 

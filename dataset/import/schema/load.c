@@ -6,7 +6,6 @@
 #include "base/observer.h"
 #include "dataset/import/arrays/arrays.h"
 #include "dataset/import/schema/finish.h"
-#include "dataset/import/schema/rows.h"
 
 #include <inttypes.h>
 

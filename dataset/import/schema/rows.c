@@ -1,4 +1,6 @@
-#include "dataset/import/schema/rows.h"
+/* A file without ids gives its rows to the nodes in order. A row too many or too few, or ids that
+ * count from 1, would give every row to the wrong node, so each must be ruled out. */
+#include "dataset/import/schema/finish.h"
 
 #include "base/checked.h"
 #include "base/observer.h"

@@ -3,7 +3,7 @@
 
 #include "base/number.h"
 #include "base/observer.h"
-#include "dataset/import/convert/close_times.h"
+#include "dataset/import/convert/convert.h"
 #include "dataset/import/source/choices.h"
 
 #include <inttypes.h>
