@@ -53,44 +53,40 @@ double pcie_bandwidth(double gigatransfers, int lanes)
     return gigatransfers * 1e9 * payload / 8 * lanes;
 }
 
-/* hwloc's scanners trust their text: some commas make them abort, and a large number makes them
- * allocate without bound. So it is checked first. */
-static bool scan_set(int (*scan)(hwloc_bitmap_t, const char *), const char *text, cpu_set_t *out)
+static bool scan_mask(const char *text, cpu_set_t *out)
 {
     hwloc_bitmap_t set = hwloc_bitmap_alloc();
-    const bool fits = set && scan(set, text) == 0 && hwloc_bitmap_last(set) < CPU_SETSIZE;
+    const bool fits =
+        set && hwloc_bitmap_sscanf(set, text) == 0 && hwloc_bitmap_last(set) < CPU_SETSIZE;
     if (fits)
         hwloc_cpuset_to_glibc_sched_affinity(NULL, set, out, sizeof *out);
     hwloc_bitmap_free(set);
     return fits;
 }
 
+/* hwloc's scanner trusts its text, and some commas make it abort. So it is checked first. */
 bool parse_mask(const char *text, cpu_set_t *out)
 {
     text += strspn(text, ",");
     for (const char *at = text; scan_hex(&at, &(uint32_t){0}); at += strspn(at, ","))
         if (!*at)
-            return scan_set(hwloc_bitmap_sscanf, text, out);
+            return scan_mask(text, out);
     return false;
-}
-
-/* After a zero, hwloc would read octal. */
-static bool starts_decimal(const char *text)
-{
-    return is_digit(text[0]) && !(text[0] == '0' && is_digit(text[1]));
 }
 
 bool parse_ranges(const char *text, cpu_set_t *out)
 {
     char *end;
-    for (const char *at = text; starts_decimal(at); at = end + 1) {
+    CPU_ZERO(out);
+    for (const char *at = text; is_digit(*at); at = end + 1) {
         const long first = strtol(at, &end, 10);
-        const long last =
-            *end == '-' && starts_decimal(end + 1) ? strtol(end + 1, &end, 10) : first;
+        const long last = *end == '-' && is_digit(end[1]) ? strtol(end + 1, &end, 10) : first;
         if (last < first || last >= CPU_SETSIZE)
             return false;
+        for (long cpu = first; cpu <= last; cpu++)
+            CPU_SET(cpu, out);
         if (*end != ',')
-            return !*end && scan_set(hwloc_bitmap_list_sscanf, text, out);
+            return !*end;
     }
     return false;
 }

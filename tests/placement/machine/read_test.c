@@ -123,6 +123,14 @@ TEST(a_table_survives_pasting)
     }
 }
 
+TEST(cpus_with_leading_zeros_are_decimal)
+{
+    machine *host =
+        machine_from("GPU0 GPU1 CPU Affinity\nGPU0 X SYS 000-015\nGPU1 SYS X 016,018-019\n");
+    assert_int_equal(host->cpu_count, 19);
+    machine_free(host);
+}
+
 TEST(nccl_links_gpus_directly)
 {
     machine *host = machine_from(
@@ -256,6 +264,7 @@ int main(void)
         cmocka_unit_test(a_description_extends_files_relative_to_itself),
         cmocka_unit_test(a_gpus_node_settles_that_of_its_switch),
         cmocka_unit_test(a_table_survives_pasting),
+        cmocka_unit_test(cpus_with_leading_zeros_are_decimal),
         cmocka_unit_test(nccl_links_gpus_directly),
         cmocka_unit_test(hwloc_nodes_may_lack_memory_or_cpus),
         cmocka_unit_test(a_nic_has_the_name_of_its_verbs_device),
