@@ -9,6 +9,8 @@
 
 enum { LABEL_BYTES = 256 };
 
+static const char *const role_names[] = {"table", "split", "edge table", "edge split"};
+
 static bool is_of_edges(array_role role)
 {
     return role == EDGE_TABLE || role == EDGE_SPLIT;
@@ -17,12 +19,6 @@ static bool is_of_edges(array_role role)
 static bool is_split(array_role role)
 {
     return role == NODE_SPLIT || role == EDGE_SPLIT;
-}
-
-static const char *role_name(array_role role)
-{
-    static const char *const names[] = {"table", "split", "edge table", "edge split"};
-    return names[role];
 }
 
 array_owner dataset_owner_at(const perch_dataset *dataset, size_t position)
@@ -125,7 +121,7 @@ static void refuse_name(const perch_dataset *dataset, array_role role, const cha
             hint_offer(&hint, types > 1 ? label : list->items[i].name);
         }
     }
-    error_set(err, PERCH_EINVAL, "the dataset has no %s '%s'; %s", role_name(role), name,
+    error_set(err, PERCH_EINVAL, "the dataset has no %s '%s'; %s", role_names[role], name,
               hint_text(&hint));
 }
 

@@ -36,15 +36,6 @@ typedef struct partitioner {
     json_t *report;
 } partitioner;
 
-static perch_status read_method(partitioner *self, perch_error *err)
-{
-    const char *name = self->options.method ? self->options.method : "auto";
-    int asked;
-    TRY(choose_name(name, method_names, "method", &asked, err));
-    self->asked = (method)asked;
-    return PERCH_OK;
-}
-
 static perch_status find_budget(partitioner *self, perch_error *err)
 {
     amount size = {1, .is_share = true};
@@ -180,7 +171,10 @@ static perch_status partition_dataset(partitioner *self, char **json, perch_erro
                                         .seed = options->seed,
                                         .observer = &self->observer};
     TRY(read_balances(options->balance, self->request.balances, err));
-    TRY(read_method(self, err));
+    int asked = METHOD_AUTO;
+    if (options->method)
+        TRY(choose_name(options->method, method_names, "method", &asked, err));
+    self->asked = (method)asked;
     TRY(perch_dataset_open(options->dataset, &self->whole, err));
     TRY(partition_check(self->whole, self->request.parts, err));
     TRY(builder_begin(&self->work, options->output, &self->observer, err));

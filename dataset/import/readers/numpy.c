@@ -13,15 +13,6 @@ static perch_status find_folder(const import_source *source, const char *path, c
     return PERCH_OK;
 }
 
-static perch_status find_archive(const import_source *source, const char *path, const char **found,
-                                 perch_error *err)
-{
-    (void)source, (void)err;
-    if (has_extension(path, ".npz") || has_extension(path, ".zip"))
-        *found = path;
-    return PERCH_OK;
-}
-
 static perch_status read_arrays(import_source *source, const char *path, perch_error *err)
 {
     array_set arrays = {0};
@@ -31,4 +22,4 @@ static perch_status read_arrays(import_source *source, const char *path, perch_e
 
 const format_reader npy_folder_reader = {"a folder of .npy files", TAKES_NODES, find_folder,
                                          read_arrays};
-const format_reader npz_reader = {"an .npz", TAKES_NODES, find_archive, read_arrays};
+const format_reader npz_reader = {"an .npz", TAKES_NODES, NULL, read_arrays, {".npz", ".zip"}};

@@ -25,6 +25,7 @@ typedef struct format_reader {
     perch_status (*find)(const import_source *source, const char *path, const char **found,
                          perch_error *err);
     perch_status (*read)(import_source *source, const char *found, perch_error *err);
+    const char *extensions[2]; /* of its files, if it needs no `find` */
 } format_reader;
 
 extern const format_reader graphbolt_reader, ogb_reader, dgl_reader, typed_files_reader,

@@ -20,7 +20,11 @@ static perch_status find_format(const import_source *source, const char **path,
         return fail(err, PERCH_EINVAL, "%s is a dataset already", *path);
     for (size_t i = 0; i < COUNT_OF(readers); i++) {
         const char *found = NULL;
-        TRY(readers[i]->find(source, *path, &found, err));
+        const char *const *extensions = readers[i]->extensions;
+        if (readers[i]->find)
+            TRY(readers[i]->find(source, *path, &found, err));
+        else if (has_extension(*path, extensions[0]) || has_extension(*path, extensions[1]))
+            found = *path;
         if (found) {
             *path = found;
             *format = readers[i];

@@ -218,15 +218,6 @@ static perch_status read_schema(import_source *source, const char *path, perch_e
     return schema_load(&files, err);
 }
 
-static perch_status find_schema(const import_source *source, const char *path, const char **found,
-                                perch_error *err)
-{
-    (void)source, (void)err;
-    if (has_extension(path, ".yaml") || has_extension(path, ".yml"))
-        *found = path;
-    return PERCH_OK;
-}
-
 const format_reader yaml_schema_reader = {
-    "a schema", TAKES_FIRST_ID | TAKES_NO_LABEL | TAKES_DATES | TAKES_DIRECTED, find_schema,
-    read_schema};
+    "a schema", TAKES_FIRST_ID | TAKES_NO_LABEL | TAKES_DATES | TAKES_DIRECTED, .read = read_schema,
+    .extensions = {".yaml", ".yml"}};

@@ -8,13 +8,7 @@
 
 #include <perch/tools.h>
 
-typedef enum split_code {
-    SPLIT_TRAIN,
-    SPLIT_VALID,
-    SPLIT_TEST,
-    SPLIT_NONE,
-    SPLIT_CODES
-} split_code;
+typedef enum split_code { SPLIT_TRAIN, SPLIT_VALID, SPLIT_TEST, SPLIT_NONE } split_code;
 enum { USUAL_SPLITS = SPLIT_NONE };
 
 /* "train", "valid", "test" */

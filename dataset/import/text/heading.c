@@ -152,10 +152,7 @@ static table_heading find_above_numbers(const table_sample *sample, const char *
 
 static bool has_digit(const cell *one)
 {
-    for (size_t i = 0; i < one->length; i++)
-        if (one->text[i] >= '0' && one->text[i] <= '9')
-            return true;
-    return false;
+    return cell_has_any(one, "0123456789");
 }
 
 /* Whether some column has a digit in every cell below `top`, and `top_too` tells that of `top`. */

@@ -19,9 +19,8 @@ static bool could_be_id(const cell *one, dialect form)
     bool is_integer = one->is_plain;
     if (!is_integer && cell_id(one, form, &is_integer, &id, NULL) != PERCH_OK)
         return false;
-    return is_integer || (one->length > 0 &&
-                          !(kind_of(one) == CELL_NUMBER && (memchr(one->text, '.', one->length) ||
-                                                            memchr(one->text, ',', one->length))));
+    return is_integer ||
+           (one->length > 0 && !(kind_of(one) == CELL_NUMBER && cell_has_any(one, ".,")));
 }
 
 static bool is_in_rows(const text_table *table, const cell *one, size_t column, size_t rows)

@@ -41,7 +41,7 @@ bool may_be_thousands(const cell *one)
     return (*mark == '.' || *mark == ',') && !memchr(mark, 'e', 4) && !memchr(mark, 'E', 4);
 }
 
-static bool has_any(const cell *one, const char *characters)
+bool cell_has_any(const cell *one, const char *characters)
 {
     for (; *characters; characters++)
         if (memchr(one->text, *characters, one->length))
@@ -58,7 +58,7 @@ perch_status cell_decimal(const cell *one, dialect form, decimal *out, perch_err
 {
     if (!decimal_parse(one->text, one->length, out))
         return fail(err, PERCH_EFORMAT, "is not a number%s",
-                    has_any(one, ",\xa0") ? " without thousands separators" : "");
+                    cell_has_any(one, ",\xa0") ? " without thousands separators" : "");
     if (is_in_doubt(one, form))
         return fail(err, PERCH_EFORMAT,
                     "may be a fraction or may be thousands; save the file without thousands "
@@ -95,7 +95,7 @@ static bool is_spelled_as_number(const cell *one, bool as_float)
         return false;
     if (*digits == '0' && digits + 1 < one->text + one->length)
         return as_float && strchr(".,eE", digits[1]);
-    return as_float || !has_any(one, "eE");
+    return as_float || !cell_has_any(one, "eE");
 }
 
 perch_status cell_id(const cell *one, dialect form, bool *is_integer, int64_t *out,
@@ -106,7 +106,7 @@ perch_status cell_id(const cell *one, dialect form, bool *is_integer, int64_t *o
     *is_integer = false;
     if (!decimal_parse(one->text, one->length, &number) || is_in_doubt(one, form))
         return PERCH_OK;
-    const bool as_float = has_any(one, ".,+");
+    const bool as_float = cell_has_any(one, ".,+");
     if (!is_spelled_as_number(one, as_float) || number.exponent < 0)
         return PERCH_OK;
     *is_integer = decimal_scaled(&number, 0, out);

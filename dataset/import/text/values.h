@@ -14,6 +14,8 @@ cell_kind kind_of(const cell *one);
 /* Empty, "NaN", "NA", "null" and the like. */
 bool cell_is_missing(const cell *one);
 
+bool cell_has_any(const cell *one, const char *characters);
+
 /* Whether this number's point or comma could as well separate thousands, as in 1,234. */
 bool may_be_thousands(const cell *one);
 
