@@ -7,9 +7,6 @@
 #include "base/number.h"
 #include "base/observer.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 enum { MOST_FEATURES = 1 << 20 };
 #define LONGEST_FILE (128 * MIB) /* Jansson's tree takes ten to twenty times the text */
 

@@ -4,8 +4,6 @@
 #include "base/file.h"
 #include "base/names.h"
 
-#include <strings.h>
-
 static perch_status add_type(schema *files, found_type *found, schema_type **out, perch_error *err)
 {
     arena *pool = source_pool(files->source);

@@ -3,8 +3,6 @@
 #include "base/checked.h"
 #include "dataset/import/text/values.h"
 
-#include <string.h>
-
 enum { ROWS_TO_COMPARE = 256 };
 
 const cell *cell_at(const text_table *table, size_t row, size_t column)
