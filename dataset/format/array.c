@@ -7,6 +7,7 @@
 #include "base/pages.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -107,6 +108,15 @@ perch_status refuse_file(const stored_array *array, const char *fault, perch_err
     return fail(err, PERCH_EFORMAT, "%s: %s.%s " ACCEPT_ADVICE("%.*s"), array->path, fault,
                 starts_with(array->file, "part-") ? " It may be from another partition." : "",
                 folder_length ? (int)folder_length : 1, folder_length ? array->path : ".");
+}
+
+perch_status refuse_id(const stored_array *ids, int64_t entry, int64_t id, int64_t limit,
+                       perch_error *err)
+{
+    return fail(err, PERCH_ERANGE,
+                "%s: entry %" PRId64 " is %" PRId64 ", but ids must be below %" PRId64
+                " and not negative",
+                ids->path, entry, id, limit);
 }
 
 static perch_status check_layout(const stored_array *array, const npy_header *header,

@@ -82,4 +82,8 @@ perch_status check_caller_array(const perch_array *array, const char *name, perc
 /* Fails with "PATH: FAULT", and what to do about a file of the dataset that is not as recorded. */
 perch_status refuse_file(const stored_array *array, const char *fault, perch_error *err);
 
+/* The error for an id that is not in [0, limit). */
+perch_status refuse_id(const stored_array *ids, int64_t entry, int64_t id, int64_t limit,
+                       perch_error *err);
+
 #endif

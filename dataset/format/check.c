@@ -40,15 +40,6 @@ perch_status check_offsets(const edge_type *edges, int64_t *max_degree, perch_er
     return PERCH_OK;
 }
 
-perch_status refuse_id(const stored_array *ids, int64_t entry, int64_t id, int64_t limit,
-                       perch_error *err)
-{
-    return fail(err, PERCH_ERANGE,
-                "%s: entry %" PRId64 " is %" PRId64 ", but ids must be below %" PRId64
-                " and not negative",
-                ids->path, entry, id, limit);
-}
-
 perch_status check_id_range(const stored_array *ids, int64_t limit, perch_error *err)
 {
     TRY(array_check(ids, NULL, err));

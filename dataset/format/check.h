@@ -17,10 +17,6 @@ perch_status check_offsets(const edge_type *edges, int64_t *max_degree, perch_er
 /* Every element must be in [0, limit), and a file must pass array_check. */
 perch_status check_id_range(const stored_array *ids, int64_t limit, perch_error *err);
 
-/* The error for one that is not. */
-perch_status refuse_id(const stored_array *ids, int64_t entry, int64_t id, int64_t limit,
-                       perch_error *err);
-
 static inline int64_t id_at(perch_dtype dtype, const void *ids, int64_t index)
 {
     if (dtype == PERCH_U32)

@@ -1,7 +1,6 @@
 #include "dataset/format/walk.h"
 
 #include "base/observer.h"
-#include "dataset/format/check.h"
 #include "dataset/format/matrix.h"
 
 #include <inttypes.h>
