@@ -93,33 +93,27 @@ static void make_split_member(const graph_spec *graph, int64_t row, void *out)
         shuffled_index(stream_of(graph, OF_SPLITS), graph->split_start + row, graph->sizes.nodes);
 }
 
-static perch_status write_rows(const import_source *source, const graph_spec *graph,
-                               row_generator make, int64_t rows, array_writer *writer,
-                               perch_error *err)
-{
-    buffer chunk CLEANUP(buffer_free) = {0};
-    const size_t row_bytes = writer_row_bytes(writer);
-    const int64_t step = (int64_t)(MIB / row_bytes) + 1;
-    TRY(buffer_reserve(&chunk, (uint64_t)step * row_bytes, "generated rows", err));
-    for (int64_t first = 0; first < rows; first += step) {
-        const int64_t count = MIN(step, rows - first);
-        for (int64_t i = 0; i < count; i++)
-            make(graph, first + i, (char *)chunk.data + (size_t)i * row_bytes);
-        TRY(writer_append(writer, chunk.data, count, err));
-        TRY(report_progress(source->output.observer, "generating", first + count, rows, err));
-    }
-    return PERCH_OK;
-}
-
 static perch_status add_array(import_source *source, const graph_spec *graph, const char *name,
                               row_generator make, perch_array shape, perch_error *err)
 {
     array_writer writer = {.path = name, .shape = shape};
     writer.shape.shape[0] = 0;
     TRY(builder_scratch(&source->output, &writer.fd, err));
-    TRY(write_rows(source, graph, make, shape.shape[0], &writer, err));
-    const matrix rows = writer_matrix(&writer);
-    const matrix values = make == make_edge ? matrix_transposed(rows) : rows;
+
+    const int64_t rows = shape.shape[0];
+    buffer chunk CLEANUP(buffer_free) = {0};
+    const size_t row_bytes = writer_row_bytes(&writer);
+    const int64_t step = (int64_t)(MIB / row_bytes) + 1;
+    TRY(buffer_reserve(&chunk, (uint64_t)step * row_bytes, "generated rows", err));
+    for (int64_t first = 0; first < rows; first += step) {
+        const int64_t count = MIN(step, rows - first);
+        for (int64_t i = 0; i < count; i++)
+            make(graph, first + i, (char *)chunk.data + (size_t)i * row_bytes);
+        TRY(writer_append(&writer, chunk.data, count, err));
+        TRY(report_progress(source->output.observer, "generating", first + count, rows, err));
+    }
+    const matrix made = writer_matrix(&writer);
+    const matrix values = make == make_edge ? matrix_transposed(made) : made;
     return arrays_add(source_pool(source), graph->arrays, (found_array){name, values}, err);
 }
 

@@ -6,7 +6,6 @@
 #include <perch/tools.h>
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 static perch_status check_owners(const node_type *nodes, const perch_array *owners, int64_t parts,
                                  perch_error *err)
@@ -56,14 +55,14 @@ perch_status perch_write_parts(const perch_parts_options *options, const perch_o
     /* The parts get checksums of their own, which would vouch for any damage that was copied. */
     if (own.dataset->path)
         TRY(check_whole_files(own.dataset, &watcher, err));
-    const uint8_t **owners = calloc(own.owner_count, sizeof *owners);
+    arena pool CLEANUP(arena_free) = {0};
+    const uint8_t **owners = arena_alloc(&pool, own.owner_count, sizeof *owners);
     if (!owners)
         return fail_memory(err, "the nodes' owners");
     for (size_t i = 0; i < own.owner_count; i++)
         owners[i] = own.owners[i].data;
-    json_t *report = NULL;
-    const perch_status status =
-        partition_write(own.dataset, owners, (size_t)own.parts, own.output, &watcher, &report, err);
-    free(owners);
-    return status == PERCH_OK ? json_finish(report, json, err) : status;
+    json_t *report;
+    TRY(partition_write(own.dataset, owners, (size_t)own.parts, own.output, &watcher, &report,
+                        err));
+    return json_finish(report, json, err);
 }
