@@ -5,7 +5,7 @@
  *
  * The gradient of a score is a sum of dot products with one fixed row. So the other rows are summed
  * first, and there is one dot product for a run rather than one for each edge. */
-#include "kernels/cpu/weigh.h"
+#include "kernels/cpu/row_sum.h"
 
 #include <math.h>
 
@@ -22,7 +22,7 @@ typedef struct edge_run {
     int64_t together; /* heads in one pass over the rows */
 
     uint32_t target;
-    weighing rows;
+    row_sum rows;
     by_head kept[RUN];
     by_head weights[RUN];
     by_head sloped[RUN]; /* the weights, times the slope */
@@ -127,27 +127,27 @@ SPECIALISED float dot(const float *one, const float *other, int64_t count)
 
 /* The columns are part of one head, or all of those that go together. They come as numbers: a
  * struct would be copied in one wide load, which waits for all that was stored before it. */
-static void weigh_heads(const edge_run *run, int64_t first, int64_t count, int64_t lane, float *out)
+static void sum_heads(const edge_run *run, int64_t first, int64_t count, int64_t lane, float *out)
 {
     column_block block = {first, count, lane};
     block.out = out;
     if (run->together == 1)
-        weigh(&run->rows, BY_HEAD, block);
+        sum_rows(&run->rows, BY_HEAD, block);
     else if (run->together == 2)
-        weigh_wide(&run->rows, BY_HEAD, 8, 4, block);
+        sum_wide(&run->rows, BY_HEAD, 8, 4, block);
     else if (run->spans->count == VECTOR_FLOATS)
-        weigh_wide(&run->rows, BY_HEAD, 4, 1, block);
+        sum_wide(&run->rows, BY_HEAD, 4, 1, block);
     else
-        weigh_wide(&run->rows, BY_HEAD, 8, 2, block);
+        sum_wide(&run->rows, BY_HEAD, 8, 2, block);
 }
 
-SPECIALISED void weigh_into_out(edge_run *run)
+SPECIALISED void sum_into_out(edge_run *run)
 {
     float *out = run->job->out + run->target * run->job->width;
     run->rows.weights = (const float *)run->weights;
     for (int64_t lane = 0; lane < run->head_count; lane += run->together) {
         const head_span span = run->spans[lane];
-        weigh_heads(run, span.first, span.count * run->together, lane, out + span.first);
+        sum_heads(run, span.first, span.count * run->together, lane, out + span.first);
     }
 }
 
@@ -166,7 +166,7 @@ SPECIALISED void add_score_gradients(edge_run *run, by_head against)
         for (int64_t done = 0; done < run->spans[lane].count; done += DOT_COLUMNS) {
             const int64_t first = run->spans[lane].first + done;
             const int64_t each = MIN(DOT_COLUMNS, run->spans[lane].count - done);
-            weigh_heads(run, first, each * run->together, lane, summed);
+            sum_heads(run, first, each * run->together, lane, summed);
             for (int64_t i = 0; i < run->together; i++)
                 dots[lane + i] += dot(summed + i * each, own + first + i * each, each);
         }
@@ -216,7 +216,7 @@ static void attend(edge_run *run, bool begins)
             (softmax_state){before.score[lane], top[lane], total[lane], before.along[lane]};
     run->rows.scale = choose(total == in_all(0), total, 1 / total);
     run->rows.keep = earlier * run->rows.scale;
-    weigh_into_out(run);
+    sum_into_out(run);
 }
 
 static void to_destination_scores(edge_run *run, bool begins)
@@ -258,7 +258,7 @@ static void to_sources(edge_run *run, bool begins)
         run->sloped[i] = run->weights[i] * slopes;
     }
     run->rows.keep = in_all(!begins);
-    weigh_into_out(run);
+    sum_into_out(run);
     run->rows.readable = 1; /* the rows have just been read */
     add_score_gradients(run, against);
 }
@@ -292,7 +292,7 @@ static void fold_list(edge_run *run, int64_t list)
     bool begins = !job->adds;
     run->target = target_of(&job->lists, list);
     for (int64_t first = job->lists.offsets[list]; begins || first < end; first += RUN) {
-        aim_weighing(&run->rows, job, first, MIN(first + RUN, end));
+        aim_row_sum(&run->rows, job, first, MIN(first + RUN, end));
         if (job->attention.drop_below)
             draw_kept(run);
         if (job->kind == FOLD_ATTENTION)

@@ -1,17 +1,17 @@
 /* The folds other than attention. */
-#include "kernels/cpu/weigh.h"
+#include "kernels/cpu/row_sum.h"
 
 SPECIALISED void sum_as(const fold_job *job, weighting kind)
 {
     const fold_lists *lists = &job->lists;
     for (int64_t i = lists->first; i < lists->end; i++) {
         const uint32_t target = target_of(lists, i);
-        weighing run;
-        aim_weighing(&run, job, lists->offsets[i], lists->offsets[i + 1]);
+        row_sum run;
+        aim_row_sum(&run, job, lists->offsets[i], lists->offsets[i + 1]);
         run.weights = kind == BY_POSITION ? job->weights + lists->offsets[i] : job->entry_scales;
         run.scale[0] = job->target_scales ? job->target_scales[target] : 1;
         prefetch_target(job, i, job->out, (size_t)job->width * sizeof(float));
-        weigh(&run, kind, (column_block){0, job->width, 0, job->out + target * job->width});
+        sum_rows(&run, kind, (column_block){0, job->width, 0, job->out + target * job->width});
     }
 }
 
@@ -21,12 +21,12 @@ static void sum_stored(const fold_job *job)
     const int64_t last = segment_start(all, all->count);
     for (int64_t i = 0; i < all->count; i++) {
         const int64_t first = segment_start(all, i);
-        const weighing run = {.count = segment_start(all, i + 1) - first,
-                              .readable = last - first,
-                              .scale = {segment_scale(all, i)},
-                              .from = all->from,
-                              .slots = all->slots + first};
-        weigh(&run, STORED, (column_block){0, job->width, 0, job->out + i * all->out_stride});
+        const row_sum run = {.count = segment_start(all, i + 1) - first,
+                             .readable = last - first,
+                             .scale = {segment_scale(all, i)},
+                             .from = all->from,
+                             .slots = all->slots + first};
+        sum_rows(&run, STORED, (column_block){0, job->width, 0, job->out + i * all->out_stride});
     }
 }
 

@@ -1,5 +1,5 @@
 /* A graph of the caller's own edges. */
-#include "runtime/fullgraph/folder.h"
+#include "runtime/fullgraph/graph.h"
 
 #include "base/checked.h"
 #include "base/options.h"
@@ -26,14 +26,14 @@ static perch_status check_block(const perch_block *block, perch_error *err)
 }
 
 /* Keys only choose what is dropped, so an id's low bits will do. */
-static perch_status key_rows(perch_graph *graph, row_facts *facts, const int64_t *ids,
-                             int64_t count, perch_error *err)
+static perch_status key_rows(perch_graph *graph, row_info *info, const int64_t *ids, int64_t count,
+                             perch_error *err)
 {
-    facts->count = count;
-    TRY(fold_array_reserve(&facts->keys, ids ? (uint64_t)count : 0, sizeof(uint32_t), NULL, err));
+    info->count = count;
+    TRY(fold_array_reserve(&info->keys, ids ? (uint64_t)count : 0, sizeof(uint32_t), NULL, err));
     for (int64_t row = 0; ids && row < count; row++)
-        ((uint32_t *)facts->keys.host.data)[row] = (uint32_t)ids[row];
-    return folder_adopt_facts(graph, facts, err);
+        ((uint32_t *)info->keys.host.data)[row] = (uint32_t)ids[row];
+    return executor_adopt_info(graph, info, err);
 }
 
 static void sort_by_destination(const perch_block *block, list_arrays to, float *inverse_degrees)
@@ -66,7 +66,7 @@ static perch_status set_edges(perch_graph *graph, const perch_block *block, perc
                            sizeof(float), NULL, err));
     sort_by_destination(block, arrays_of(&only->lists),
                         view->destinations.inverse_degrees.host.data);
-    TRY(folder_adopt_lists(graph, &only->lists, err));
+    TRY(executor_adopt_lists(graph, &only->lists, err));
     TRY(key_rows(graph, &only->sources, block->source_ids, block->source_count, err));
     TRY(key_rows(graph, &view->destinations, block->destination_ids, block->destination_count,
                  err));

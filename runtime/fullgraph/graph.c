@@ -1,5 +1,5 @@
 /* Opening, describing and closing a graph. */
-#include "runtime/fullgraph/folder.h"
+#include "runtime/fullgraph/graph.h"
 
 #include "base/checked.h"
 #include "base/clock.h"
@@ -23,13 +23,13 @@ perch_status graph_create(perch_runtime *runtime, perch_graph **out, perch_error
     return session_start_workers(runtime, NULL, runtime->affinity.threads, &(*out)->threads, err);
 }
 
-static perch_status list_own_nodes(perch_graph *graph, size_t type, buffer *rank_of,
-                                   perch_error *err)
+static perch_status list_own_nodes(perch_graph *graph, size_t type, perch_error *err)
 {
+    buffer rank_of CLEANUP(buffer_free) = {.budget = graph->budget};
     const int64_t count = graph_dataset(graph)->nodes[type].count;
-    TRY(deal_nodes(graph_dataset(graph), type, graph->options.division, graph->ranks, rank_of,
-                   err));
-    const uint16_t *ranks = rank_of->data;
+    TRY(assign_nodes(graph_dataset(graph), type, graph->options.division, graph->ranks, &rank_of,
+                     err));
+    const uint16_t *ranks = rank_of.data;
     for (int64_t node = 0; node < count; node++)
         graph->node_counts[type] += ranks[node] == graph->rank;
     graph->nodes[type].budget = graph->budget;
@@ -53,9 +53,9 @@ static perch_status take_options(perch_graph *graph, const perch_graph_options *
         graph->rank = perch_runtime_rank(runtime);
         graph->ranks = perch_runtime_ranks(runtime);
     }
-    TRY(check_deal(graph_dataset(graph), options, graph->ranks, err));
+    TRY(check_division(graph_dataset(graph), options, graph->ranks, err));
     graph->options.prefetch = MIN(options->prefetch, graph->ranks - 1);
-    return folder_open(graph, err);
+    return executor_open(graph, err);
 }
 
 static perch_status lay_out(perch_graph *graph, const perch_graph_options *options,
@@ -71,12 +71,8 @@ static perch_status lay_out(perch_graph *graph, const perch_graph_options *optio
     graph->slots = arena_alloc(pool, (size_t)graph->options.prefetch + 1, sizeof *graph->slots);
     if (!graph->nodes || !graph->node_counts || !graph->relations || !graph->slots)
         return fail_memory(err, "a graph");
-    for (size_t type = 0; type < dataset->node_type_count; type++) {
-        buffer rank_of = {.budget = graph->budget};
-        const perch_status status = list_own_nodes(graph, type, &rank_of, err);
-        buffer_free(&rank_of);
-        TRY(status);
-    }
+    for (size_t type = 0; type < dataset->node_type_count; type++)
+        TRY(list_own_nodes(graph, type, err));
     while (graph->relation_count < dataset->edge_type_count)
         TRY(shards_make(graph, graph->relation_count++, err));
     return files_confirm(&graph->runtime->data, err);
@@ -135,7 +131,7 @@ static perch_status join_ranks(perch_graph *graph, perch_error *err)
         return PERCH_OK;
     perch_status status = PERCH_OK;
     for (size_t i = 0; status == PERCH_OK && i < graph->relation_count; i++)
-        status = shards_introduce(graph, &graph->relations[i], err);
+        status = shards_exchange_ids(graph, &graph->relations[i], err);
     TRY(mailbox_finish(graph_mailbox(graph), status, err));
     /* A rank that went on now could fail in a later call while a slower one is still opening. */
     return comm_barrier(&graph->runtime->peers.ranks, err);
@@ -169,22 +165,22 @@ perch_status perch_graph_open(perch_runtime *runtime, const perch_graph_options 
     return PERCH_OK;
 }
 
-static void facts_free(row_facts *facts)
+static void info_free(row_info *info)
 {
-    fold_array_free(&facts->keys);
-    fold_array_free(&facts->inverse_degrees);
-    fold_array_free(&facts->inverse_roots);
+    fold_array_free(&info->keys);
+    fold_array_free(&info->inverse_degrees);
+    fold_array_free(&info->inverse_roots);
 }
 
 static void relation_free(relation_view *edges)
 {
-    facts_free(&edges->destinations);
+    info_free(&edges->destinations);
     for (int32_t round = 0; round < edges->shard_count; round++) {
         shard *each = &edges->shards[round];
-        facts_free(&each->sources);
+        info_free(&each->sources);
         lists_free(&each->lists);
         lists_free(&each->reversed);
-        fold_array_free(&each->lent);
+        fold_array_free(&each->sent);
     }
 }
 
@@ -192,18 +188,15 @@ void perch_graph_close(perch_graph *graph)
 {
     if (!graph || session_is_inherited(graph->runtime))
         return;
-    folder_close(graph);
+    executor_close(graph);
     workers_destroy(graph->threads);
     for (size_t i = 0; i < graph->relation_count; i++)
         relation_free(&graph->relations[i]);
     for (size_t type = 0; graph->nodes && type < graph_dataset(graph)->node_type_count; type++)
         buffer_free(&graph->nodes[type]);
-    for (int32_t i = 0; graph->slots && i <= graph->options.prefetch; i++) {
-        buffer_free(&graph->slots[i].rows);
-        buffer_free(&graph->slots[i].scores);
-        buffer_free(&graph->slots[i].gradient);
-        buffer_free(&graph->slots[i].score_gradient);
-    }
+    for (int32_t i = 0; graph->slots && i <= graph->options.prefetch; i++)
+        for (int room = 0; room < SLOT_ROOMS; room++)
+            buffer_free(&graph->slots[i].rooms[room]);
     perch_tape_free(graph->spare_tape);
     arena_free(&graph->pool);
     session_release(graph->runtime);
@@ -241,8 +234,8 @@ perch_status perch_graph_report(const perch_graph *graph, char **json, perch_err
             bytes += list_bytes(&each->lists) + list_bytes(&each->reversed);
         }
     for (int32_t i = 0; graph->slots && i <= graph->options.prefetch; i++)
-        bytes += graph->slots[i].rows.capacity + graph->slots[i].scores.capacity +
-                 graph->slots[i].gradient.capacity + graph->slots[i].score_gradient.capacity;
+        for (int room = 0; room < SLOT_ROOMS; room++)
+            bytes += graph->slots[i].rooms[room].capacity;
     const struct graph_totals *totals = &graph->totals;
     return json_finish(
         json_pack("{sI sI sI sI s{sf sf sf} sI sI sI sI}", "nodes", nodes, "edges", edges,

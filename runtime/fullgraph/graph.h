@@ -3,26 +3,27 @@
 #define PERCH_RUNTIME_FULLGRAPH_GRAPH_H
 
 #include "device/queue.h"
-#include "runtime/fullgraph/deal.h"
 #include "runtime/fullgraph/lists.h"
 #include "runtime/session/session.h"
 
+#include <perch/graph.h>
+
 /* What folds know of the nodes at one end of some edges, by row. Any of it may be empty. */
-typedef struct row_facts {
+typedef struct row_info {
     int64_t count;
     fold_array keys;
     fold_array inverse_degrees; /* of destinations only */
     fold_array inverse_roots;   /* of the degrees; only within one node type */
-} row_facts;
+} row_info;
 
 /* The edges from one rank's nodes to this rank's. In round r those are rank - r's, and this rank
- * lends to rank + r. Round 0 has a list for every row, and later ones only for rows with edges. */
+ * sends to rank + r. Round 0 has a list for every row, and later ones only for rows with edges. */
 typedef struct shard {
-    row_facts sources;
+    row_info sources;
     list_set lists;
     list_set reversed;
     bool is_reversed;
-    fold_array lent; /* the rows that it reads */
+    fold_array sent; /* this rank's rows that rank + r reads */
 } shard;
 
 typedef struct relation_view {
@@ -31,17 +32,16 @@ typedef struct relation_view {
     bool has_weights;
     int64_t source_rows; /* the caller's */
     int64_t destination_rows;
-    row_facts destinations;
+    row_info destinations;
     shard *shards; /* by round; only a division by nodes has more than one */
     int32_t shard_count;
 } relation_view;
 
+enum { SLOT_ROWS, SLOT_SCORES, SLOT_GRADIENT, SLOT_SCORE_GRADIENT, SLOT_ROOMS };
+
 /* Where a peer's rows wait to be folded, and their gradient to be taken. */
 typedef struct shard_slot {
-    buffer rows;
-    buffer scores;
-    buffer gradient;
-    buffer score_gradient;
+    buffer rooms[SLOT_ROOMS];
     uint64_t mark; /* of its collections */
 } shard_slot;
 
@@ -103,6 +103,29 @@ static inline int32_t rank_after(const perch_graph *graph, int32_t rounds)
     return (graph->rank + graph->ranks + rounds) % graph->ranks;
 }
 
+/* In node_ranks.c. */
+
+/* Where a rank's even share of `count` things starts. */
+static inline int64_t share_start(int64_t count, int64_t rank, int64_t ranks)
+{
+    return count * rank / ranks;
+}
+
+static inline int64_t share_size(int64_t count, int64_t rank, int64_t ranks)
+{
+    return share_start(count, rank + 1, ranks) - share_start(count, rank, ranks);
+}
+
+/* Also refuses what a graph cannot be opened with. */
+perch_status check_division(const perch_dataset *dataset, const perch_graph_options *options,
+                            int32_t ranks, perch_error *err);
+
+/* Fills `out` with a uint16_t for each of the type's nodes. */
+perch_status assign_nodes(const perch_dataset *dataset, size_t type, perch_division division,
+                          int32_t ranks, buffer *out, perch_error *err);
+
+/* In load.c and shards.c. */
+
 /* Reads the lists of `nodes`, or with NULL of all, as lists without targets whose entries are ids.
  */
 perch_status load_lists(perch_graph *graph, size_t relation, const int64_t *nodes, int64_t count,
@@ -110,8 +133,37 @@ perch_status load_lists(perch_graph *graph, size_t relation, const int64_t *node
 
 /* Loads an edge type, and cuts it into shards. The ranks then tell one another what they read. */
 perch_status shards_make(perch_graph *graph, size_t relation, perch_error *err);
-perch_status shards_introduce(perch_graph *graph, relation_view *edges, perch_error *err);
+perch_status shards_exchange_ids(perch_graph *graph, relation_view *edges, perch_error *err);
 
 perch_status shards_reverse(perch_graph *graph, relation_view *edges, perch_error *err);
+
+/* In executor.c, which runs folds on the graph's threads or on its GPU. */
+
+/* Takes the device that the options name. Close it whatever the result. */
+perch_status executor_open(perch_graph *graph, perch_error *err);
+void executor_close(perch_graph *graph);
+
+/* Frees the room for chunks and for the rows between hops. */
+void executor_free_rooms(perch_graph *graph);
+
+/* An empty buffer there. */
+buffer executor_buffer(const perch_graph *graph);
+
+/* Makes finished arrays readable there. */
+perch_status executor_adopt_lists(perch_graph *graph, list_set *lists, perch_error *err);
+perch_status executor_adopt_info(perch_graph *graph, row_info *info, perch_error *err);
+
+/* These have only been queued when they return, if it is a GPU. The first sets the job's lists. */
+perch_status executor_run(perch_graph *graph, fold_job job, const list_set *lists,
+                          perch_error *err);
+perch_status executor_clear(perch_graph *graph, float *values, int64_t count, perch_error *err);
+
+/* On a GPU, the folds between these two go to `queue`, after all earlier ones in any queue. */
+perch_status executor_begin(perch_graph *graph, gpu_queue queue, perch_error *err);
+perch_status executor_end(perch_graph *graph, perch_error *err);
+
+/* window_copy on the graph's threads. */
+perch_status executor_copy(perch_graph *graph, row_window to, row_window from, bool adds,
+                           perch_error *err);
 
 #endif

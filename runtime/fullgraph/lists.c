@@ -75,25 +75,19 @@ static perch_status move_lists(void *context, size_t task, size_t worker, perch_
 
 perch_status lists_reorder(list_set *lists, const uint32_t *order, workers *pool, perch_error *err)
 {
-    list_set old = *lists;
+    list_set old CLEANUP(lists_free) = *lists;
     const list_arrays from = arrays_of(&old);
     *lists = (list_set){0};
-    perch_status status = lists_reserve(lists,
-                                        (list_room){old.count, lists_entry_count(&old), true,
-                                                    from.weights, old.offsets.host.budget},
-                                        err);
+    const list_room room = {old.count, lists_entry_count(&old), true, from.weights,
+                            old.offsets.host.budget};
+    TRY(lists_reserve(lists, room, err));
     move job = {from, arrays_of(lists), old.count};
-    if (status == PERCH_OK && old.count > 0)
-        memcpy(lists->targets.host.data, order, (size_t)old.count * sizeof *order);
-    for (int64_t i = 0; status == PERCH_OK && i < old.count; i++) {
+    for (int64_t i = 0; i < old.count; i++) {
+        job.to.targets[i] = order[i];
         job.to.offsets[i + 1] =
             job.to.offsets[i] + from.offsets[order[i] + 1] - from.offsets[order[i]];
     }
-    if (status == PERCH_OK)
-        status = workers_run(pool, divide_up((uint64_t)old.count, LISTS_PER_TASK), move_lists, &job,
-                             err);
-    lists_free(&old);
-    return status;
+    return workers_run(pool, divide_up((uint64_t)old.count, LISTS_PER_TASK), move_lists, &job, err);
 }
 
 /* Leaves in `next` where each row's reversed list starts. */
@@ -140,11 +134,10 @@ perch_status lists_reverse(const list_set *lists, int64_t target_rows, int64_t r
     TRY(lists_reserve(
         out, (list_room){rows, lists_entry_count(lists), order, lists->weights.bytes, budget},
         err));
-    buffer scratch = {.budget = budget};
+    buffer scratch CLEANUP(buffer_free) = {.budget = budget};
     TRY(buffer_reserve(&scratch, (uint64_t)(rows + target_rows + 1) * sizeof(int64_t), WHAT, err));
     int64_t *next = scratch.data;
     lay_out_reverse(lists, order, out, next);
     fill_reverse(lists, target_rows, next + rows, next, arrays_of(out));
-    buffer_free(&scratch);
     return PERCH_OK;
 }

@@ -12,7 +12,7 @@ typedef struct fold_array {
     uint64_t bytes;
     buffer on_gpu; /* a copy; or else: */
     pin held;
-    const void *readable; /* by folds, once the folder has adopted it; NULL if it is empty */
+    const void *readable; /* by folds, once the executor has adopted it; NULL if it is empty */
 } fold_array;
 
 perch_status fold_array_reserve(fold_array *array, uint64_t count, size_t item_bytes,
@@ -61,5 +61,10 @@ perch_status lists_reorder(list_set *lists, const uint32_t *order, workers *pool
  * its entries in ascending order, so that the order of the lists changes no sum. */
 perch_status lists_reverse(const list_set *lists, int64_t target_rows, int64_t rows,
                            const uint32_t *order, list_set *out, perch_error *err);
+
+/* Reorders lists that have no targets, so that those which name the same rows come together and
+ * find them in the cache. Only entries below the number of lists count, each as that list's node.
+ * The order may differ from run to run; no result depends on it. */
+perch_status order_for_locality(list_set *lists, workers *pool, perch_error *err);
 
 #endif

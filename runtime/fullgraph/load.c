@@ -5,7 +5,7 @@
 #include "base/checked.h"
 #include "dataset/format/check.h"
 
-enum { STRETCH_BYTES = 1 << 20 };
+enum { CHUNK_BYTES = 1 << 20 };
 
 typedef struct loading {
     const edge_type *edges;
@@ -107,7 +107,7 @@ static perch_status read_lists(loading *job, int64_t count, perch_error *err)
 {
     for (int64_t first = 0, end = 0; first < count; first = end) {
         int64_t entries = 0;
-        while (end < count && entries < STRETCH_BYTES / (int64_t)sizeof(uint32_t))
+        while (end < count && entries < CHUNK_BYTES / (int64_t)sizeof(uint32_t))
             entries += stored_length(job, end++);
         TRY(read_column(job, &job->edges->sources, first, end, entries, err));
         TRY(take_sources(job, first, end, err));
@@ -162,18 +162,19 @@ perch_status load_lists(perch_graph *graph, size_t relation, const int64_t *node
 }
 
 static perch_status read_as_floats(const stored_array *table, const int64_t *nodes, int64_t count,
-                                   buffer *raw, float *out, perch_error *err)
+                                   float *out, perch_error *err)
 {
+    buffer raw CLEANUP(buffer_free) = {0};
     const int64_t width = array_width(&table->view);
-    const int64_t step = 1 + STRETCH_BYTES / (int64_t)(array_row_bytes(table) + 1);
+    const int64_t step = 1 + CHUNK_BYTES / (int64_t)(array_row_bytes(table) + 1);
     if (table->view.dtype == PERCH_F32)
         return read_rows(table, (row_choice){nodes, count}, out, err);
-    TRY(buffer_reserve(raw, (uint64_t)step * array_row_bytes(table) + 1, table->name, err));
+    TRY(buffer_reserve(&raw, (uint64_t)step * array_row_bytes(table) + 1, table->name, err));
     for (int64_t first = 0; first < count; first += step) {
         const int64_t rows = MIN(step, count - first);
-        TRY(read_rows(table, (row_choice){nodes + first, rows}, raw->data, err));
+        TRY(read_rows(table, (row_choice){nodes + first, rows}, raw.data, err));
         for (int64_t i = 0; i < rows * width; i++)
-            *out++ = (float)dtype_real_at(table->view.dtype, raw->data, (size_t)i);
+            *out++ = (float)dtype_real_at(table->view.dtype, raw.data, (size_t)i);
     }
     return PERCH_OK;
 }
@@ -194,10 +195,5 @@ perch_status perch_graph_read(perch_graph *graph, const char *table, float *out,
     if (needed > (out ? out_bytes : 0))
         return fail(err, PERCH_EINVAL, "this rank's rows of %s need %llu bytes, but out has %zu",
                     table, (unsigned long long)needed, out ? out_bytes : 0);
-    if (!out)
-        return PERCH_OK;
-    buffer raw = {0};
-    const perch_status status = read_as_floats(rows, nodes.data, nodes.shape[0], &raw, out, err);
-    buffer_free(&raw);
-    return status;
+    return out ? read_as_floats(rows, nodes.data, nodes.shape[0], out, err) : PERCH_OK;
 }

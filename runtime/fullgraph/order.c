@@ -3,7 +3,7 @@
  *
  * Hubs would soon give most nodes one label, which orders nothing. So, as in modularity, a label
  * loses the votes that its size alone would bring. */
-#include "runtime/fullgraph/order.h"
+#include "runtime/fullgraph/lists.h"
 
 #include "base/checked.h"
 
@@ -21,13 +21,13 @@ enum {
 /* Above 1, so that no label takes much over a quarter of the nodes. */
 static const float RESOLUTION = 4;
 
-typedef struct election {
+typedef struct propagation {
     list_arrays lists;
     int64_t count;
     _Atomic uint32_t *labels;
     _Atomic uint32_t *sizes; /* by label */
     int64_t pass;
-} election;
+} propagation;
 
 typedef struct voters {
     const uint32_t *nodes;
@@ -35,7 +35,7 @@ typedef struct voters {
 } voters;
 
 /* Each pass asks another stretch of a long list. */
-static voters voters_of(const election *vote, int64_t node)
+static voters voters_of(const propagation *vote, int64_t node)
 {
     const int64_t start = vote->lists.offsets[node];
     const int64_t length = vote->lists.offsets[node + 1] - start;
@@ -55,7 +55,7 @@ static uint32_t peek(const _Atomic uint32_t *value)
 }
 
 /* Every node breaks ties the same way, so that neighbours soon agree. */
-static uint32_t commonest_label(const election *vote, int64_t node)
+static uint32_t commonest_label(const propagation *vote, int64_t node)
 {
     const voters asked = voters_of(vote, node);
     const float by_chance = RESOLUTION * (float)asked.count / (float)vote->count;
@@ -82,7 +82,7 @@ static uint32_t commonest_label(const election *vote, int64_t node)
 static perch_status relabel(void *context, size_t task, size_t worker, perch_error *err)
 {
     (void)worker, (void)err;
-    const election *vote = context;
+    const propagation *vote = context;
     const int64_t end = MIN(((int64_t)task + 1) * NODES_PER_TASK, vote->count);
     for (int64_t node = (int64_t)task * NODES_PER_TASK; node < end; node++) {
         const voters later = voters_of(vote, MIN(node + NODES_AHEAD, end - 1));
@@ -100,7 +100,7 @@ static perch_status relabel(void *context, size_t task, size_t worker, perch_err
 }
 
 /* Turns the sizes into where each label's next node goes. */
-static void sort_by_label(const election *vote, uint32_t *order)
+static void sort_by_label(const propagation *vote, uint32_t *order)
 {
     uint32_t start = 0;
     for (int64_t label = 0; label < vote->count; label++)
@@ -109,11 +109,16 @@ static void sort_by_label(const election *vote, uint32_t *order)
         order[vote->sizes[vote->labels[node]]++] = (uint32_t)node;
 }
 
-static perch_status order_with(list_set *lists, uint32_t *scratch, workers *pool, perch_error *err)
+perch_status order_for_locality(list_set *lists, workers *pool, perch_error *err)
 {
-    _Atomic uint32_t *shared = (_Atomic uint32_t *)scratch;
-    election vote = {arrays_of(lists), lists->count, shared, shared + lists->count};
-    uint32_t *order = scratch + 2 * vote.count;
+    if (lists->count < FEWEST_NODES)
+        return PERCH_OK;
+    buffer scratch CLEANUP(buffer_free) = {.budget = lists->offsets.host.budget};
+    TRY(buffer_reserve(&scratch, (3 * (uint64_t)lists->count + 1) * sizeof(uint32_t),
+                       "ordering the nodes", err));
+    _Atomic uint32_t *shared = scratch.data;
+    propagation vote = {arrays_of(lists), lists->count, shared, shared + lists->count};
+    uint32_t *order = (uint32_t *)scratch.data + 2 * vote.count;
     for (int64_t node = 0; node < vote.count; node++) {
         atomic_init(&vote.labels[node], (uint32_t)node);
         atomic_init(&vote.sizes[node], 1);
@@ -123,16 +128,4 @@ static perch_status order_with(list_set *lists, uint32_t *scratch, workers *pool
                         err));
     sort_by_label(&vote, order);
     return lists_reorder(lists, order, pool, err);
-}
-
-perch_status order_for_locality(list_set *lists, workers *pool, perch_error *err)
-{
-    if (lists->count < FEWEST_NODES)
-        return PERCH_OK;
-    buffer scratch = {.budget = lists->offsets.host.budget};
-    TRY(buffer_reserve(&scratch, (3 * (uint64_t)lists->count + 1) * sizeof(uint32_t),
-                       "ordering the nodes", err));
-    const perch_status status = order_with(lists, scratch.data, pool, err);
-    buffer_free(&scratch);
-    return status;
 }

@@ -66,7 +66,7 @@ perch_status pass_forward(const pass *step, perch_error *err)
             job.kind = step->shape.reduce == PERCH_MAX ? FOLD_MAX : FOLD_ATTENTION;
         job.rows = result_of(step, hop - 1);
         job.out = result_of(step, hop);
-        TRY(rounds_forward(step, job, err));
+        TRY(hop_forward(step, job, err));
     }
     return PERCH_OK;
 }
@@ -86,7 +86,7 @@ perch_status pass_backward(const pass *step, perch_error *err)
         job.adds = hop == 0 && step->adds;
         job.rows = gradient_after(step, hop);
         job.out = gradient_after(step, hop - 1);
-        TRY(rounds_backward(step, job, err));
+        TRY(hop_backward(step, job, err));
     }
     return PERCH_OK;
 }

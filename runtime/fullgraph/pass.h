@@ -38,6 +38,10 @@ static inline bool reads_rows_again(perch_reduce reduce)
     return reduce == PERCH_MAX || reduce == PERCH_ATTENTION;
 }
 
+/* Checks all of a call that does not depend on its rows, and leaves their numbers at zero. */
+perch_status read_shape(const perch_aggregation *how, const char *edges, bool is_square,
+                        pass_shape *out, perch_error *err);
+
 uint64_t tape_bytes(pass_shape shape);
 uint64_t spare_bytes(pass_shape shape);
 
@@ -47,13 +51,12 @@ perch_status pass_backward(const pass *step, perch_error *err);
 
 /* One hop, whose job lacks only what depends on the shard. Backward, `job` is the fold over the
  * reversed lists. */
-perch_status rounds_forward(const pass *step, fold_job job, perch_error *err);
-perch_status rounds_backward(const pass *step, fold_job job, perch_error *err);
+perch_status hop_forward(const pass *step, fold_job job, perch_error *err);
+perch_status hop_backward(const pass *step, fold_job job, perch_error *err);
 
-/* These take the caller's own rows on the host, and do the above for a chunk of columns at a time.
- * Nothing is kept between the two: backward makes each chunk's tape again. */
-perch_status columns_forward(const pass *step, perch_error *err);
-perch_status columns_backward(const pass *step, perch_error *err);
+/* Takes the caller's own rows on the host, and does the above for a chunk of columns at a time.
+ * Nothing is kept between the two directions: backward makes each chunk's tape again. */
+perch_status pass_by_columns(const pass *step, bool backward, perch_error *err);
 
 typedef struct chunking {
     int64_t chunks; /* of each rank's share; 0 if one column does not fit */

@@ -1,14 +1,13 @@
 /* Cutting a rank's edges by who has their sources. */
-#include "runtime/fullgraph/folder.h"
+#include "runtime/fullgraph/graph.h"
 
 #include "base/checked.h"
 #include "base/clock.h"
-#include "runtime/fullgraph/order.h"
 
 #include <math.h>
 
 /* While they are cut, entries number the sources of all the shards in turn. */
-typedef struct cutting {
+typedef struct shard_split {
     perch_graph *graph;
     relation_view *view;
     const edge_type *edges;
@@ -22,29 +21,29 @@ typedef struct cutting {
         int64_t entries;
         int64_t last_list;
     } * tallies;
-} cutting;
+} shard_split;
 
-static perch_status describe_rows(perch_graph *graph, const edge_type *edges, row_facts *facts,
+static perch_status describe_rows(perch_graph *graph, const edge_type *edges, row_info *info,
                                   bool are_destinations, perch_error *err)
 {
     const bool is_square = edges->from == edges->to;
-    const uint64_t count = (uint64_t)facts->count;
-    TRY(fold_array_reserve(&facts->inverse_degrees, are_destinations ? count : 0, sizeof(float),
+    const uint64_t count = (uint64_t)info->count;
+    TRY(fold_array_reserve(&info->inverse_degrees, are_destinations ? count : 0, sizeof(float),
                            graph->budget, err));
-    TRY(fold_array_reserve(&facts->inverse_roots, is_square ? count : 0, sizeof(float),
+    TRY(fold_array_reserve(&info->inverse_roots, is_square ? count : 0, sizeof(float),
                            graph->budget, err));
     const int64_t *offsets = edges->offsets.view.data;
-    const uint32_t *keys = facts->keys.bytes ? facts->keys.host.data : NULL;
+    const uint32_t *keys = info->keys.bytes ? info->keys.host.data : NULL;
     for (uint32_t row = 0; (is_square || are_destinations) && row < count; row++) {
         const int64_t *bounds = offsets + key_of(keys, row);
         const double degree =
             (double)MAX(1, bounds[1] - bounds[0] + (is_square && graph->options.self_loops));
         if (are_destinations)
-            ((float *)facts->inverse_degrees.host.data)[row] = (float)(1 / degree);
+            ((float *)info->inverse_degrees.host.data)[row] = (float)(1 / degree);
         if (is_square)
-            ((float *)facts->inverse_roots.host.data)[row] = (float)(1 / sqrt(degree));
+            ((float *)info->inverse_roots.host.data)[row] = (float)(1 / sqrt(degree));
     }
-    return folder_adopt_facts(graph, facts, err);
+    return executor_adopt_info(graph, info, err);
 }
 
 static perch_status order_lists(perch_graph *graph, const relation_view *view, list_set *lists,
@@ -58,13 +57,13 @@ static perch_status order_lists(perch_graph *graph, const relation_view *view, l
     return PERCH_OK;
 }
 
-static int32_t round_of(const cutting *job, int64_t id)
+static int32_t round_of(const shard_split *job, int64_t id)
 {
     return rank_after(job->graph, -((const uint16_t *)job->rank_of.data)[id]);
 }
 
 /* A shard's sources are those that are read, in order of id; but round 0 has all of this rank's. */
-static perch_status count_sources(cutting *job, int64_t ids, perch_error *err)
+static perch_status count_sources(shard_split *job, int64_t ids, perch_error *err)
 {
     uint32_t *is_read = job->numbers.data;
     const uint32_t *entries = arrays_of(&job->all).entries;
@@ -76,7 +75,7 @@ static perch_status count_sources(cutting *job, int64_t ids, perch_error *err)
     }
     int64_t total = 0;
     for (int32_t round = 0; round < job->view->shard_count; round++) {
-        row_facts *sources = &job->view->shards[round].sources;
+        row_info *sources = &job->view->shards[round].sources;
         job->tallies[round].start = total;
         total += sources->count;
         TRY(fold_array_reserve(&sources->keys, (uint64_t)sources->count, sizeof(uint32_t),
@@ -87,12 +86,12 @@ static perch_status count_sources(cutting *job, int64_t ids, perch_error *err)
                           "the graph's shards", err);
 }
 
-static perch_status number_sources(cutting *job, perch_error *err)
+static perch_status number_sources(shard_split *job, perch_error *err)
 {
     const perch_dataset *dataset = graph_dataset(job->graph);
     const int64_t ids = dataset->nodes[job->edges->from].count;
-    TRY(deal_nodes(dataset, job->edges->from, PERCH_BY_NODES, job->graph->ranks, &job->rank_of,
-                   err));
+    TRY(assign_nodes(dataset, job->edges->from, PERCH_BY_NODES, job->graph->ranks, &job->rank_of,
+                     err));
     TRY(buffer_reserve(&job->numbers, (uint64_t)(ids + 1) * sizeof(uint32_t), "the graph's shards",
                        err));
     TRY(count_sources(job, ids, err));
@@ -101,7 +100,7 @@ static perch_status number_sources(cutting *job, perch_error *err)
         if (!numbers[id])
             continue;
         const int32_t round = round_of(job, id);
-        row_facts *sources = &job->view->shards[round].sources;
+        row_info *sources = &job->view->shards[round].sources;
         numbers[id] = (uint32_t)(job->tallies[round].start + sources->count);
         ((uint32_t *)sources->keys.host.data)[sources->count++] = (uint32_t)id;
         ((uint16_t *)job->rounds.data)[numbers[id]] = (uint16_t)round;
@@ -112,7 +111,7 @@ static perch_status number_sources(cutting *job, perch_error *err)
     return PERCH_OK;
 }
 
-static void begin_list(cutting *job, int32_t round, int64_t list, bool writes)
+static void begin_list(shard_split *job, int32_t round, int64_t list, bool writes)
 {
     struct shard_tally *tally = &job->tallies[round];
     if (tally->last_list == list)
@@ -127,7 +126,7 @@ static void begin_list(cutting *job, int32_t round, int64_t list, bool writes)
 }
 
 /* Counts each shard's lists and entries, and with `writes` fills them in. */
-static void deal_entries(cutting *job, bool writes)
+static void split_entries(shard_split *job, bool writes)
 {
     const list_arrays from = arrays_of(&job->all);
     for (int32_t round = 0; round < job->view->shard_count; round++)
@@ -150,10 +149,10 @@ static void deal_entries(cutting *job, bool writes)
     }
 }
 
-static perch_status cut(cutting *job, size_t relation, perch_error *err)
+static perch_status cut(shard_split *job, size_t relation, perch_error *err)
 {
     perch_graph *graph = job->graph;
-    row_facts *destinations = &job->view->destinations;
+    row_info *destinations = &job->view->destinations;
     const int64_t *nodes = graph->nodes[job->edges->to].data;
     destinations->count = job->view->destination_rows;
     TRY(fold_array_reserve(&destinations->keys, (uint64_t)destinations->count, sizeof(uint32_t),
@@ -163,7 +162,7 @@ static perch_status cut(cutting *job, size_t relation, perch_error *err)
     TRY(load_lists(graph, relation, nodes, destinations->count, &job->all, err));
     TRY(number_sources(job, err));
     TRY(order_lists(graph, job->view, &job->all, err));
-    deal_entries(job, false);
+    split_entries(job, false);
     for (int32_t round = 0; round < job->view->shard_count; round++) {
         const struct shard_tally *tally = &job->tallies[round];
         TRY(lists_reserve(
@@ -171,13 +170,13 @@ static perch_status cut(cutting *job, size_t relation, perch_error *err)
             (list_room){tally->lists, tally->entries, true, job->view->has_weights, graph->budget},
             err));
     }
-    deal_entries(job, true);
+    split_entries(job, true);
     return PERCH_OK;
 }
 
 static perch_status cut_by_rank(perch_graph *graph, size_t relation, perch_error *err)
 {
-    cutting job = {graph, &graph->relations[relation], graph_lists(graph, relation)};
+    shard_split job = {graph, &graph->relations[relation], graph_lists(graph, relation)};
     job.rank_of = job.numbers = job.rounds = (buffer){.budget = graph->budget};
     job.tallies = arena_alloc(&graph->pool, (size_t)graph->ranks, sizeof *job.tallies);
     const perch_status status =
@@ -215,20 +214,20 @@ perch_status shards_make(perch_graph *graph, size_t relation, perch_error *err)
     view->shard_count = count;
     TRY(count > 1 ? cut_by_rank(graph, relation, err) : load_whole(graph, relation, err));
     for (shard *each = view->shards; each < view->shards + count; each++) {
-        TRY(folder_adopt_lists(graph, &each->lists, err));
+        TRY(executor_adopt_lists(graph, &each->lists, err));
         TRY(describe_rows(graph, edges, &each->sources, false, err));
     }
     return describe_rows(graph, edges, &view->destinations, true, err);
 }
 
 /* Turns the ids that a peer reads, which ascend, into this rank's rows. */
-static perch_status find_lent_rows(const row_facts *own, fold_array *lent, int32_t peer,
+static perch_status find_sent_rows(const row_info *own, fold_array *sent, int32_t peer,
                                    perch_error *err)
 {
     const uint32_t *keys = own->keys.host.data;
-    uint32_t *wanted = lent->host.data;
+    uint32_t *wanted = sent->host.data;
     uint32_t row = 0;
-    for (size_t i = 0; i < lent->bytes / sizeof *wanted; i++) {
+    for (size_t i = 0; i < sent->bytes / sizeof *wanted; i++) {
         while (row < own->count && keys[row] < wanted[i])
             row++;
         if (row == own->count || keys[row] != wanted[i])
@@ -239,30 +238,30 @@ static perch_status find_lent_rows(const row_facts *own, fold_array *lent, int32
     return PERCH_OK;
 }
 
-perch_status shards_introduce(perch_graph *graph, relation_view *edges, perch_error *err)
+perch_status shards_exchange_ids(perch_graph *graph, relation_view *edges, perch_error *err)
 {
     mailbox *mail = graph_mailbox(graph);
     for (int32_t round = 1; round < edges->shard_count; round++) {
         shard *each = &edges->shards[round];
-        const int32_t lender = rank_after(graph, -round);
+        const int32_t sender = rank_after(graph, -round);
         const int32_t reader = rank_after(graph, round);
-        /* The post may still hold these after a failure here, so they are not on the stack. */
+        /* The mailbox may still hold these after a failure here, so they are not on the stack. */
         uint32_t *counts = arena_alloc(&graph->pool, 2, sizeof *counts);
         if (!counts)
             return fail_memory(err, "the graph's shards");
         counts[0] = (uint32_t)each->sources.count;
-        TRY(mailbox_offer(mail, lender, HOMEWARD, dense_window(counts, 1, 1), err));
-        TRY(mailbox_offer(mail, lender, HOMEWARD,
+        TRY(mailbox_offer(mail, sender, HOMEWARD, dense_window(counts, 1, 1), err));
+        TRY(mailbox_offer(mail, sender, HOMEWARD,
                           dense_window(each->sources.keys.host.data, counts[0], 1), err));
         TRY(mailbox_collect(mail, (collection){reader, HOMEWARD, dense_window(counts + 1, 1, 1)},
                             err));
         TRY(mailbox_await(mail, mailbox_mark(mail), err));
-        TRY(fold_array_reserve(&each->lent, counts[1], sizeof(uint32_t), graph->budget, err));
+        TRY(fold_array_reserve(&each->sent, counts[1], sizeof(uint32_t), graph->budget, err));
         TRY(mailbox_collect(
-            mail, (collection){reader, HOMEWARD, dense_window(each->lent.host.data, counts[1], 1)},
+            mail, (collection){reader, HOMEWARD, dense_window(each->sent.host.data, counts[1], 1)},
             err));
         TRY(mailbox_await(mail, mailbox_mark(mail), err));
-        TRY(find_lent_rows(&edges->shards[0].sources, &each->lent, reader, err));
+        TRY(find_sent_rows(&edges->shards[0].sources, &each->sent, reader, err));
     }
     return PERCH_OK;
 }
@@ -272,12 +271,12 @@ perch_status shards_reverse(perch_graph *graph, relation_view *edges, perch_erro
     for (shard *each = edges->shards; each < edges->shards + edges->shard_count; each++) {
         if (each->is_reversed)
             continue;
-        folder_free_rooms(graph); /* which may have taken what the scratch needs */
+        executor_free_rooms(graph); /* which may have taken what the scratch needs */
         const bool has_order = each == edges->shards && edges->is_square;
         TRY(lists_reverse(&each->lists, edges->destinations.count, each->sources.count,
                           has_order ? arrays_of(&each->lists).targets : NULL, &each->reversed,
                           err));
-        const perch_status status = folder_adopt_lists(graph, &each->reversed, err);
+        const perch_status status = executor_adopt_lists(graph, &each->reversed, err);
         if (status != PERCH_OK) {
             lists_free(&each->reversed);
             return status;

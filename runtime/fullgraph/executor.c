@@ -1,4 +1,5 @@
-#include "runtime/fullgraph/folder.h"
+/* Where a graph's folds run: on its threads, or on its GPU. */
+#include "runtime/fullgraph/graph.h"
 
 #include "base/checked.h"
 #include "kernels/cuda/launch.h"
@@ -6,12 +7,12 @@
 /* A task's size, in values read. A list costs about as much as this many entries. */
 enum { TASK_VALUES = 1 << 20, ENTRIES_PER_LIST = 4, NARROWEST = 16 };
 
-perch_status folder_open(perch_graph *graph, perch_error *err)
+perch_status executor_open(perch_graph *graph, perch_error *err)
 {
     if (graph->options.device)
         TRY(session_find_device(graph->runtime, *graph->options.device, NULL, &graph->device, err));
     graph->chunk_room = pinned_for(graph->device, -1, graph->budget);
-    graph->fold_room = folder_buffer(graph);
+    graph->fold_room = executor_buffer(graph);
     if (!graph->device)
         return PERCH_OK;
     for (size_t turn = 0; turn < COUNT_OF(graph->own_queues); turn++) {
@@ -21,30 +22,30 @@ perch_status folder_open(perch_graph *graph, perch_error *err)
     return event_open(&graph->folded, graph->device, false, err);
 }
 
-void folder_free_rooms(perch_graph *graph)
+void executor_free_rooms(perch_graph *graph)
 {
     pinned_free(&graph->chunk_room);
     buffer_free(&graph->fold_room);
 }
 
-void folder_close(perch_graph *graph)
+void executor_close(perch_graph *graph)
 {
     for (size_t turn = 0; turn < COUNT_OF(graph->own_queues); turn++) {
         queue_close(&graph->own_queues[turn]);
         event_close(&graph->returned[turn]);
     }
     event_close(&graph->folded);
-    folder_free_rooms(graph);
+    executor_free_rooms(graph);
 }
 
-buffer folder_buffer(const perch_graph *graph)
+buffer executor_buffer(const perch_graph *graph)
 {
     return graph->device ? gpu_buffer(graph->device, true) : (buffer){.budget = graph->budget};
 }
 
 /* Lists are read in order, so a GPU loses least by leaving those on the host. They get up to half
  * of its budget, and the rows the rest. */
-static perch_status folder_adopt(perch_graph *graph, fold_array *array, perch_error *err)
+static perch_status executor_adopt(perch_graph *graph, fold_array *array, perch_error *err)
 {
     const char *what = "the graph's lists";
     gpu *device = graph->device;
@@ -56,25 +57,25 @@ static perch_status folder_adopt(perch_graph *graph, fold_array *array, perch_er
         array->readable = array->held.on_gpu;
         return PERCH_OK;
     }
-    array->on_gpu = folder_buffer(graph);
+    array->on_gpu = executor_buffer(graph);
     TRY(buffer_reserve(&array->on_gpu, array->bytes, what, err));
     array->readable = array->on_gpu.data;
     return gpu_write(device, array->on_gpu.data, array->host.data, array->bytes, err);
 }
 
-perch_status folder_adopt_lists(perch_graph *graph, list_set *lists, perch_error *err)
+perch_status executor_adopt_lists(perch_graph *graph, list_set *lists, perch_error *err)
 {
-    TRY(folder_adopt(graph, &lists->offsets, err));
-    TRY(folder_adopt(graph, &lists->targets, err));
-    TRY(folder_adopt(graph, &lists->entries, err));
-    return folder_adopt(graph, &lists->weights, err);
+    TRY(executor_adopt(graph, &lists->offsets, err));
+    TRY(executor_adopt(graph, &lists->targets, err));
+    TRY(executor_adopt(graph, &lists->entries, err));
+    return executor_adopt(graph, &lists->weights, err);
 }
 
-perch_status folder_adopt_facts(perch_graph *graph, row_facts *facts, perch_error *err)
+perch_status executor_adopt_info(perch_graph *graph, row_info *info, perch_error *err)
 {
-    TRY(folder_adopt(graph, &facts->keys, err));
-    TRY(folder_adopt(graph, &facts->inverse_degrees, err));
-    return folder_adopt(graph, &facts->inverse_roots, err);
+    TRY(executor_adopt(graph, &info->keys, err));
+    TRY(executor_adopt(graph, &info->inverse_degrees, err));
+    return executor_adopt(graph, &info->inverse_roots, err);
 }
 
 typedef struct fold_tasks {
@@ -121,7 +122,7 @@ static perch_status run_tasks(perch_graph *graph, size_t count, task_function ru
                       : workers_run(graph->threads, count, run, context, err);
 }
 
-perch_status folder_run(perch_graph *graph, fold_job job, const list_set *lists, perch_error *err)
+perch_status executor_run(perch_graph *graph, fold_job job, const list_set *lists, perch_error *err)
 {
     if (lists->count == 0 || job.width == 0)
         return PERCH_OK;
@@ -136,7 +137,7 @@ perch_status folder_run(perch_graph *graph, fold_job job, const list_set *lists,
     return run_tasks(graph, count, fold_task, &tasks, err);
 }
 
-perch_status folder_clear(perch_graph *graph, float *values, int64_t count, perch_error *err)
+perch_status executor_clear(perch_graph *graph, float *values, int64_t count, perch_error *err)
 {
     const size_t bytes = (size_t)count * sizeof *values;
     if (count > 0 && graph->device)
@@ -146,13 +147,13 @@ perch_status folder_clear(perch_graph *graph, float *values, int64_t count, perc
     return PERCH_OK;
 }
 
-perch_status folder_begin(perch_graph *graph, gpu_queue queue, perch_error *err)
+perch_status executor_begin(perch_graph *graph, gpu_queue queue, perch_error *err)
 {
     graph->queue = queue;
     return graph->device ? queue_wait(queue, graph->folded, err) : PERCH_OK;
 }
 
-perch_status folder_end(perch_graph *graph, perch_error *err)
+perch_status executor_end(perch_graph *graph, perch_error *err)
 {
     return graph->device ? queue_record(graph->queue, graph->folded, err) : PERCH_OK;
 }
@@ -175,8 +176,8 @@ static perch_status copy_task(void *context, size_t task, size_t worker, perch_e
     return PERCH_OK;
 }
 
-perch_status folder_copy(perch_graph *graph, row_window to, row_window from, bool adds,
-                         perch_error *err)
+perch_status executor_copy(perch_graph *graph, row_window to, row_window from, bool adds,
+                           perch_error *err)
 {
     if (to.count == 0 || to.width == 0)
         return PERCH_OK;

@@ -1,9 +1,8 @@
 /* Checking a call, and finding it room and a way to run. */
-#include "runtime/fullgraph/calls.h"
+#include "runtime/fullgraph/pass.h"
 
 #include "base/checked.h"
 #include "base/options.h"
-#include "runtime/fullgraph/folder.h"
 #include "runtime/store/files.h"
 
 #include <stdlib.h>
@@ -146,7 +145,7 @@ static perch_status ready_tape(const pass *step, bool is_needed, perch_tape **ta
                                perch_error *err)
 {
     perch_graph *graph = step->graph;
-    const buffer empty = folder_buffer(graph);
+    const buffer empty = executor_buffer(graph);
     if (*tape && ((*tape)->runtime != graph->runtime || (*tape)->kept.budget != empty.budget)) {
         perch_tape_free(*tape);
         *tape = NULL;
@@ -173,19 +172,19 @@ static perch_status run_directly(pass *step, const perch_tape *tape, bool backwa
     step->tape = tape ? tape->kept.data : NULL;
     step->spare = graph->fold_room.data;
     graph->totals.columns += step->shape.width;
-    TRY(folder_begin(graph, graph->queue, err));
+    TRY(executor_begin(graph, graph->queue, err));
     if (backward) {
-        TRY(folder_clear(graph, step->of_source_scores, step->shape.sources * step->shape.heads,
-                         err));
-        TRY(folder_clear(graph, step->of_destination_scores,
-                         step->shape.destinations * step->shape.heads, err));
+        TRY(executor_clear(graph, step->of_source_scores, step->shape.sources * step->shape.heads,
+                           err));
+        TRY(executor_clear(graph, step->of_destination_scores,
+                           step->shape.destinations * step->shape.heads, err));
     }
     TRY(backward ? pass_backward(step, err) : pass_forward(step, err));
-    return folder_end(graph, err);
+    return executor_end(graph, err);
 }
 
 /* Peers would wait for ever for a rank that fails in mid-call, so they are made to fail too. */
-static perch_status settle(perch_graph *graph, perch_status status, perch_error *err)
+static perch_status fail_together(perch_graph *graph, perch_status status, perch_error *err)
 {
     return graph->ranks > 1 && status != PERCH_OK
                ? mailbox_finish(graph_mailbox(graph), status, err)
@@ -207,10 +206,10 @@ perch_status perch_graph_forward(perch_graph *graph, const perch_aggregation *ho
     tape = tape ? tape : &graph->spare_tape;
     const bool by_columns = goes_by_columns(graph, &own);
     if (graph->nodes) /* it reads no file, but may be all that a job does from here on */
-        TRY(settle(graph, files_confirm(&graph->runtime->data, err), err));
-    TRY(settle(graph, ready_tape(&step, !by_columns, tape, err), err));
-    TRY(by_columns ? columns_forward(&step, err)
-                   : settle(graph, run_directly(&step, *tape, false, err), err));
+        TRY(fail_together(graph, files_confirm(&graph->runtime->data, err), err));
+    TRY(fail_together(graph, ready_tape(&step, !by_columns, tape, err), err));
+    TRY(by_columns ? pass_by_columns(&step, false, err)
+                   : fail_together(graph, run_directly(&step, *tape, false, err), err));
     (*tape)->generation = graph->generation;
     return PERCH_OK;
 }
@@ -264,7 +263,7 @@ perch_status perch_graph_backward(perch_graph *graph, const perch_aggregation *h
     const bool by_columns = goes_by_columns(graph, &own);
     if (reads_rows_again(own.reduce))
         TRY(check_tape(&step, tape, !by_columns, err));
-    TRY(settle(graph, shards_reverse(graph, step.edges, err), err));
-    return by_columns ? columns_backward(&step, err)
-                      : settle(graph, run_directly(&step, tape, true, err), err);
+    TRY(fail_together(graph, shards_reverse(graph, step.edges, err), err));
+    return by_columns ? pass_by_columns(&step, true, err)
+                      : fail_together(graph, run_directly(&step, tape, true, err), err);
 }

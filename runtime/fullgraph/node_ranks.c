@@ -1,10 +1,12 @@
-#include "runtime/fullgraph/deal.h"
+/* Which rank has each node's rows. Split by nodes, a rank has those of its parts, and ranks that
+ * share a part divide it in order of id. Otherwise each has an even range of ids. */
+#include "runtime/fullgraph/graph.h"
 
 #include "dataset/format/check.h"
 #include "runtime/parts/ranks.h"
 
-perch_status check_deal(const perch_dataset *dataset, const perch_graph_options *options,
-                        int32_t ranks, perch_error *err)
+perch_status check_division(const perch_dataset *dataset, const perch_graph_options *options,
+                            int32_t ranks, perch_error *err)
 {
     if ((unsigned)options->division > PERCH_BY_COLUMNS || options->prefetch < 0)
         return fail(err, PERCH_EINVAL, "the graph's division is unknown, or its prefetch negative");
@@ -28,17 +30,17 @@ perch_status check_deal(const perch_dataset *dataset, const perch_graph_options 
     return PERCH_OK;
 }
 
-typedef struct part_deal {
+typedef struct part_owners {
     int64_t nodes;
-    int64_t dealt;
+    int64_t assigned;
     int32_t first_rank;
     int32_t sharers;
-} part_deal;
+} part_owners;
 
-static perch_status deal_parts(const node_type *type, size_t part_count, int32_t ranks,
-                               uint16_t *out, perch_error *err)
+static perch_status assign_parts(const node_type *type, size_t part_count, int32_t ranks,
+                                 uint16_t *out, perch_error *err)
 {
-    part_deal parts[MOST_PARTS] = {0};
+    part_owners parts[MOST_PARTS] = {0};
     for (int32_t rank = ranks; rank-- > 0;) {
         const part_run held = parts_of_rank(part_count, rank, ranks);
         for (size_t i = held.first; i < held.first + held.count; i++) {
@@ -53,22 +55,23 @@ static perch_status deal_parts(const node_type *type, size_t part_count, int32_t
         parts[owners[node]].nodes++;
     }
     for (int64_t node = 0; node < type->count; node++) {
-        part_deal *own = &parts[owners[node]];
-        out[node] = (uint16_t)(own->first_rank +
-                               (own->sharers > 1 ? own->dealt++ * own->sharers / own->nodes : 0));
+        part_owners *own = &parts[owners[node]];
+        out[node] =
+            (uint16_t)(own->first_rank +
+                       (own->sharers > 1 ? own->assigned++ * own->sharers / own->nodes : 0));
     }
     return PERCH_OK;
 }
 
-perch_status deal_nodes(const perch_dataset *dataset, size_t type, perch_division division,
-                        int32_t ranks, buffer *out, perch_error *err)
+perch_status assign_nodes(const perch_dataset *dataset, size_t type, perch_division division,
+                          int32_t ranks, buffer *out, perch_error *err)
 {
     const node_type *nodes = &dataset->nodes[type];
-    TRY(buffer_reserve(out, (uint64_t)(nodes->count + 1) * sizeof(uint16_t), "dealing the nodes",
-                       err));
+    TRY(buffer_reserve(out, (uint64_t)(nodes->count + 1) * sizeof(uint16_t),
+                       "assigning the nodes to ranks", err));
     uint16_t *rank_of = out->data;
     if (division == PERCH_BY_NODES && nodes->owners.name)
-        return deal_parts(nodes, dataset->part_count, ranks, rank_of, err);
+        return assign_parts(nodes, dataset->part_count, ranks, rank_of, err);
     for (int64_t rank = 0, node = 0; rank < ranks; rank++)
         for (const int64_t end = share_start(nodes->count, rank + 1, ranks); node < end; node++)
             rank_of[node] = (uint16_t)rank;

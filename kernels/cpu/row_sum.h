@@ -1,8 +1,8 @@
 /* The inner loop of every fold that adds: a weighted sum of rows, a block of columns at a time, so
  * that the sums stay in registers. Each column is summed in the entries' order at any vector width.
  */
-#ifndef PERCH_KERNELS_CPU_WEIGH_H
-#define PERCH_KERNELS_CPU_WEIGH_H
+#ifndef PERCH_KERNELS_CPU_ROW_SUM_H
+#define PERCH_KERNELS_CPU_ROW_SUM_H
 
 #include "base/checked.h"
 #include "kernels/cpu/tuned.h"
@@ -24,7 +24,7 @@ typedef float four_floats __attribute__((vector_size(16), aligned(4), may_alias)
 typedef enum weighting { UNWEIGHTED, BY_POSITION, BY_ENTRY, BY_HEAD, STORED } weighting;
 
 /* out = keep * out + scale * the sum. If `keep` is 0, `out` is not read. */
-typedef struct weighing {
+typedef struct row_sum {
     const float *rows;
     int64_t stride;
     const uint32_t *entries;
@@ -35,7 +35,7 @@ typedef struct weighing {
     four_floats scale;
     tiers from; /* STORED: in place of `rows` and `entries` */
     const int64_t *slots;
-} weighing;
+} row_sum;
 
 /* Some vectors of columns. The last ends with the block, so it may overlap the one before. */
 typedef struct column_block {
@@ -51,7 +51,7 @@ SPECIALISED void prefetch_bytes(const void *start, size_t bytes)
         PREFETCH_FAR((const char *)start + at);
 }
 
-SPECIALISED float weight_of(const weighing *run, weighting kind, int64_t position, int64_t head)
+SPECIALISED float weight_of(const row_sum *run, weighting kind, int64_t position, int64_t head)
 {
     if (kind == BY_HEAD)
         return run->weights[position * HEADS_AT_ONCE + head];
@@ -60,7 +60,7 @@ SPECIALISED float weight_of(const weighing *run, weighting kind, int64_t positio
     return run->weights[kind == BY_ENTRY ? run->entries[position] : position];
 }
 
-SPECIALISED const float *entry_row(const weighing *run, weighting kind, int64_t position)
+SPECIALISED const float *entry_row(const row_sum *run, weighting kind, int64_t position)
 {
     return kind == STORED ? (const float *)slot_address(run->from, run->slots[position])
                           : run->rows + run->entries[position] * run->stride;
@@ -71,8 +71,8 @@ SPECIALISED const float *entry_row(const weighing *run, weighting kind, int64_t 
 #define VECTOR_AT(vector, row, k)                                                                  \
     (*(vector *)((row) + ((k) + 1 < vectors ? (k)*floats : block.count - floats)))
 
-#define WEIGH_BLOCK(name, vector)                                                                  \
-    SPECIALISED void name(const weighing *run, weighting kind, int vectors, int per_head,          \
+#define SUM_BLOCK(name, vector)                                                                    \
+    SPECIALISED void name(const row_sum *run, weighting kind, int vectors, int per_head,           \
                           column_block block)                                                      \
     {                                                                                              \
         const int64_t floats = sizeof(vector) / sizeof(float);                                     \
@@ -100,53 +100,53 @@ SPECIALISED const float *entry_row(const weighing *run, weighting kind, int64_t 
     }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses,bugprone-sizeof-expression) */
-WEIGH_BLOCK(weigh_wide, wide_floats)
-WEIGH_BLOCK(weigh_fours, four_floats)
-WEIGH_BLOCK(weigh_singles, float)
+SUM_BLOCK(sum_wide, wide_floats)
+SUM_BLOCK(sum_fours, four_floats)
+SUM_BLOCK(sum_singles, float)
 /* NOLINTEND(bugprone-macro-parentheses,bugprone-sizeof-expression) */
 
-#define WEIGH_IF_IT_TAKES(name, vectors, floats)                                                   \
+#define SUM_IF_IT_TAKES(name, vectors, floats)                                                     \
     if (block.count <= (int64_t)(vectors) * (floats)) {                                            \
         name(run, kind, vectors, MOST_VECTORS, block);                                             \
         return;                                                                                    \
     }
 
 /* Any block of one head is one pass over the entries. */
-SPECIALISED void weigh_block(const weighing *run, weighting kind, column_block block)
+SPECIALISED void sum_block(const row_sum *run, weighting kind, column_block block)
 {
     if (block.count < 4) {
-        WEIGH_IF_IT_TAKES(weigh_singles, 1, 1)
-        WEIGH_IF_IT_TAKES(weigh_singles, 2, 1)
-        WEIGH_IF_IT_TAKES(weigh_singles, 3, 1)
+        SUM_IF_IT_TAKES(sum_singles, 1, 1)
+        SUM_IF_IT_TAKES(sum_singles, 2, 1)
+        SUM_IF_IT_TAKES(sum_singles, 3, 1)
     }
     if (block.count < VECTOR_FLOATS) {
-        WEIGH_IF_IT_TAKES(weigh_fours, 1, 4)
-        WEIGH_IF_IT_TAKES(weigh_fours, 2, 4)
-        WEIGH_IF_IT_TAKES(weigh_fours, 3, 4)
-        WEIGH_IF_IT_TAKES(weigh_fours, 4, 4)
+        SUM_IF_IT_TAKES(sum_fours, 1, 4)
+        SUM_IF_IT_TAKES(sum_fours, 2, 4)
+        SUM_IF_IT_TAKES(sum_fours, 3, 4)
+        SUM_IF_IT_TAKES(sum_fours, 4, 4)
     }
-    WEIGH_IF_IT_TAKES(weigh_wide, 1, VECTOR_FLOATS)
-    WEIGH_IF_IT_TAKES(weigh_wide, 2, VECTOR_FLOATS)
-    WEIGH_IF_IT_TAKES(weigh_wide, 3, VECTOR_FLOATS)
-    WEIGH_IF_IT_TAKES(weigh_wide, 4, VECTOR_FLOATS)
-    WEIGH_IF_IT_TAKES(weigh_wide, 5, VECTOR_FLOATS)
-    WEIGH_IF_IT_TAKES(weigh_wide, 6, VECTOR_FLOATS)
-    WEIGH_IF_IT_TAKES(weigh_wide, 7, VECTOR_FLOATS)
-    WEIGH_IF_IT_TAKES(weigh_wide, 8, VECTOR_FLOATS)
+    SUM_IF_IT_TAKES(sum_wide, 1, VECTOR_FLOATS)
+    SUM_IF_IT_TAKES(sum_wide, 2, VECTOR_FLOATS)
+    SUM_IF_IT_TAKES(sum_wide, 3, VECTOR_FLOATS)
+    SUM_IF_IT_TAKES(sum_wide, 4, VECTOR_FLOATS)
+    SUM_IF_IT_TAKES(sum_wide, 5, VECTOR_FLOATS)
+    SUM_IF_IT_TAKES(sum_wide, 6, VECTOR_FLOATS)
+    SUM_IF_IT_TAKES(sum_wide, 7, VECTOR_FLOATS)
+    SUM_IF_IT_TAKES(sum_wide, 8, VECTOR_FLOATS)
 }
 
 /* For any number of columns in one head. */
-SPECIALISED void weigh(const weighing *run, weighting kind, column_block all)
+SPECIALISED void sum_rows(const row_sum *run, weighting kind, column_block all)
 {
     enum { WIDEST = MOST_VECTORS * VECTOR_FLOATS };
     for (int64_t done = 0; done < all.count; done += WIDEST)
-        weigh_block(run, kind,
-                    (column_block){all.first + done, MIN(all.count - done, WIDEST), all.head,
-                                   all.out + done});
+        sum_block(run, kind,
+                  (column_block){all.first + done, MIN(all.count - done, WIDEST), all.head,
+                                 all.out + done});
 }
 
 /* At entries `first` to `end` of a job's lists, unscaled. */
-SPECIALISED void aim_weighing(weighing *run, const fold_job *job, int64_t first, int64_t end)
+SPECIALISED void aim_row_sum(row_sum *run, const fold_job *job, int64_t first, int64_t end)
 {
     run->rows = job->rows;
     run->stride = job->width;

@@ -1,8 +1,7 @@
-/* Tensor parallelism: ranks trade their rows of all columns for all rows of their columns, fold
- * those alone, and trade back. A share is done in chunks, so that it fits its room, and so that the
- * chunks before and after travel while one is folded. A GPU's chunks take turns in two streams, so
- * that one's copies pass beside the other's folds. A lone rank does the same for its GPU. */
-#include "runtime/fullgraph/folder.h"
+/* Tensor parallelism: ranks exchange their rows of all columns for all rows of their columns, fold
+ * those alone, and exchange back. A share is done in chunks, so that it fits its room, and so that
+ * the chunks before and after travel while one is folded. A GPU's chunks take turns in two streams,
+ * so that one's copies pass beside the other's folds. A lone rank does the same for its GPU. */
 #include "runtime/fullgraph/pass.h"
 
 #include "base/checked.h"
@@ -26,7 +25,7 @@ typedef struct score_set {
     float *gradient[2];
 } score_set;
 
-typedef struct workshop {
+typedef struct chunk_memory {
     chunk_set on_host[2]; /* chunks take turns */
     score_set scores;
     chunk_set folded[2]; /* for the CPU, these two are those above */
@@ -34,64 +33,65 @@ typedef struct workshop {
     float *out_again;
     void *tape;
     void *spare;
-} workshop;
+} chunk_memory;
 
 /* Hands out room, or with no `base` only counts it. */
-typedef struct carver {
+typedef struct cursor {
     char *base;
     uint64_t used;
-} carver;
+} cursor;
 
-static void *carve_bytes(carver *room, uint64_t bytes)
+static void *take_bytes(cursor *room, uint64_t bytes)
 {
     void *start = room->base && bytes ? room->base + room->used : NULL;
     room->used = size_add(room->used, round_up(bytes, ALIGNMENT));
     return start;
 }
 
-static float *carve(carver *room, int64_t rows, int64_t width)
+static float *take_rows(cursor *room, int64_t rows, int64_t width)
 {
-    return carve_bytes(room, size_mul((uint64_t)rows, (uint64_t)width * sizeof(float)));
+    return take_bytes(room, size_mul((uint64_t)rows, (uint64_t)width * sizeof(float)));
 }
 
-static chunk_set carve_chunk(carver *room, pass_shape chunk, bool backward)
+static chunk_set take_chunk(cursor *room, pass_shape chunk, bool backward)
 {
     chunk_set set;
-    set.rows =
-        carve(room, !backward || reads_rows_again(chunk.reduce) ? chunk.sources : 0, chunk.width);
-    set.of_out = carve(room, backward ? chunk.destinations : 0, chunk.width);
-    set.result = carve(room, backward ? chunk.sources : chunk.destinations, chunk.width);
+    set.rows = take_rows(room, !backward || reads_rows_again(chunk.reduce) ? chunk.sources : 0,
+                         chunk.width);
+    set.of_out = take_rows(room, backward ? chunk.destinations : 0, chunk.width);
+    set.result = take_rows(room, backward ? chunk.sources : chunk.destinations, chunk.width);
     return set;
 }
 
-static score_set carve_scores(carver *room, pass_shape chunk, bool backward)
+static score_set take_scores(cursor *room, pass_shape chunk, bool backward)
 {
     score_set set;
     for (int end = 0; end < 2; end++) {
         const int64_t rows = end ? chunk.destinations : chunk.sources;
-        set.of[end] = carve(room, rows, chunk.heads);
-        set.gradient[end] = carve(room, backward ? rows : 0, chunk.heads);
+        set.of[end] = take_rows(room, rows, chunk.heads);
+        set.gradient[end] = take_rows(room, backward ? rows : 0, chunk.heads);
     }
     return set;
 }
 
 /* `folding` is where folds run; for the CPU it is `host`. */
-static workshop carve_workshop(carver *host, carver *folding, pass_shape chunk, int64_t chunks,
-                               bool backward)
+static chunk_memory lay_out_memory(cursor *host, cursor *folding, pass_shape chunk, int64_t chunks,
+                                   bool backward)
 {
-    workshop shop = {0};
+    chunk_memory layout = {0};
     const bool is_apart = folding != host;
     for (int64_t turn = 0; turn < MIN(chunks, 2); turn++) {
-        shop.on_host[turn] = carve_chunk(host, chunk, backward);
-        shop.folded[turn] = is_apart ? carve_chunk(folding, chunk, backward) : shop.on_host[turn];
+        layout.on_host[turn] = take_chunk(host, chunk, backward);
+        layout.folded[turn] =
+            is_apart ? take_chunk(folding, chunk, backward) : layout.on_host[turn];
     }
-    shop.scores = carve_scores(host, chunk, backward);
-    shop.folded_scores = is_apart ? carve_scores(folding, chunk, backward) : shop.scores;
-    shop.out_again = carve(
+    layout.scores = take_scores(host, chunk, backward);
+    layout.folded_scores = is_apart ? take_scores(folding, chunk, backward) : layout.scores;
+    layout.out_again = take_rows(
         folding, backward && reads_rows_again(chunk.reduce) ? chunk.destinations : 0, chunk.width);
-    shop.tape = carve_bytes(folding, tape_bytes(chunk));
-    shop.spare = carve_bytes(folding, spare_bytes(chunk));
-    return shop;
+    layout.tape = take_bytes(folding, tape_bytes(chunk));
+    layout.spare = take_bytes(folding, spare_bytes(chunk));
+    return layout;
 }
 
 static pass_shape widest_chunk(pass_shape shape, int32_t ranks, int64_t chunks)
@@ -109,9 +109,9 @@ chunking choose_chunks(pass_shape shape, int32_t ranks, bool on_gpu, bool backwa
         stages = STAGES_WITH_GPU;
     chunking chosen = {MAX(1, MIN(stages, share / NARROWEST_WORTH_SPLITTING))};
     for (; chosen.chunks <= share; chosen.chunks++) {
-        carver host = {0};
-        carver device = {0};
-        carve_workshop(&host, on_gpu ? &device : &host, widest_chunk(shape, ranks, chosen.chunks),
+        cursor host = {0};
+        cursor device = {0};
+        lay_out_memory(&host, on_gpu ? &device : &host, widest_chunk(shape, ranks, chosen.chunks),
                        chosen.chunks, backward);
         chosen.bytes = buffer_footprint(MAX(host.used, device.used));
         if (chosen.bytes <= room)
@@ -121,22 +121,22 @@ chunking choose_chunks(pass_shape shape, int32_t ranks, bool on_gpu, bool backwa
     return chosen;
 }
 
-typedef struct trade {
+typedef struct column_pass {
     const pass *step;
     perch_graph *graph;
     bool backward;
     pass_shape whole;
     int64_t chunks;
-    workshop shop;
+    chunk_memory layout;
     uint64_t marks[2];
-} trade;
+} column_pass;
 
 typedef struct column_span {
     int64_t first;
     int64_t count;
 } column_span;
 
-static column_span chunk_of(const trade *job, int32_t rank, int64_t chunk)
+static column_span chunk_of(const column_pass *job, int32_t rank, int64_t chunk)
 {
     const int64_t share = share_size(job->whole.width, rank, job->graph->ranks);
     return (column_span){share_start(job->whole.width, rank, job->graph->ranks) +
@@ -145,7 +145,7 @@ static column_span chunk_of(const trade *job, int32_t rank, int64_t chunk)
 }
 
 /* A rank's rows, in a matrix that has all `rows`. */
-static row_window rows_of(const trade *job, int32_t rank, float *matrix, int64_t rows,
+static row_window rows_of(const column_pass *job, int32_t rank, float *matrix, int64_t rows,
                           int64_t width)
 {
     const int32_t ranks = job->graph->ranks;
@@ -154,7 +154,7 @@ static row_window rows_of(const trade *job, int32_t rank, float *matrix, int64_t
 }
 
 /* A rank's chunk, in the caller's matrix. */
-static row_window columns_of(const trade *job, int32_t rank, int64_t chunk, const float *own,
+static row_window columns_of(const column_pass *job, int32_t rank, int64_t chunk, const float *own,
                              int64_t rows)
 {
     const column_span span = chunk_of(job, rank, chunk);
@@ -163,33 +163,34 @@ static row_window columns_of(const trade *job, int32_t rank, int64_t chunk, cons
 }
 
 /* Gives rows to the rank so many rounds on, and takes those of the rank as many back. */
-static perch_status pass_on(const trade *job, int32_t round, row_window given, collection wanted,
-                            perch_error *err)
+static perch_status send_and_receive(const column_pass *job, int32_t round, row_window given,
+                                     collection wanted, perch_error *err)
 {
     if (round == 0)
-        return folder_copy(job->graph, wanted.into, given, wanted.adds, err);
+        return executor_copy(job->graph, wanted.into, given, wanted.adds, err);
     TRY(mailbox_offer(graph_mailbox(job->graph), rank_after(job->graph, round), wanted.channel,
                       given, err));
     return mailbox_collect(graph_mailbox(job->graph), wanted, err);
 }
 
-static perch_status split(const trade *job, int64_t chunk, const float *own, float *all,
+static perch_status split(const column_pass *job, int64_t chunk, const float *own, float *all,
                           int64_t rows, perch_error *err)
 {
     const int64_t width = chunk_of(job, job->graph->rank, chunk).count;
     for (int32_t round = 0; round < job->graph->ranks; round++) {
         const int32_t from = rank_after(job->graph, -round);
-        TRY(pass_on(job, round, columns_of(job, rank_after(job->graph, round), chunk, own, rows),
-                    (collection){from, OUTWARD, rows_of(job, from, all, rows, width)}, err));
+        TRY(send_and_receive(
+            job, round, columns_of(job, rank_after(job->graph, round), chunk, own, rows),
+            (collection){from, OUTWARD, rows_of(job, from, all, rows, width)}, err));
     }
     return PERCH_OK;
 }
 
-static perch_status send_for(trade *job, int64_t chunk, perch_error *err)
+static perch_status request_chunk(column_pass *job, int64_t chunk, perch_error *err)
 {
     if (chunk >= job->chunks)
         return PERCH_OK;
-    const chunk_set *set = &job->shop.on_host[chunk % 2];
+    const chunk_set *set = &job->layout.on_host[chunk % 2];
     if (!job->backward || reads_rows_again(job->whole.reduce))
         TRY(split(job, chunk, job->step->rows, set->rows, job->whole.sources, err));
     if (job->backward)
@@ -199,20 +200,20 @@ static perch_status send_for(trade *job, int64_t chunk, perch_error *err)
     return PERCH_OK;
 }
 
-static int64_t result_rows(const trade *job)
+static int64_t rows_at_end(const column_pass *job, int end)
 {
-    return job->backward ? job->whole.sources : job->whole.destinations;
+    return end ? job->whole.destinations : job->whole.sources;
 }
 
-static perch_status send_home(const trade *job, int64_t chunk, perch_error *err)
+static perch_status return_chunk(const column_pass *job, int64_t chunk, perch_error *err)
 {
     const int64_t width = chunk_of(job, job->graph->rank, chunk).count;
-    const int64_t rows = result_rows(job);
+    const int64_t rows = rows_at_end(job, !job->backward);
     const float *own = job->backward ? job->step->of_rows : job->step->out;
-    float *all = job->shop.on_host[chunk % 2].result;
+    float *all = job->layout.on_host[chunk % 2].result;
     for (int32_t round = 0; round < job->graph->ranks; round++) {
         const int32_t from = rank_after(job->graph, -round);
-        TRY(pass_on(
+        TRY(send_and_receive(
             job, round, rows_of(job, rank_after(job->graph, round), all, rows, width),
             (collection){from, HOMEWARD, columns_of(job, from, chunk, own, rows), job->step->adds},
             err));
@@ -220,13 +221,8 @@ static perch_status send_home(const trade *job, int64_t chunk, perch_error *err)
     return PERCH_OK;
 }
 
-static int64_t rows_at_end(const trade *job, int end)
-{
-    return end ? job->whole.destinations : job->whole.sources;
-}
-
 /* Every rank gets all the scores. With `home`, each gets its own nodes' gradients, added up. */
-static perch_status trade_scores(const trade *job, bool home, perch_error *err)
+static perch_status exchange_scores(const column_pass *job, bool home, perch_error *err)
 {
     const pass *step = job->step;
     const float *const scores[] = {step->attention.source_scores,
@@ -238,22 +234,22 @@ static perch_status trade_scores(const trade *job, bool home, perch_error *err)
         const row_window own =
             dense_window(home ? gradients[end] : scores[end],
                          share_size(rows, job->graph->rank, job->graph->ranks), heads);
-        float *all = home ? job->shop.scores.gradient[end] : job->shop.scores.of[end];
+        float *all = home ? job->layout.scores.gradient[end] : job->layout.scores.of[end];
         for (int32_t round = 0; round < job->graph->ranks; round++) {
             const int32_t to = rank_after(job->graph, round);
             const int32_t from = rank_after(job->graph, -round);
-            TRY(home ? pass_on(job, round, rows_of(job, to, all, rows, heads),
-                               (collection){from, HOMEWARD, own, round > 0}, err)
-                     : pass_on(job, round, own,
-                               (collection){from, OUTWARD, rows_of(job, from, all, rows, heads)},
-                               err));
+            TRY(home ? send_and_receive(job, round, rows_of(job, to, all, rows, heads),
+                                        (collection){from, HOMEWARD, own, round > 0}, err)
+                     : send_and_receive(
+                           job, round, own,
+                           (collection){from, OUTWARD, rows_of(job, from, all, rows, heads)}, err));
         }
     }
     return PERCH_OK;
 }
 
 /* These two have nothing to do for the CPU, or for a matrix that the call has no use for. */
-static perch_status upload(const trade *job, gpu_queue queue, float *to, const float *from,
+static perch_status upload(const column_pass *job, gpu_queue queue, float *to, const float *from,
                            int64_t count, perch_error *err)
 {
     const pin *room = &job->graph->chunk_room.held;
@@ -262,8 +258,8 @@ static perch_status upload(const trade *job, gpu_queue queue, float *to, const f
                                      (size_t)count * sizeof *to, err);
 }
 
-static perch_status download(const trade *job, gpu_queue queue, const float *to, const float *from,
-                             int64_t count, perch_error *err)
+static perch_status download(const column_pass *job, gpu_queue queue, const float *to,
+                             const float *from, int64_t count, perch_error *err)
 {
     const pin *room = &job->graph->chunk_room.held;
     return to == from ? PERCH_OK
@@ -271,43 +267,44 @@ static perch_status download(const trade *job, gpu_queue queue, const float *to,
                                        from, (size_t)count * sizeof *to, err);
 }
 
-static perch_status begin_scores(const trade *job, perch_error *err)
+static perch_status begin_scores(const column_pass *job, perch_error *err)
 {
-    const score_set *folded = &job->shop.folded_scores;
+    const score_set *folded = &job->layout.folded_scores;
     for (int end = 0; end < 2; end++) {
         const int64_t count = rows_at_end(job, end) * job->whole.heads;
-        TRY(upload(job, job->graph->queue, folded->of[end], job->shop.scores.of[end], count, err));
-        TRY(folder_clear(job->graph, folded->gradient[end], job->backward ? count : 0, err));
+        TRY(upload(job, job->graph->queue, folded->of[end], job->layout.scores.of[end], count,
+                   err));
+        TRY(executor_clear(job->graph, folded->gradient[end], job->backward ? count : 0, err));
     }
     return PERCH_OK;
 }
 
-static perch_status end_scores(const trade *job, perch_error *err)
+static perch_status end_scores(const column_pass *job, perch_error *err)
 {
     for (int end = 0; end < 2; end++)
-        TRY(download(job, job->graph->queue, job->shop.scores.gradient[end],
-                     job->shop.folded_scores.gradient[end],
+        TRY(download(job, job->graph->queue, job->layout.scores.gradient[end],
+                     job->layout.folded_scores.gradient[end],
                      rows_at_end(job, end) * job->whole.heads, err));
     return PERCH_OK;
 }
 
-static perch_status fold_set(const trade *job, column_span span, const chunk_set *set,
+static perch_status fold_set(const column_pass *job, column_span span, const chunk_set *set,
                              perch_error *err)
 {
-    const score_set *scores = &job->shop.folded_scores;
+    const score_set *scores = &job->layout.folded_scores;
     pass chunk = {job->graph,
                   job->step->edges,
                   job->whole,
                   set->rows,
-                  job->backward ? job->shop.out_again : set->result,
+                  job->backward ? job->layout.out_again : set->result,
                   job->step->attention,
                   set->of_out,
                   set->result,
                   scores->gradient[0],
                   scores->gradient[1],
                   false,
-                  job->shop.tape,
-                  job->shop.spare};
+                  job->layout.tape,
+                  job->layout.spare};
     chunk.shape.width = span.count;
     chunk.attention.first_column = span.first;
     chunk.attention.source_scores = scores->of[0];
@@ -319,7 +316,7 @@ static perch_status fold_set(const trade *job, column_span span, const chunk_set
 
 /* A result's room is free once it has been taken. The CPU has by then offered the chunk between,
  * unless that is empty. */
-static perch_status await_chunk(const trade *job, int64_t chunk, perch_error *err)
+static perch_status await_chunk(const column_pass *job, int64_t chunk, perch_error *err)
 {
     perch_graph *graph = job->graph;
     const bool spares_one =
@@ -331,12 +328,12 @@ static perch_status await_chunk(const trade *job, int64_t chunk, perch_error *er
 }
 
 /* The CPU has folded it when this returns, and a GPU has only been told to. */
-static perch_status start_chunk(const trade *job, int64_t chunk, perch_error *err)
+static perch_status start_chunk(const column_pass *job, int64_t chunk, perch_error *err)
 {
     perch_graph *graph = job->graph;
     const column_span span = chunk_of(job, graph->rank, chunk);
-    const chunk_set *on_host = &job->shop.on_host[chunk % 2];
-    const chunk_set *folded = &job->shop.folded[chunk % 2];
+    const chunk_set *on_host = &job->layout.on_host[chunk % 2];
+    const chunk_set *folded = &job->layout.folded[chunk % 2];
     const gpu_queue queue = graph->own_queues[chunk % 2];
     graph->totals.columns += span.count;
     graph->totals.chunks++;
@@ -344,23 +341,24 @@ static perch_status start_chunk(const trade *job, int64_t chunk, perch_error *er
     TRY(upload(job, queue, folded->rows, on_host->rows, job->whole.sources * span.count, err));
     TRY(upload(job, queue, folded->of_out, on_host->of_out, job->whole.destinations * span.count,
                err));
-    TRY(folder_begin(graph, queue, err));
+    TRY(executor_begin(graph, queue, err));
     if (chunk == 0)
         TRY(begin_scores(job, err));
     TRY(fold_set(job, span, folded, err));
-    TRY(folder_end(graph, err));
+    TRY(executor_end(graph, err));
     if (chunk + 1 == job->chunks)
         TRY(end_scores(job, err));
-    TRY(download(job, queue, on_host->result, folded->result, result_rows(job) * span.count, err));
+    TRY(download(job, queue, on_host->result, folded->result,
+                 rows_at_end(job, !job->backward) * span.count, err));
     return graph->device ? queue_record(queue, graph->returned[chunk % 2], err) : PERCH_OK;
 }
 
-static perch_status finish_chunk(trade *job, int64_t chunk, perch_error *err)
+static perch_status finish_chunk(column_pass *job, int64_t chunk, perch_error *err)
 {
     if (job->graph->device)
         TRY(event_await(job->graph->returned[chunk % 2], err));
-    TRY(send_home(job, chunk, err));
-    return send_for(job, chunk + 2, err);
+    TRY(return_chunk(job, chunk, err));
+    return request_chunk(job, chunk + 2, err);
 }
 
 static perch_status reserve_rooms(perch_graph *graph, uint64_t on_host, uint64_t on_gpu,
@@ -375,32 +373,32 @@ static perch_status reserve_rooms(perch_graph *graph, uint64_t on_host, uint64_t
     return buffer_reserve(&graph->fold_room, on_gpu, what, err);
 }
 
-static perch_status open_shop(trade *job, perch_error *err)
+static perch_status reserve_memory(column_pass *job, perch_error *err)
 {
     perch_graph *graph = job->graph;
     const pass_shape chunk = widest_chunk(job->whole, graph->ranks, job->chunks);
-    carver host = {0};
-    carver device = {0};
-    carver *folding = graph->device ? &device : &host;
-    carve_workshop(&host, folding, chunk, job->chunks, job->backward);
+    cursor host = {0};
+    cursor device = {0};
+    cursor *folding = graph->device ? &device : &host;
+    lay_out_memory(&host, folding, chunk, job->chunks, job->backward);
     TRY(reserve_rooms(graph, host.used, device.used, err));
-    host = (carver){graph->chunk_room.room.data};
-    device = (carver){graph->fold_room.data};
-    job->shop = carve_workshop(&host, folding, chunk, job->chunks, job->backward);
+    host = (cursor){graph->chunk_room.room.data};
+    device = (cursor){graph->fold_room.data};
+    job->layout = lay_out_memory(&host, folding, chunk, job->chunks, job->backward);
     /* A call in the caller's stream may still be using the room that the first copies go to. */
     for (size_t turn = 0; turn < COUNT_OF(graph->own_queues); turn++)
-        TRY(folder_begin(graph, graph->own_queues[turn], err));
+        TRY(executor_begin(graph, graph->own_queues[turn], err));
     return PERCH_OK;
 }
 
-static perch_status run_chunks(trade *job, perch_error *err)
+static perch_status run_chunks(column_pass *job, perch_error *err)
 {
     const int64_t lag =
         job->graph->device ? 1 : 0; /* a GPU is given a chunk before the last is back */
-    TRY(open_shop(job, err));
-    TRY(trade_scores(job, false, err));
-    TRY(send_for(job, 0, err));
-    TRY(send_for(job, 1, err));
+    TRY(reserve_memory(job, err));
+    TRY(exchange_scores(job, false, err));
+    TRY(request_chunk(job, 0, err));
+    TRY(request_chunk(job, 1, err));
     for (int64_t chunk = 0; chunk < job->chunks + lag; chunk++) {
         if (chunk < job->chunks)
             TRY(start_chunk(job, chunk, err));
@@ -408,16 +406,16 @@ static perch_status run_chunks(trade *job, perch_error *err)
             TRY(finish_chunk(job, chunk - lag, err));
     }
     if (job->backward)
-        TRY(trade_scores(job, true, err));
+        TRY(exchange_scores(job, true, err));
     return job->graph->ranks > 1
                ? await_rows(job->graph, mailbox_mark(graph_mailbox(job->graph)), err)
                : PERCH_OK;
 }
 
-static perch_status run_trade(const pass *step, bool backward, perch_error *err)
+perch_status pass_by_columns(const pass *step, bool backward, perch_error *err)
 {
     perch_graph *graph = step->graph;
-    trade job = {step, graph, backward, step->shape};
+    column_pass job = {step, graph, backward, step->shape};
     job.whole.sources = step->edges->shards[0].sources.count;
     job.whole.destinations = step->edges->destinations.count;
     const chunking chosen =
@@ -432,14 +430,4 @@ static perch_status run_trade(const pass *step, bool backward, perch_error *err)
     if (status != PERCH_OK && graph->device)
         gpu_drain(graph->device);
     return graph->ranks > 1 ? mailbox_finish(graph_mailbox(graph), status, err) : status;
-}
-
-perch_status columns_forward(const pass *step, perch_error *err)
-{
-    return run_trade(step, false, err);
-}
-
-perch_status columns_backward(const pass *step, perch_error *err)
-{
-    return run_trade(step, true, err);
 }
