@@ -44,7 +44,7 @@ static perch_status report_with_graph(const measurement *own, rank_group *peers,
 
 static perch_status take_step(void *context, perch_error *err)
 {
-    return trainer_step(context, NULL, &(score){0}, err);
+    return trainer_step(context, NULL, &(loss_totals){0}, err);
 }
 
 perch_status bench_whole_training(const whole_request *asked, trainer *learner, json_t **report,

@@ -93,7 +93,7 @@ static perch_status consume(benchmark *run, bool counted, perch_error *err)
     if (counted)
         count_batch(run, batch);
     if (run->which == TRAIN)
-        status = trainer_step(&run->learner, batch, &(score){0}, err);
+        status = trainer_step(&run->learner, batch, &(loss_totals){0}, err);
     if (run->which == GATHER && counted && !run->on_gpus)
         status = note_requests(run, batch, err);
     perch_batch_release(batch, NULL);
@@ -130,7 +130,7 @@ static perch_status consume_several(benchmark *run, int64_t count, bool counted,
         if (run->peers.rank < MIN(at_work, count - done))
             TRY(consume(run, counted, err));
         else if (run->which == TRAIN)
-            TRY(trainer_step(&run->learner, NULL, &(score){0}, err));
+            TRY(trainer_step(&run->learner, NULL, &(loss_totals){0}, err));
         TRY(report_progress(run->observer, counted ? stage_names[run->which] : "warming up", done,
                             count, err));
     }

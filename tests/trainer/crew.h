@@ -12,9 +12,9 @@ enum { USERS = 1800, MOST_WEIGHTS = 2048, TEXT_BYTES = 8192 };
 typedef struct finding {
     float gradient[MOST_WEIGHTS];
     float weights[MOST_WEIGHTS];
-    score total;
-    figures valid;
-    figures test;
+    loss_totals total;
+    metrics valid;
+    metrics test;
     int32_t classes[USERS];
     perch_error error;
     char report[TEXT_BYTES];

@@ -5,7 +5,7 @@
 
 static double loss_of(trainer *self, const perch_batch *batch)
 {
-    score total = {0};
+    loss_totals total = {0};
     assert_ok(trainer_gradient(self, batch, &total, ERR));
     return total.loss / (double)total.labelled;
 }

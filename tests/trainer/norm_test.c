@@ -25,7 +25,7 @@ TEST(a_root_has_the_same_result_in_any_batch_and_on_the_whole_graph)
                              "batch_norm: true}}",
                              models[i]));
         perch_batch *batch = first_batch(&self, "train");
-        assert_ok(trainer_step(&self, batch, &(score){0}, ERR));
+        assert_ok(trainer_step(&self, batch, &(loss_totals){0}, ERR));
         perch_batch_release(batch, NULL);
         float expected[3];
         assert_ok(forward_pass(&(model_pass){&self}, ERR));

@@ -57,12 +57,12 @@ TEST(a_link_is_ranked_among_its_own_rivals_and_is_not_one_of_them)
 TEST(the_losses_are_the_logistic_ones)
 {
     link_batch pairs = scored((const float[]){2, -1, 1000}, IDS(0, 1, 2), 1, 2);
-    score binary = {0};
+    loss_totals binary = {0};
     cpu.ops->loss->link_loss(all_pairs(&cpu, &pairs), &pairs, NULL, &binary);
     assert_int_equal(binary.labelled, 3);
     assert_near(binary.loss, log(1 + exp(-8)) + log(1 + exp(-7)) + 4998, 1e-9);
     pairs.per_link = 2;
-    score triplet = {0};
+    loss_totals triplet = {0};
     cpu.ops->loss->link_loss(all_pairs(&cpu, &pairs), &pairs, NULL, &triplet);
     assert_int_equal(triplet.labelled, 2);
     assert_near(triplet.loss, log(1 + exp(-15)) + 4990, 1e-9);

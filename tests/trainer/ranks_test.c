@@ -57,7 +57,7 @@ static void check_step(const char *loader, bool normalised)
     trainer alone;
     open_in_group(&alone, NULL, &each);
     double *sum = test_memory(alone.net.size, sizeof *sum);
-    score total = {0};
+    loss_totals total = {0};
     for (int64_t number = 0; number < 2; number++) {
         perch_batch *batch = batch_numbered(&alone, number);
         const int64_t before = total.labelled;
@@ -125,7 +125,7 @@ static void check_figures(const char *loader)
     run_ranks(3, measure, &each);
     run_ranks(1, measure, &each);
     const finding *alone = &each.found[MOST_TEST_RANKS - 1];
-    const figures valid = each.found->valid;
+    const metrics valid = each.found->valid;
     assert_near(valid.loss, alone->valid.loss, 1e-12);
     if (isnan(valid.auc)) {
         assert_near(valid.accuracy, alone->valid.accuracy, 0);

@@ -2,7 +2,7 @@
 #include "tests/trainer/shop.h"
 
 #include "base/names.h"
-#include "trainer/eval/layerwise.h"
+#include "trainer/eval/evaluate.h"
 #include "trainer/model/pass.h"
 #include "trainer/tasks/links.h"
 
@@ -37,6 +37,15 @@ static double *plain_layer(const test_graph *graph, const double *in, const subl
     return out;
 }
 
+static double exact_loss(trainer *self, const int64_t *nodes, int64_t count)
+{
+    held_out split = {.type = self->graph.root_type, count, vector_of(PERCH_I64, nodes, count)};
+    evaluation job = {self, &split, WEIGHTS};
+    assert_ok(classify_layerwise(&job, ERR));
+    held_out_free(&split);
+    return job.total.loss;
+}
+
 TEST(evaluation_is_the_exact_forward_pass)
 {
     const test_graph graph = random_graph(8, 1500, 5000, 5);
@@ -58,12 +67,7 @@ TEST(evaluation_is_the_exact_forward_pass)
             expected += log(exp(logits[0]) + exp(logits[1]) + exp(logits[2])) -
                         logits[graph.y[graph.train[i]]];
         }
-        layerwise field = {0};
-        score found;
-        const perch_array targets = vector_of(PERCH_I64, graph.train, counts[trial]);
-        assert_ok(evaluate_layerwise(&field, &self, &targets, WEIGHTS, NULL, NULL, &found, ERR));
-        assert_near(found.loss, expected, 1e-5 * expected);
-        layerwise_free(&field);
+        assert_near(exact_loss(&self, graph.train, counts[trial]), expected, 1e-5 * expected);
     }
     trainer_close(&self);
 }
@@ -164,15 +168,8 @@ TEST(with_every_neighbour_a_typed_batch_and_exact_evaluation_are_the_definition)
                 assert_near(rows_at(&last->out, row, TASTES)[i], own[i], 1e-4);
             loss += log(exp(own[0]) + exp(own[1]) + exp(own[2])) - own[roots[row] % TASTES];
         }
-        layerwise field = {0};
-        score found = {.loss = loss};
-        if (self.graph.exact) {
-            const perch_array targets = vector_of(PERCH_I64, roots, last->rows);
-            assert_ok(
-                evaluate_layerwise(&field, &self, &targets, WEIGHTS, NULL, NULL, &found, ERR));
-        }
-        assert_near(found.loss, loss, 1e-5 * loss);
-        layerwise_free(&field);
+        if (self.graph.exact)
+            assert_near(exact_loss(&self, roots, last->rows), loss, 1e-5 * loss);
         perch_batch_release(batch, NULL);
         trainer_close(&self);
     }
@@ -283,7 +280,7 @@ TEST(adam_takes_the_textbook_steps)
         weight -=
             0.1 * first / (1 - pow(0.9, step)) / (sqrt(second / (1 - pow(0.999, step))) + 1e-8);
         model_values(&net, GRADIENT)[0] = (float)step;
-        model_update(&net, &settings);
+        model_update(&net);
         assert_near(model_values(&net, WEIGHTS)[0], weight, 1e-5);
     }
     model_free(&net);
@@ -302,7 +299,7 @@ TEST(only_the_decayed_layers_decay)
     assert_ok(model_init(&net, &cpu, &settings, &graph, 1, ERR));
     const float *weights = model_values(&net, WEIGHTS);
     const float before[] = {weights[0], weights[net.layers[1].shapes->start]};
-    model_update(&net, &settings);
+    model_update(&net);
     assert_near(weights[0], before[0] - copysign(0.1, before[0]), 1e-5);
     assert_near(weights[net.layers[1].shapes->start], before[1], 0);
     model_free(&net);

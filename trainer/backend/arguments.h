@@ -103,11 +103,11 @@ static inline size_t norm_statistics_size(int64_t width)
 }
 
 /* Totals over the loss's terms: labelled nodes, pairs of nodes, or triplets. */
-typedef struct score {
+typedef struct loss_totals {
     double loss;
     int64_t labelled;
     int64_t correct; /* nodes only */
-} score;
+} loss_totals;
 
 enum { NO_LABEL = -1 };
 enum { TOTAL_LOSS, TOTAL_LABELLED, TOTAL_CORRECT, TOTAL_NOT_FINITE, CLASS_TOTALS };

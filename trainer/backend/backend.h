@@ -135,7 +135,7 @@ typedef struct loss_operations {
     /* In these two a row is one pair, and the tile has all the pairs. The second adds the loss to
      * `*total`, and the gradient of its mean to `of_rows`, by end, unless that is NULL. */
     void (*score_pairs)(tile at, const link_batch *pairs, float *scores);
-    void (*link_loss)(tile at, const link_batch *pairs, float *const *of_rows, score *total);
+    void (*link_loss)(tile at, const link_batch *pairs, float *const *of_rows, loss_totals *total);
 } loss_operations;
 
 struct operations {

@@ -29,11 +29,11 @@ perch_status group_max(rank_group *ranks, int64_t *values, size_t count, perch_e
     return reduce(ranks, values, count, PERCH_I64, PERCH_COMBINE_MAX, err);
 }
 
-perch_status group_add_score(rank_group *ranks, score *total, perch_error *err)
+perch_status group_add_totals(rank_group *ranks, loss_totals *total, perch_error *err)
 {
     double sums[] = {total->loss, (double)total->labelled, (double)total->correct};
     TRY(group_sum(ranks, sums, COUNT_OF(sums), PERCH_F64, err));
-    *total = (score){sums[0], (int64_t)sums[1], (int64_t)sums[2]};
+    *total = (loss_totals){sums[0], (int64_t)sums[1], (int64_t)sums[2]};
     return PERCH_OK;
 }
 

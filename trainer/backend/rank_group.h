@@ -17,7 +17,7 @@ typedef struct rank_group {
 rank_group rank_group_of(perch_runtime *runtime);
 
 /* Whether this rank is the one that takes a batch, or any other numbered unit of work. */
-static inline bool is_my_turn(const rank_group *ranks, int64_t number)
+static inline bool is_own_turn(const rank_group *ranks, int64_t number)
 {
     return number % ranks->count == ranks->rank;
 }
@@ -33,7 +33,7 @@ static inline const perch_observer *first_ranks_observer(const rank_group *ranks
 perch_status group_sum(rank_group *ranks, void *values, size_t count, perch_dtype dtype,
                        perch_error *err);
 perch_status group_max(rank_group *ranks, int64_t *values, size_t count, perch_error *err);
-perch_status group_add_score(rank_group *ranks, score *total, perch_error *err);
+perch_status group_add_totals(rank_group *ranks, loss_totals *total, perch_error *err);
 
 perch_status group_gather(rank_group *ranks, const void *mine, size_t bytes, void *all,
                           perch_error *err);

@@ -1,24 +1,20 @@
-#include "trainer/eval/links.h"
+/* Measuring the model on held-out links, none of which has any effect on another's scores. */
+#include "trainer/eval/evaluate.h"
 
 #include "base/observer.h"
 #include "trainer/eval/ranking.h"
 #include "trainer/model/pass.h"
 
 #include <math.h>
-#include <string.h>
 
 /* An epoch runs the model on this many roots for each link, at the least. */
 enum { ROOTS_PER_LINK = 4 };
 
 typedef struct link_tally {
-    trainer *self;
-    const held_out *split;
-    model_array weights;
-    const perch_observer *observer;
+    evaluation *job;
     bool has_all_rows;
     buffer all_rows[2];   /* by sublayer of the last layer, and then by node */
     buffer batch_rows[2]; /* those of a batch's nodes */
-    score total;
     ranking outcomes;
 } link_tally;
 
@@ -35,40 +31,35 @@ static perch_status wants_all_rows(const trainer *self, bool *out, perch_error *
     return PERCH_OK;
 }
 
-typedef struct row_store {
-    size_t sub;
-    buffer *rows;
-} row_store;
-
-static perch_status store_rows(trainer *self, int64_t first, void *context, perch_error *err)
+static perch_status store_rows(evaluation *job, int64_t first, perch_error *err)
 {
-    const row_store *store = context;
-    const sublayer *made = &output_layer(self)[store->sub];
-    TRY(normalise_outputs(self, err));
+    trainer *self = job->self;
+    const sublayer *made =
+        output_layer(self) + (output_layer(self)->shape->type != job->split->type);
     const tile all = tile_of(&self->compute, made->rows);
+    TRY(normalise_outputs(self, err));
     all.ops->dense->copy(all, self->net.outputs, made->out.data, NULL,
-                         rows_at(store->rows, first, self->net.outputs));
+                         rows_at(job->rows, first, self->net.outputs));
     return PERCH_OK;
 }
 
 /* A row is zeros on every rank but one, so a sum joins them. */
-static perch_status find_all_rows(link_tally *tally, size_t sub, perch_error *err)
+static perch_status find_all_rows(evaluation job, size_t sub, buffer *rows, perch_error *err)
 {
-    trainer *self = tally->self;
-    const size_t type = output_layer(self)[sub].shape->type;
-    const node_batches job = {HELD_OUT_SPLITS, type, NULL, self->graph.types[type].count,
-                              tally->weights};
-    buffer *rows = &tally->all_rows[sub];
-    TRY(reserve_rows(&self->compute, rows, job.count, self->net.outputs, err));
-    TRY(infer_nodes(self, job, store_rows, &(row_store){sub, rows}, tally->observer, err));
-    return group_sum(&self->ranks, rows->data, (size_t)(job.count * self->net.outputs), PERCH_F32,
+    trainer *self = job.self;
+    held_out all = all_nodes_of(self, output_layer(self)[sub].shape->type);
+    job.split = &all;
+    job.rows = rows;
+    TRY(reserve_rows(&self->compute, rows, all.size, self->net.outputs, err));
+    TRY(infer_nodes(&job, store_rows, err));
+    return group_sum(&self->ranks, rows->data, (size_t)(all.size * self->net.outputs), PERCH_F32,
                      err);
 }
 
 static perch_status look_up_pairs(link_tally *tally, const perch_batch *batch, link_batch *out,
                                   perch_error *err)
 {
-    trainer *self = tally->self;
+    trainer *self = tally->job->self;
     *out = read_pairs(self, batch);
     for (size_t i = 0; i < output_type_count(self); i++) {
         const node_kind *type = &self->graph.types[output_layer(self)[i].shape->type];
@@ -85,12 +76,12 @@ static perch_status look_up_pairs(link_tally *tally, const perch_batch *batch, l
 static perch_status tally_batch(link_tally *tally, const perch_batch *batch, bool of_rivals,
                                 perch_error *err)
 {
-    trainer *self = tally->self;
+    trainer *self = tally->job->self;
     link_batch pairs;
     if (tally->has_all_rows) {
         TRY(look_up_pairs(tally, batch, &pairs, err));
     } else {
-        TRY(forward_pass(&(model_pass){self, batch, tally->weights}, err));
+        TRY(forward_pass(&(model_pass){self, batch, tally->job->weights}, err));
         TRY(normalise_outputs(self, err));
         pairs = read_pairs(self, batch);
     }
@@ -99,14 +90,14 @@ static perch_status tally_batch(link_tally *tally, const perch_batch *batch, boo
                                   global_ids(batch, &self->graph.types[self->graph.links->to]),
                                   err);
     self->compute.ops->loss->link_loss(all_pairs(&self->compute, &pairs), &pairs, NULL,
-                                       &tally->total);
+                                       &tally->job->total);
     return ranking_add(&tally->outcomes, &pairs, err);
 }
 
 /* Links that would share the nodes of a subgraph are kept apart. */
 static int64_t links_per_batch(const link_tally *tally, int64_t rivals)
 {
-    const trainer *self = tally->self;
+    const trainer *self = tally->job->self;
     if (!tally->has_all_rows && !self->graph.disjoint)
         return 1;
     const double roots = 2 + (rivals ? (double)rivals : 2 * negatives_per_link(&self->settings));
@@ -117,8 +108,8 @@ static int64_t links_per_batch(const link_tally *tally, int64_t rivals)
 static perch_status tally_split(link_tally *tally, int64_t rivals, perch_error *err)
 {
     static const int32_t no_hops[1];
-    trainer *self = tally->self;
-    const held_out *split = tally->split;
+    trainer *self = tally->job->self;
+    const held_out *split = tally->job->split;
     const int64_t step = links_per_batch(tally, rivals);
     for (int64_t first = self->ranks.rank * step; first < split->size;
          first += self->ranks.count * step) {
@@ -129,42 +120,37 @@ static perch_status tally_split(link_tally *tally, int64_t rivals, perch_error *
         request.rivals = rivals;
         request.fanout = tally->has_all_rows ? no_hops : NULL;
         request.omit_tables |= tally->has_all_rows;
-        perch_batch *batch;
+        perch_batch *batch CLEANUP(release_batch) = NULL;
         TRY(perch_sample(self->runtime, &request, &batch, err));
-        const perch_status status = tally_batch(tally, batch, rivals > 0, err);
-        perch_batch_release(batch, NULL);
-        TRY(status);
-        TRY(report_progress(tally->observer, "evaluating", first + request.link_count, split->size,
-                            err));
+        TRY(tally_batch(tally, batch, rivals > 0, err));
+        TRY(report_progress(tally->job->observer, "evaluating", first + request.link_count,
+                            split->size, err));
     }
     return PERCH_OK;
 }
 
-static perch_status tally_links(link_tally *tally, bool is_final, perch_error *err)
+static void link_tally_free(link_tally *tally)
 {
-    trainer *self = tally->self;
-    TRY(wants_all_rows(self, &tally->has_all_rows, err));
-    for (size_t sub = 0; tally->has_all_rows && sub < output_type_count(self); sub++)
-        TRY(find_all_rows(tally, sub, err));
-    TRY(tally_split(tally, 0, err));
-    if (is_final || tally->has_all_rows)
-        TRY(tally_split(tally, RIVALS, err));
-    TRY(group_add_score(&self->ranks, &tally->total, err));
-    return ranking_unite(&tally->outcomes, &self->ranks, err);
+    ranking_free(&tally->outcomes);
+    for (size_t sub = 0; sub < 2; sub++) {
+        buffer_free(&tally->all_rows[sub]);
+        buffer_free(&tally->batch_rows[sub]);
+    }
 }
 
-perch_status evaluate_links(trainer *self, const held_out *split, model_array weights,
-                            bool is_final, const perch_observer *observer, figures *out,
-                            perch_error *err)
+perch_status evaluate_links(evaluation *job, bool is_final, metrics *out, perch_error *err)
 {
-    link_tally tally = {self, split, weights, observer, .outcomes = {&self->compute}};
-    const perch_status status = tally_links(&tally, is_final, err);
-    *out = (figures){figures_of(tally.total).loss, NAN, ranking_auc(&tally.outcomes),
+    trainer *self = job->self;
+    link_tally tally CLEANUP(link_tally_free) = {job, .outcomes = {&self->compute}};
+    TRY(wants_all_rows(self, &tally.has_all_rows, err));
+    for (size_t sub = 0; tally.has_all_rows && sub < output_type_count(self); sub++)
+        TRY(find_all_rows(*job, sub, &tally.all_rows[sub], err));
+    TRY(tally_split(&tally, 0, err));
+    if (is_final || tally.has_all_rows)
+        TRY(tally_split(&tally, RIVALS, err));
+    TRY(group_add_totals(&self->ranks, &job->total, err));
+    TRY(ranking_join(&tally.outcomes, &self->ranks, err));
+    *out = (metrics){metrics_of(job->total).loss, NAN, ranking_auc(&tally.outcomes),
                      ranking_mrr(&tally.outcomes)};
-    ranking_free(&tally.outcomes);
-    for (size_t sub = 0; sub < 2; sub++) {
-        buffer_free(&tally.all_rows[sub]);
-        buffer_free(&tally.batch_rows[sub]);
-    }
-    return status;
+    return PERCH_OK;
 }

@@ -47,7 +47,7 @@ perch_status ranking_add_rivals(ranking *all, const link_batch *pairs,
     return PERCH_OK;
 }
 
-perch_status ranking_unite(ranking *own, rank_group *ranks, perch_error *err)
+perch_status ranking_join(ranking *own, rank_group *ranks, perch_error *err)
 {
     for (size_t i = 0; i < 2; i++) {
         uint64_t bytes = (uint64_t)own->counts[i] * sizeof(float);

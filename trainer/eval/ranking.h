@@ -23,7 +23,7 @@ perch_status ranking_add_rivals(ranking *all, const link_batch *pairs,
                                 const int64_t *destination_ids, perch_error *err);
 
 /* Makes each rank's ranking that of the batches of all. */
-perch_status ranking_unite(ranking *own, rank_group *ranks, perch_error *err);
+perch_status ranking_join(ranking *own, rank_group *ranks, perch_error *err);
 
 /* The chance that a link outscores a negative, with a tie as half. Sorts the scores. */
 double ranking_auc(ranking *all);

@@ -10,15 +10,16 @@
 #include "trainer/tasks/nodes.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 static double mean_of(double total, int64_t count)
 {
     return count ? total / (double)count : NAN;
 }
 
-figures figures_of(score total)
+metrics metrics_of(loss_totals total)
 {
-    return (figures){mean_of(total.loss, total.labelled),
+    return (metrics){mean_of(total.loss, total.labelled),
                      mean_of((double)total.correct, total.labelled), NAN, NAN};
 }
 
@@ -122,7 +123,7 @@ static perch_status check_links(held_out *split, const trainer *self,
 perch_status held_out_find(held_out *out, const trainer *self, split_role role,
                            const perch_observer *observer, perch_error *err)
 {
-    *out = (held_out){.role = role, .name = role == VALID ? "valid" : "test"};
+    *out = (held_out){role, role == VALID ? "valid" : "test", self->graph.root_type};
     const perch_status status = perch_split_size(self->runtime, out->name, &out->size, err);
     if (status != PERCH_OK && status != PERCH_EINVAL)
         return status;
@@ -136,8 +137,16 @@ perch_status held_out_find(held_out *out, const trainer *self, split_role role,
 void held_out_free(held_out *split)
 {
     buffer_free(&split->untrained);
-    layerwise_free(&split->exact);
     buffer_free(&split->repeats);
+    for (size_t i = 0; i < split->needed_count; i++)
+        buffer_free(&split->needed[i].ids);
+    free(split->needed);
+}
+
+held_out all_nodes_of(const trainer *self, size_t type)
+{
+    const int64_t count = self->graph.types[type].count;
+    return (held_out){HELD_OUT_SPLITS, "all", type, count, {NULL, PERCH_I64, 1, {count}}};
 }
 
 /* The key is not the job's: runs with different seeds are then judged on the same negatives, and no
@@ -151,33 +160,26 @@ perch_sample_request fixed_request(const trainer *self, split_role role, int64_t
                                   .device = &cpu};
 }
 
-static perch_status infer_batch(trainer *self, node_batches job, int64_t first, row_taker take,
-                                void *context, perch_error *err)
+perch_status infer_nodes(evaluation *job, batch_function take, perch_error *err)
 {
-    int64_t roots[EVALUATED_ROOTS];
-    perch_sample_request request = fixed_request(self, job.role, first / EVALUATED_ROOTS);
-    request.root_type = self->graph.types[job.type].name;
-    request.roots = roots;
-    request.root_count = MIN(EVALUATED_ROOTS, job.count - first);
-    for (int64_t i = 0; i < request.root_count; i++)
-        roots[i] = job.nodes ? job.nodes[first + i] : first + i;
-    perch_batch *batch;
-    TRY(perch_sample(self->runtime, &request, &batch, err));
-    perch_status status = forward_pass(&(model_pass){self, batch, job.weights}, err);
-    if (status == PERCH_OK)
-        status = take(self, first, context, err);
-    perch_batch_release(batch, NULL);
-    return status;
-}
-
-perch_status infer_nodes(trainer *self, node_batches job, row_taker take, void *context,
-                         const perch_observer *observer, perch_error *err)
-{
-    for (int64_t first = 0; first < job.count; first += EVALUATED_ROOTS) {
-        if (is_my_turn(&self->ranks, first / EVALUATED_ROOTS))
-            TRY(infer_batch(self, job, first, take, context, err));
-        TRY(report_progress(observer, "evaluating", MIN(first + EVALUATED_ROOTS, job.count),
-                            job.count, err));
+    trainer *self = job->self;
+    const held_out *split = job->split;
+    for (int64_t first = 0; first < split->size; first += EVALUATED_ROOTS) {
+        int64_t roots[EVALUATED_ROOTS];
+        perch_sample_request request = fixed_request(self, split->role, first / EVALUATED_ROOTS);
+        request.root_type = self->graph.types[split->type].name;
+        request.roots = roots;
+        request.root_count = MIN(EVALUATED_ROOTS, split->size - first);
+        if (is_own_turn(&self->ranks, request.key.batch)) {
+            for (int64_t i = 0; i < request.root_count; i++)
+                roots[i] = node_at(&split->nodes, first + i);
+            perch_batch *batch CLEANUP(release_batch) = NULL;
+            TRY(perch_sample(self->runtime, &request, &batch, err));
+            TRY(forward_pass(&(model_pass){self, batch, job->weights}, err));
+            TRY(take(job, first, err));
+        }
+        TRY(report_progress(job->observer, "evaluating", first + request.root_count, split->size,
+                            err));
     }
     return PERCH_OK;
 }

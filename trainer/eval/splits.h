@@ -3,28 +3,37 @@
 #ifndef PERCH_TRAINER_EVAL_SPLITS_H
 #define PERCH_TRAINER_EVAL_SPLITS_H
 
-#include "trainer/eval/layerwise.h"
+#include "trainer/model/state.h"
 
 /* NaN where the task has no such figure, or there was nothing to measure. */
-typedef struct figures {
+typedef struct metrics {
     double loss;
     double accuracy;
     double auc;
     double mrr;
-} figures;
+} metrics;
 
-figures figures_of(score total);
+metrics metrics_of(loss_totals total);
 
 typedef enum split_role { VALID, TEST, HELD_OUT_SPLITS } split_role;
+
+typedef struct node_list {
+    buffer ids;
+    int64_t count;
+} node_list;
 
 typedef struct held_out {
     split_role role;
     const char *name;
+    size_t type;       /* of its nodes */
     int64_t size;      /* 0: there is no such split, or none of it is held out */
     perch_array nodes; /* those that are not trained on; none for links */
     buffer untrained;  /* which they are in */
-    layerwise exact;   /* prepared at its first use, unless the next is */
+
+    /* Exact evaluation makes one of these at its first use. */
     buffer repeats;    /* of this rank's rows of the whole graph */
+    node_list *needed; /* by layer and then by type: the nodes whose rows the layer must give */
+    size_t needed_count;
 } held_out;
 
 /* Leaves out, with a warning, whatever the model is trained on or can see. */
@@ -32,24 +41,28 @@ perch_status held_out_find(held_out *out, const trainer *self, split_role role,
                            const perch_observer *observer, perch_error *err);
 void held_out_free(held_out *split);
 
+/* A split whose role is HELD_OUT_SPLITS. */
+held_out all_nodes_of(const trainer *self, size_t type);
+
+/* One pass of some weights over a split. */
+typedef struct evaluation {
+    trainer *self;
+    held_out *split;
+    model_array weights;
+    const perch_observer *observer;
+    int32_t *classes;  /* gets that of each of the split's nodes; NULL: not wanted */
+    buffer *rows;      /* or their rows of the last layer */
+    loss_totals total; /* this rank's share */
+} evaluation;
+
 enum { EVALUATED_ROOTS = 1024 }; /* in a batch */
 
-/* A request without its roots. HELD_OUT_SPLITS is the role of batches of all the nodes. */
+/* A request without its roots. */
 perch_sample_request fixed_request(const trainer *self, split_role role, int64_t batch);
 
-typedef struct node_batches {
-    split_role role;
-    size_t type;
-    const int64_t *nodes;
-    int64_t count;
-    model_array weights;
-} node_batches;
-
-typedef perch_status (*row_taker)(trainer *self, int64_t first, void *context, perch_error *err);
-
-/* Runs the model on this rank's share of the batches of some nodes, or of all of a type's if
- * `nodes` is NULL. After each, `take` finds their rows, from node `first` on, in output_layer(). */
-perch_status infer_nodes(trainer *self, node_batches job, row_taker take, void *context,
-                         const perch_observer *observer, perch_error *err);
+/* Runs the model on this rank's share of the batches of the split's nodes. After each, `take` finds
+ * their rows, from node `first` on, in output_layer(). */
+typedef perch_status (*batch_function)(evaluation *job, int64_t first, perch_error *err);
+perch_status infer_nodes(evaluation *job, batch_function take, perch_error *err);
 
 #endif

@@ -29,15 +29,14 @@ static void bind_dropout(const model_pass *pass, int64_t layer, sublayer *sub)
 {
     const model *net = &pass->self->net;
     const train_settings *settings = &pass->self->settings;
-    const uint64_t stream =
-        dropout_stream(net, settings->job.seed, FOR_DROPOUT, layer, sub->shape->type);
+    const uint64_t stream = dropout_stream(net, FOR_DROPOUT, layer, sub->shape->type);
     sub->activation = (activation){settings->model->activation,
                                    {pass->training ? settings->dropout : 0, stream, sub->nodes}};
     if (!sub->shape->terms->heads)
         return;
     perch_aggregation *how = &sub->terms->edges.how;
     how->dropout = pass->training ? (float)settings->attention_dropout : 0;
-    how->dropout_key = dropout_stream(net, settings->job.seed, FOR_ATTENTION_DROPOUT, layer, 0);
+    how->dropout_key = dropout_stream(net, FOR_ATTENTION_DROPOUT, layer, 0);
 }
 
 static perch_status reserve_norm(const backend *on, sublayer *sub, perch_error *err)

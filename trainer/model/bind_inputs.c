@@ -32,7 +32,7 @@ static perch_status find_rows(const model_pass *pass, size_t type, int64_t count
     trainer *self = pass->self;
     backend *on = &self->compute;
     type_state *state = &self->types[type];
-    row_source input = self->inputs.by_type[type];
+    row_source input = state->source;
     TRY(reserve_rows(on, &state->inputs, count, job->width, err));
     job->normalises = self->settings.normalise_inputs;
     if (pass->batch)
@@ -56,12 +56,11 @@ static perch_status make_matrix(const model_pass *pass, size_t type, perch_error
     type_state *state = &self->types[type];
     const int64_t count =
         pass->batch ? nodes_before(pass->batch, kind, MAX_LAYERS) : state->nodes.shape[0];
-    preparation job = {
-        .state = state,
-        .width = kind->width,
-        .drop = {pass->training ? settings->input_dropout : 0,
-                 dropout_stream(&self->net, settings->job.seed, FOR_INPUT_DROPOUT, 0, type),
-                 pass->batch ? global_ids(pass->batch, kind) : state->nodes.data}};
+    preparation job = {.state = state,
+                       .width = kind->width,
+                       .drop = {pass->training ? settings->input_dropout : 0,
+                                dropout_stream(&self->net, FOR_INPUT_DROPOUT, 0, type),
+                                pass->batch ? global_ids(pass->batch, kind) : state->nodes.data}};
     if (!state->keeps_inputs)
         TRY(find_rows(pass, type, count, &job, err));
     buffer *result = job.drop.rate > 0 && !pass->batch ? &state->dropped : &state->inputs;
@@ -82,9 +81,9 @@ perch_status bind_inputs(const model_pass *pass, perch_error *err)
     const bool needs_matrix = !pass->batch || !reads_in_place(settings) ||
                               (pass->training && settings->input_dropout > 0);
     if (pass->batch)
-        TRY(inputs_for_batch(&self->inputs, pass->batch, err));
+        TRY(inputs_for_batch(self, pass->batch, err));
     for (size_t type = 0; type < self->graph.type_count; type++) {
-        self->hidden[type] = self->inputs.by_type[type];
+        self->hidden[type] = self->types[type].source;
         if (needs_matrix && layer_reads(self->net.layers, type))
             TRY(make_matrix(pass, type, err));
     }

@@ -12,6 +12,12 @@ static inline const int64_t *global_ids(const perch_batch *batch, const node_kin
     return perch_batch_array(batch, type->name, "n_id")->data;
 }
 
+/* For CLEANUP. */
+static inline void release_batch(perch_batch **batch)
+{
+    perch_batch_release(*batch, NULL);
+}
+
 /* The arrays are the batch's own, in order of destination. Destinations and sources are the first
  * of its nodes of their types. */
 perch_block block_of(const perch_batch *batch, const graph_schema *graph, const edge_kind *relation,

@@ -51,77 +51,73 @@ bool layer_reads(const model_layer *layer, size_t type)
     return false;
 }
 
-static bool is_needed(const model *net, const graph_schema *graph, int64_t layer, size_t type)
+static bool is_needed(const model *net, int64_t layer, size_t type)
 {
     if (layer + 1 == net->layer_count)
-        return type == graph->root_type || (graph->links && type == graph->links->to);
+        return type == net->graph->root_type ||
+               (net->graph->links && type == net->graph->links->to);
     return layer_reads(&net->layers[layer + 1], type);
 }
 
-static int64_t input_width(const train_settings *settings, const graph_schema *graph, int64_t layer,
-                           size_t type)
+static int64_t input_width(const model *net, int64_t layer, size_t type)
 {
-    return layer ? settings->hidden : graph->types[type].width;
+    return layer ? net->settings->hidden : net->graph->types[type].width;
 }
 
 /* A relation that the layer's batches never hold gets no term: its weights would stay as they were
  * drawn, and exact evaluation would then apply them to real neighbours. */
-static void add_relation_terms(sublayer_shape *shape, const train_settings *settings,
-                               const graph_schema *graph, int64_t layer)
+static void add_relation_terms(sublayer_shape *shape, const model *net, int64_t layer)
 {
-    const hop_span hops = span_of_layer(graph, layer, settings->layers);
-    for (size_t r = 0; r < graph->relation_count; r++) {
-        const edge_kind *relation = &graph->relations[r];
-        if (relation->to == shape->type && is_sampled(graph, relation, hops))
-            add_term(shape, relation, input_width(settings, graph, layer, relation->from));
+    const hop_span hops = span_of_layer(net->graph, layer, net->layer_count);
+    for (size_t r = 0; r < net->graph->relation_count; r++) {
+        const edge_kind *relation = &net->graph->relations[r];
+        if (relation->to == shape->type && is_sampled(net->graph, relation, hops))
+            add_term(shape, relation, input_width(net, layer, relation->from));
     }
     for (size_t i = 0; i < shape->term_count; i++)
-        shape->terms[i].reduce = settings->model->reduce;
-    add_term(shape, NULL, input_width(settings, graph, layer, shape->type));
+        shape->terms[i].reduce = net->settings->model->reduce;
+    add_term(shape, NULL, input_width(net, layer, shape->type));
 }
 
 /* With self-loops there is one term, in which a node is one of its own neighbours. */
-static void add_sole_term(sublayer_shape *shape, const train_settings *settings,
-                          const graph_schema *graph, int64_t layer)
+static void add_sole_term(sublayer_shape *shape, const model *net, int64_t layer)
 {
-    const bool is_last = layer + 1 == settings->layers;
-    add_term(shape, is_last || !settings->decoupled ? graph->relations : NULL,
-             input_width(settings, graph, layer, shape->type));
+    const bool is_last = layer + 1 == net->layer_count;
+    add_term(shape, is_last || !net->settings->decoupled ? net->graph->relations : NULL,
+             input_width(net, layer, shape->type));
     term *sole = shape->terms;
     if (!sole->relation)
         return;
-    sole->reduce = settings->model->reduce;
+    sole->reduce = net->settings->model->reduce;
     sole->self_loops = true;
-    sole->hops = settings->decoupled ? settings->layers : 0;
+    sole->hops = net->settings->decoupled ? net->layer_count : 0;
     if (sole->reduce == PERCH_ATTENTION)
-        sole->heads = is_last ? 1 : settings->heads;
+        sole->heads = is_last ? 1 : net->settings->heads;
     shape->inputs = term_rows(sole);
 }
 
-static perch_status shape_layer(model *net, const train_settings *settings,
-                                const graph_schema *graph, int64_t layer, perch_error *err)
+static perch_status shape_layer(model *net, int64_t layer, perch_error *err)
 {
     const bool is_last = layer + 1 == net->layer_count;
     model_layer *out = &net->layers[layer];
-    out->shapes = arena_alloc(&net->pool, graph->type_count, sizeof *out->shapes);
-    for (size_t type = 0; type < graph->type_count; type++) {
-        if (!is_needed(net, graph, layer, type))
+    out->shapes = arena_alloc(&net->pool, net->graph->type_count, sizeof *out->shapes);
+    for (size_t type = 0; type < net->graph->type_count; type++) {
+        if (!is_needed(net, layer, type))
             continue;
-        term *terms = arena_alloc(&net->pool, graph->relation_count + 1, sizeof *terms);
+        term *terms = arena_alloc(&net->pool, net->graph->relation_count + 1, sizeof *terms);
         if (!out->shapes || !terms)
             return fail_memory(err, "the model");
         sublayer_shape *shape = &out->shapes[out->count++];
         *shape = (sublayer_shape){.type = type,
                                   .terms = terms,
-                                  .outputs = is_last ? net->outputs : settings->hidden,
-                                  .normalised = settings->batch_norm && !is_last};
-        (has_self_loops(settings) ? add_sole_term : add_relation_terms)(shape, settings, graph,
-                                                                        layer);
+                                  .outputs = is_last ? net->outputs : net->settings->hidden,
+                                  .normalised = net->settings->batch_norm && !is_last};
+        (has_self_loops(net->settings) ? add_sole_term : add_relation_terms)(shape, net, layer);
     }
     return PERCH_OK;
 }
 
-static perch_status allocate(model *net, int64_t hidden, perch_error *err)
+static perch_status allocate(model *net, perch_error *err)
 {
     for (int64_t i = 0; i < net->layer_count; i++)
         for (size_t s = 0; s < net->layers[i].count; s++) {
@@ -139,18 +135,23 @@ static perch_status allocate(model *net, int64_t hidden, perch_error *err)
         return fail(err, PERCH_ENOMEM,
                     "the model would take %s, over half of this machine's memory: train.hidden is "
                     "%s, and there are %s outputs (in classifying, one for each class)",
-                    bytes_text(bytes).text, count_text(hidden).text, count_text(net->outputs).text);
+                    bytes_text(bytes).text, count_text(net->settings->hidden).text,
+                    count_text(net->outputs).text);
     return net->on->ops->reserve(&net->arrays, bytes, "the model", err);
 }
 
 perch_status model_init(model *out, backend *on, const train_settings *settings,
                         const graph_schema *graph, int64_t outputs, perch_error *err)
 {
-    *out = (model){.on = on, .layer_count = settings->layers, .outputs = outputs};
+    *out = (model){.on = on,
+                   .settings = settings,
+                   .graph = graph,
+                   .layer_count = settings->layers,
+                   .outputs = outputs};
     for (int64_t i = out->layer_count; i-- > 0;)
-        TRY(shape_layer(out, settings, graph, i, err));
-    TRY(allocate(out, settings->hidden, err));
-    const uint64_t stream = mix(mix(0, settings->job.seed), FOR_WEIGHTS);
+        TRY(shape_layer(out, i, err));
+    TRY(allocate(out, err));
+    const uint64_t stream = stream_for(out, FOR_WEIGHTS);
     for (int64_t i = 0; i < out->layer_count; i++)
         for (size_t s = 0; s < out->layers[i].count; s++) {
             const sublayer_shape *shape = &out->layers[i].shapes[s];
@@ -182,8 +183,9 @@ bool model_gradient_is_finite(const model *net)
            0;
 }
 
-void model_update(model *net, const train_settings *settings)
+void model_update(model *net)
 {
+    const train_settings *settings = net->settings;
     const size_t decayed = settings->decayed_layers < net->layer_count
                                ? net->layers[settings->decayed_layers].shapes->start
                                : net->size;
@@ -219,7 +221,12 @@ void model_keep_as_best(model *net)
                          model_statistics(net, BEST_WEIGHTS));
 }
 
-uint64_t dropout_stream(const model *net, uint64_t seed, purpose which, int64_t layer, size_t type)
+uint64_t stream_for(const model *net, purpose which)
 {
-    return sublayer_stream(mix(mix(mix(0, seed), which), (uint64_t)net->steps), layer, type);
+    return mix(mix(0, net->settings->job.seed), which);
+}
+
+uint64_t dropout_stream(const model *net, purpose which, int64_t layer, size_t type)
+{
+    return sublayer_stream(mix(stream_for(net, which), (uint64_t)net->steps), layer, type);
 }

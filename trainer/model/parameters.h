@@ -76,6 +76,8 @@ typedef enum model_array {
 typedef struct model {
     arena pool;
     backend *on;
+    const train_settings *settings; /* these two must outlive it */
+    const graph_schema *graph;
     int64_t layer_count;
     model_layer layers[MAX_LAYERS];
     int64_t outputs; /* of the last layer */
@@ -110,7 +112,7 @@ void model_scale_gradient(model *net, float factor);
 bool model_gradient_is_finite(const model *net);
 
 /* One step of Adam, with weight decay added to the gradient as in PyTorch. */
-void model_update(model *net, const train_settings *settings);
+void model_update(model *net);
 
 /* Adds `seen` to the running statistics of `weights`, in which all before then counts by `kept`. */
 void model_remember(model *net, model_array weights, double kept);
@@ -118,7 +120,10 @@ void model_remember(model *net, model_array weights, double kept);
 /* Makes the weights, with their statistics, the best. */
 void model_keep_as_best(model *net);
 
+/* The stream that the job's seed gives for a purpose. */
+uint64_t stream_for(const model *net, purpose which);
+
 /* The stream that a layer's dropout draws from, in the step about to be taken. */
-uint64_t dropout_stream(const model *net, uint64_t seed, purpose which, int64_t layer, size_t type);
+uint64_t dropout_stream(const model *net, purpose which, int64_t layer, size_t type);
 
 #endif

@@ -2,10 +2,16 @@
 #ifndef PERCH_TRAINER_MODEL_STATE_H
 #define PERCH_TRAINER_MODEL_STATE_H
 
-#include "trainer/model/inputs.h"
+#include "trainer/backend/rank_group.h"
+#include "trainer/model/sublayer.h"
 
 /* What is kept for each node type. */
 typedef struct type_state {
+    row_source source;      /* of the first layer's inputs: its features, or else derived rows */
+    sublayer_shape derived; /* a term for each relation that those are made from */
+    bool derives_means; /* the neighbours' mean features, rather than degrees and seeded columns */
+    buffer derived_rows;
+
     buffer inputs; /* the first layer's, where those need a matrix */
     bool keeps_inputs;
     aggregation gather; /* that fills them */
@@ -21,7 +27,6 @@ typedef struct trainer {
     perch_runtime *runtime;
     rank_group ranks;
     backend compute;
-    input_set inputs;
     model net;
     perch_graph *whole;      /* all the edges, to train or to evaluate on; NULL: not needed */
     struct task_state *task; /* what is learnt, which the model knows nothing of */
@@ -31,6 +36,12 @@ typedef struct trainer {
     row_source *hidden;    /* by node type: the output of the layer before */
     buffer tile_gradients; /* two per worker */
 } trainer;
+
+/* In inputs.c. The first chooses and logs each type's source, and sets the widths that the graph
+ * lacks. The others derive the rows that come from the whole graph, and those from a batch. */
+perch_status inputs_choose(trainer *self, const perch_observer *observer, perch_error *err);
+perch_status inputs_make(trainer *self, perch_error *err);
+perch_status inputs_for_batch(trainer *self, const perch_batch *batch, perch_error *err);
 
 static inline const node_kind *root_kind(const trainer *self)
 {

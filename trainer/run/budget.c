@@ -1,7 +1,6 @@
 #include "trainer/run/budget.h"
 
 #include "base/number.h"
-#include "trainer/run/forecast.h"
 
 enum { MOST_HOSTS_ADVISED = 1024 };
 

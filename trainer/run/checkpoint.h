@@ -24,4 +24,9 @@ perch_status checkpoint_restore(const checkpoint *saved, trainer *self, progress
                                 perch_error *err);
 void checkpoint_free(checkpoint *saved);
 
+/* After that, for a checkpoint of version 1: gathers the running statistics that it lacks, and
+ * measures its weights again. */
+perch_status migrate_run(trainer *self, progress *reached, held_out *valid,
+                         const perch_observer *observer, perch_error *err);
+
 #endif

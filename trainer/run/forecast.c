@@ -1,4 +1,5 @@
-#include "trainer/run/forecast.h"
+/* Adding up the memory and the traffic of a step on the whole graph. */
+#include "trainer/run/budget.h"
 
 #include "trainer/model/pass.h"
 #include "trainer/run/whole_job.h"

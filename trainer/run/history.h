@@ -9,7 +9,7 @@
 typedef struct progress {
     json_t *epochs;     /* a report on each finished epoch; their number is the current epoch's */
     int64_t next_batch; /* of the current epoch, over all ranks */
-    score so_far;       /* likewise */
+    loss_totals so_far; /* likewise */
     double seconds;     /* likewise */
     int64_t best_epoch; /* -1: none yet */
     int64_t patient_since; /* the best epoch, or a later one up to which the figures are lost */
@@ -23,17 +23,17 @@ static inline int64_t current_epoch(const progress *reached)
 json_t *number_or_null(double value);
 
 /* Sets the task's figures for a split, as in "valid_accuracy". */
-void put_figures(json_t **object, const trainer *self, split_role role, figures measured);
+void put_metrics(json_t **object, const trainer *self, split_role role, metrics measured);
 
-figures validation_of(const progress *reached, int64_t epoch);
-perch_status set_validation(progress *reached, const trainer *self, int64_t epoch, figures valid,
+metrics validation_of(const progress *reached, int64_t epoch);
+perch_status set_validation(progress *reached, const trainer *self, int64_t epoch, metrics valid,
                             perch_error *err);
 
 /* What chooses the best epoch. */
-double merit_of(const trainer *self, figures measured);
+double main_metric(const trainer *self, metrics measured);
 
 /* Records the validation of the last finished epoch, whose weights the model has, and keeps them
  * if they are the best so far. */
-perch_status judge_last_epoch(progress *reached, trainer *self, figures valid, perch_error *err);
+perch_status validate_last_epoch(progress *reached, trainer *self, metrics valid, perch_error *err);
 
 #endif

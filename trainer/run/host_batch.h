@@ -1,3 +1,4 @@
+/* The trainer and the commands read batches on the CPU, wherever they were made. */
 #ifndef PERCH_TRAINER_RUN_HOST_BATCH_H
 #define PERCH_TRAINER_RUN_HOST_BATCH_H
 
@@ -7,6 +8,7 @@
 static inline perch_status move_to_host(perch_batch **batch, perch_error *err)
 {
     perch_batch *delivered = *batch;
+    *batch = NULL;
     const perch_status status = perch_batch_on_cpu(delivered, batch, err);
     perch_batch_release(delivered, NULL);
     return status;

@@ -1,4 +1,6 @@
-#include "trainer/run/migration.h"
+/* Going on from a checkpoint of version 1. That has no running statistics, and its figures may have
+ * been measured otherwise: by batches of the job's size, or with a link in sight. */
+#include "trainer/run/checkpoint.h"
 
 #include "base/observer.h"
 #include "trainer/eval/evaluate.h"
@@ -12,13 +14,10 @@ static perch_status observe_steps(trainer *self, perch_loader *loader, perch_err
     const int64_t ranks = self->ranks.count;
     const int64_t batches = loader ? perch_loader_batches_per_epoch(loader) : 1;
     for (int64_t first = 0; first < MIN(batches, MOST_STEPS * ranks); first += ranks) {
-        perch_batch *batch;
+        perch_batch *batch CLEANUP(release_batch) = NULL;
         TRY(next_training_batch(self, loader, first, &batch, err));
-        perch_status status = trainer_observe(self, batch, WEIGHTS, err);
-        if (status == PERCH_OK)
-            status = trainer_observe(self, batch, BEST_WEIGHTS, err);
-        perch_batch_release(batch, NULL);
-        TRY(status);
+        TRY(trainer_observe(self, batch, WEIGHTS, err));
+        TRY(trainer_observe(self, batch, BEST_WEIGHTS, err));
     }
     return PERCH_OK;
 }
@@ -40,19 +39,20 @@ static bool is_alike(double one, double other)
 
 /* The weights of the other epochs are gone, so their figures cannot be made comparable. Nor is it
  * known any longer that they were worse, so patience starts afresh. */
-static perch_status restate_history(trainer *self, progress *reached, held_out *valid, figures best,
+static perch_status restate_history(trainer *self, progress *reached, held_out *valid, metrics best,
                                     const perch_observer *observer, perch_error *err)
 {
     const int64_t last = current_epoch(reached) - 1;
     for (int64_t epoch = 0; epoch <= last; epoch++)
         TRY(set_validation(reached, self, epoch,
-                           epoch == reached->best_epoch ? best : figures_of((score){0}), err));
+                           epoch == reached->best_epoch ? best : metrics_of((loss_totals){0}),
+                           err));
     reached->patient_since = last;
     if (reached->next_batch > 0 || reached->best_epoch == last)
         return PERCH_OK;
-    figures latest;
+    metrics latest;
     TRY(evaluate(self, valid, WEIGHTS, false, observer, &latest, err));
-    return judge_last_epoch(reached, self, latest, err);
+    return validate_last_epoch(reached, self, latest, err);
 }
 
 perch_status migrate_run(trainer *self, progress *reached, held_out *valid,
@@ -62,10 +62,11 @@ perch_status migrate_run(trainer *self, progress *reached, held_out *valid,
         TRY(gather_statistics(self, err));
     if (reached->best_epoch < 0)
         return PERCH_OK;
-    const figures stored = validation_of(reached, reached->best_epoch);
-    figures best;
+    const metrics stored = validation_of(reached, reached->best_epoch);
+    metrics best;
     TRY(evaluate(self, valid, BEST_WEIGHTS, false, observer, &best, err));
-    if (is_alike(best.loss, stored.loss) && is_alike(merit_of(self, best), merit_of(self, stored)))
+    if (is_alike(best.loss, stored.loss) &&
+        is_alike(main_metric(self, best), main_metric(self, stored)))
         return PERCH_OK;
     log_info(first_ranks_observer(&self->ranks, observer),
              "%s was validated in another way, so its weights are measured again, and the other "

@@ -1,4 +1,5 @@
-#include "trainer/run/output_paths.h"
+/* Checking the paths that a run will write. */
+#include "trainer/run/outputs.h"
 
 #include "base/file.h"
 #include "base/names.h"

@@ -70,7 +70,7 @@ static perch_status plan_batches(perch_job *job, train_settings *settings,
                     "the job's batches would not fit its budget, but train.mode %s makes none; the "
                     "plan is for the smallest, under the policy file",
                     mode_names[settings->mode]);
-        TRY(settle_whole_job(settings, job, err));
+        TRY(adapt_whole_job(settings, job, err));
         status = perch_plan(job, options, observer, &text, err);
     }
     TRY(status);

@@ -1,4 +1,5 @@
-#include "trainer/run/predictions.h"
+/* Writing the predictions, and recognising an earlier run's. */
+#include "trainer/run/outputs.h"
 
 #include "base/file.h"
 #include "base/names.h"

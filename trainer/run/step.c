@@ -39,7 +39,7 @@ int64_t batch_root_count(const trainer *self, const perch_batch *batch)
                  : nodes_before(batch, root_kind(self), 0);
 }
 
-perch_status trainer_gradient(trainer *self, const perch_batch *batch, score *total,
+perch_status trainer_gradient(trainer *self, const perch_batch *batch, loss_totals *total,
                               perch_error *err)
 {
     const model_pass view = {self, batch, WEIGHTS, .training = true};
@@ -50,7 +50,7 @@ perch_status trainer_gradient(trainer *self, const perch_batch *batch, score *to
 }
 
 /* A NaN that no root reads may still reach the weights, as a product with a gradient of 0. */
-static bool is_finite(const trainer *self, score reached)
+static bool is_finite(const trainer *self, loss_totals reached)
 {
     return isfinite(reached.loss) && model_gradient_is_finite(&self->net);
 }
@@ -79,7 +79,7 @@ static bool has_work(const trainer *self, const perch_batch *batch)
 }
 
 /* On the whole graph, every rank has seen the statistics of all already. */
-static perch_status unite_statistics(trainer *self, bool has_worked, perch_error *err)
+static perch_status join_statistics(trainer *self, bool has_worked, perch_error *err)
 {
     model *net = &self->net;
     if (!net->statistics_size || trains_whole(&self->settings))
@@ -94,7 +94,7 @@ perch_status trainer_observe(trainer *self, const perch_batch *batch, model_arra
 {
     if (has_work(self, batch))
         TRY(forward_pass(&(model_pass){self, batch, weights, .training = true}, err));
-    TRY(unite_statistics(self, has_work(self, batch), err));
+    TRY(join_statistics(self, has_work(self, batch), err));
     model_remember(&self->net, weights, 1);
     return PERCH_OK;
 }
@@ -106,15 +106,16 @@ static double momentum_of(const trainer *self)
     return fmax(MOMENTUM, 1 / (double)MAX(self->net.steps_per_epoch, 1));
 }
 
-perch_status trainer_step(trainer *self, const perch_batch *batch, score *total, perch_error *err)
+perch_status trainer_step(trainer *self, const perch_batch *batch, loss_totals *total,
+                          perch_error *err)
 {
     const bool whole = trains_whole(&self->settings);
-    score own = {0};
+    loss_totals own = {0};
     if (has_work(self, batch))
         TRY(trainer_gradient(self, batch, &own, err));
     const bool is_own_finite = own.labelled == 0 || is_finite(self, own);
-    score all = own;
-    TRY(group_add_score(&self->ranks, &all, err));
+    loss_totals all = own;
+    TRY(group_add_totals(&self->ranks, &all, err));
     if (all.labelled == 0)
         return PERCH_OK;
     /* A batch's gradient is that of its own mean, so it counts by its share of the loss's terms. */
@@ -124,10 +125,10 @@ perch_status trainer_step(trainer *self, const perch_batch *batch, score *total,
                   err));
     if (self->ranks.count > 1 ? !is_finite(self, all) : !is_own_finite)
         return refuse_together(self, is_own_finite ? NULL : batch, err);
-    TRY(unite_statistics(self, has_work(self, batch), err));
+    TRY(join_statistics(self, has_work(self, batch), err));
     model_remember(&self->net, WEIGHTS, 1 - momentum_of(self));
-    model_update(&self->net, &self->settings);
-    *total = (score){total->loss + all.loss, total->labelled + all.labelled,
-                     total->correct + all.correct};
+    model_update(&self->net);
+    *total = (loss_totals){total->loss + all.loss, total->labelled + all.labelled,
+                           total->correct + all.correct};
     return PERCH_OK;
 }

@@ -5,9 +5,7 @@
 #include "base/observer.h"
 #include "trainer/eval/evaluate.h"
 #include "trainer/run/checkpoint.h"
-#include "trainer/run/migration.h"
-#include "trainer/run/output_paths.h"
-#include "trainer/run/predictions.h"
+#include "trainer/run/outputs.h"
 #include "trainer/run/whole_graph.h"
 
 #include <inttypes.h>
@@ -78,13 +76,11 @@ static void count_batch(run *state, const perch_batch *batch)
 
 static perch_status step_on_batches(run *state, perch_error *err)
 {
-    perch_batch *batch;
+    perch_batch *batch CLEANUP(release_batch) = NULL;
     TRY(next_training_batch(&state->self, state->loader, state->reached.next_batch, &batch, err));
     if (batch)
         count_batch(state, batch);
-    const perch_status status = trainer_step(&state->self, batch, &state->reached.so_far, err);
-    perch_batch_release(batch, NULL);
-    return status;
+    return trainer_step(&state->self, batch, &state->reached.so_far, err);
 }
 
 static perch_status count_layout_changes(const trainer *self, int64_t *out, perch_error *err)
@@ -143,7 +139,7 @@ static perch_status train_epoch(run *state, perch_error *err)
     return PERCH_OK;
 }
 
-static void log_epoch(const run *state, double loss, figures valid)
+static void log_epoch(const run *state, double loss, metrics valid)
 {
     const progress *reached = &state->reached;
     const int64_t epoch = current_epoch(reached) - 1;
@@ -152,9 +148,9 @@ static void log_epoch(const run *state, double loss, figures valid)
     if (!isnan(valid.mrr))
         snprintf(validation, sizeof validation, "  valid AUC %.4f  MRR %.4f%s", valid.auc,
                  valid.mrr, mark);
-    else if (!isnan(merit_of(&state->self, valid)))
+    else if (!isnan(main_metric(&state->self, valid)))
         snprintf(validation, sizeof validation, "  valid %s%.4f%s", isnan(valid.auc) ? "" : "AUC ",
-                 merit_of(&state->self, valid), mark);
+                 main_metric(&state->self, valid), mark);
     log_info(state->log, "epoch %3" PRId64 "  %6.2f s  loss %.4f%s", epoch, reached->seconds, loss,
              validation);
 }
@@ -163,15 +159,15 @@ static perch_status finish_epoch(run *state, perch_error *err)
 {
     progress *reached = &state->reached;
     trainer *self = &state->self;
-    figures valid;
+    metrics valid;
     TRY(evaluate(self, &state->splits[VALID], WEIGHTS, false, state->observer, &valid, err));
-    const figures trained = figures_of(reached->so_far);
+    const metrics trained = metrics_of(reached->so_far);
     json_t *epoch =
         json_pack("{so sf}", "loss", number_or_null(trained.loss), "seconds", reached->seconds);
     if (!self->graph.links)
         json_put(&epoch, "train_accuracy", number_or_null(trained.accuracy));
     json_push(&reached->epochs, epoch);
-    TRY(judge_last_epoch(reached, self, valid, err));
+    TRY(validate_last_epoch(reached, self, valid, err));
     log_epoch(state, trained.loss, valid);
     *reached = (progress){.epochs = reached->epochs,
                           .best_epoch = reached->best_epoch,
@@ -202,7 +198,7 @@ static perch_status train_epochs(run *state, perch_error *err)
 static perch_status complete_validation(run *state, perch_error *err)
 {
     progress *reached = &state->reached;
-    figures valid = validation_of(reached, reached->best_epoch);
+    metrics valid = validation_of(reached, reached->best_epoch);
     if (isnan(valid.auc) || !isnan(valid.mrr))
         return PERCH_OK;
     TRY(evaluate(&state->self, &state->splits[VALID], BEST_WEIGHTS, true, state->observer, &valid,
@@ -211,7 +207,7 @@ static perch_status complete_validation(run *state, perch_error *err)
 }
 
 /* One pass serves both the test and the predictions, which need every node. */
-static perch_status test_best(run *state, figures *out, perch_error *err)
+static perch_status test_best(run *state, metrics *out, perch_error *err)
 {
     trainer *self = &state->self;
     held_out *test = &state->splits[TEST];
@@ -221,7 +217,7 @@ static perch_status test_best(run *state, figures *out, perch_error *err)
     return self->ranks.rank == 0 ? predictions_write(self, state->classes.data, err) : PERCH_OK;
 }
 
-static json_t *report_on(const run *state, figures test, json_t *ranks)
+static json_t *report_on(const run *state, metrics test, json_t *ranks)
 {
     const progress *reached = &state->reached;
     const trainer *self = &state->self;
@@ -230,8 +226,8 @@ static json_t *report_on(const run *state, figures test, json_t *ranks)
         json_pack("{ss ss ss ss sO}", "model", self->settings.model->name, "mode",
                   mode_names[self->settings.mode], "task", self->graph.links ? "links" : "nodes",
                   "evaluation", self->graph.exact ? "exact" : "sampled", "epochs", reached->epochs);
-    put_figures(&report, self, TEST, test);
-    put_figures(&report, self, VALID, validation_of(reached, reached->best_epoch));
+    put_metrics(&report, self, TEST, test);
+    put_metrics(&report, self, VALID, validation_of(reached, reached->best_epoch));
     json_merge(&report,
                json_pack("{sI sb sf sf so so}", "best_epoch", (json_int_t)reached->best_epoch,
                          "stopped_early", current_epoch(reached) < self->settings.epochs,
@@ -243,7 +239,7 @@ static json_t *report_on(const run *state, figures test, json_t *ranks)
     return report;
 }
 
-static perch_status make_report(run *state, figures test, json_t **report, perch_error *err)
+static perch_status make_report(run *state, metrics test, json_t **report, perch_error *err)
 {
     rank_group *ranks = &state->self.ranks;
     json_t *own;
@@ -281,7 +277,7 @@ static perch_status run_to_the_end(run *state, json_t **report, perch_error *err
     TRY(prepare(state, err));
     TRY(save_what_is_sound(state, train_epochs(state, err), err));
     TRY(complete_validation(state, err));
-    figures test;
+    metrics test;
     TRY(test_best(state, &test, err));
     return make_report(state, test, report, err);
 }

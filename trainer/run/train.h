@@ -1,3 +1,4 @@
+/* `perch train`, from a job to its report. */
 #ifndef PERCH_TRAINER_RUN_TRAIN_H
 #define PERCH_TRAINER_RUN_TRAIN_H
 

@@ -23,8 +23,8 @@ static perch_status check_depth(const train_settings *settings, perch_error *err
     return PERCH_OK;
 }
 
-static perch_status settle_link_task(const train_settings *settings, perch_job *job,
-                                     perch_error *err)
+static perch_status adapt_link_task(const train_settings *settings, perch_job *job,
+                                    perch_error *err)
 {
     if (place_of(settings, &settings->labels))
         return fail(err, PERCH_EINVAL,
@@ -63,10 +63,19 @@ static perch_status read_dataset(trainer *self, perch_job *job, const perch_data
     return choose_tables(self, job, dataset, about.parts > 1, command, err);
 }
 
+static void close_dataset(perch_dataset **dataset)
+{
+    perch_dataset_close(*dataset);
+}
+
 static perch_status open_runtime(trainer *self, perch_job *job, perch_dataset *dataset,
                                  const char *command, const perch_observer *observer,
                                  perch_error *err)
 {
+    perch_dataset *own CLEANUP(close_dataset) = NULL;
+    if (!dataset)
+        TRY(perch_job_open_dataset(job, &own, err));
+    dataset = dataset ? dataset : own;
     TRY(read_dataset(self, job, dataset, command, err));
     if (!self->settings.job.needs_gpu)
         TRY(perch_job_set(job, "device", "cpu", err));
@@ -81,26 +90,14 @@ static perch_status open_runtime(trainer *self, perch_job *job, perch_dataset *d
     return self->settings.identity ? PERCH_OK : fail_memory(err, "the trainer's settings");
 }
 
-static perch_status open_job(trainer *self, perch_job *job, perch_dataset *dataset,
-                             const char *command, const perch_observer *observer, perch_error *err)
-{
-    if (dataset)
-        return open_runtime(self, job, dataset, command, observer, err);
-    TRY(perch_job_open_dataset(job, &dataset, err));
-    const perch_status status = open_runtime(self, job, dataset, command, observer, err);
-    perch_dataset_close(dataset);
-    return status;
-}
-
 static perch_status make_states(trainer *self, perch_error *err)
 {
     arena *pool = &self->net.pool;
     self->hidden = arena_alloc(pool, self->graph.type_count, sizeof *self->hidden);
-    self->types = arena_alloc(pool, self->graph.type_count, sizeof *self->types);
     for (int64_t i = 0; i < self->net.layer_count; i++) {
         const model_layer *layer = &self->net.layers[i];
         sublayer *states = self->layers[i] = arena_alloc(pool, layer->count, sizeof *states);
-        if (!states || !self->hidden || !self->types)
+        if (!states || !self->hidden)
             return fail_memory(err, "the model");
         for (size_t s = 0; s < layer->count; s++) {
             const sublayer_shape *shape = &layer->shapes[s];
@@ -117,21 +114,20 @@ perch_status trainer_shape_model(trainer *self, const perch_observer *observer, 
     int64_t outputs = self->settings.hidden;
     if (!self->graph.links)
         TRY(read_labels(self, &outputs, err));
-    TRY(inputs_choose(&self->inputs, &self->compute, &self->graph, &self->settings,
-                      first_ranks_observer(&self->ranks, observer), err));
+    TRY(inputs_choose(self, first_ranks_observer(&self->ranks, observer), err));
     TRY(model_init(&self->net, &self->compute, &self->settings, &self->graph, outputs, err));
     return make_states(self, err);
 }
 
-static perch_status settle_job(train_settings *settings, perch_job *job, perch_error *err)
+static perch_status adapt_job(train_settings *settings, perch_job *job, perch_error *err)
 {
     TRY(check_depth(settings, err));
     if (trains_whole(settings))
-        return settle_whole_job(settings, job, err);
-    return settings->job.links ? settle_link_task(settings, job, err) : PERCH_OK;
+        return adapt_whole_job(settings, job, err);
+    return settings->job.links ? adapt_link_task(settings, job, err) : PERCH_OK;
 }
 
-static void say_how(const train_settings *settings, const perch_observer *observer)
+static void log_device(const train_settings *settings, const perch_observer *observer)
 {
     if (settings->unused_keys)
         log_warning(observer, "train.mode %s makes no batches, so it has no use for %s",
@@ -154,13 +150,13 @@ perch_status trainer_open_job(trainer *out, perch_job *job, perch_dataset *datas
     TRY(train_settings_read(job, &out->settings, err));
     if (!(out->task = arena_alloc(&out->settings.pool, 1, sizeof *out->task)))
         return fail_memory(err, "the task");
-    TRY(settle_job(&out->settings, job, err));
-    TRY(open_job(out, job, dataset, command, observer, err));
+    TRY(adapt_job(&out->settings, job, err));
+    TRY(open_runtime(out, job, dataset, command, observer, err));
     perch_runtime_info opened = {sizeof opened};
     TRY(perch_runtime_get_info(out->runtime, &opened, err));
     TRY(schema_read_sampling(&out->graph, &out->settings, &opened, err));
     TRY(cpu_operations.open(&out->compute, out->runtime, opened.threads, err));
-    say_how(&out->settings, first_ranks_observer(&out->ranks, observer));
+    log_device(&out->settings, first_ranks_observer(&out->ranks, observer));
     return PERCH_OK;
 }
 
@@ -168,7 +164,7 @@ perch_status trainer_build(trainer *self, const perch_observer *observer, perch_
 {
     TRY(trainer_shape_model(self, observer, err));
     TRY(whole_graph_open(self, err));
-    return inputs_make(&self->inputs, &self->ranks, err);
+    return inputs_make(self, err);
 }
 
 perch_status trainer_open(trainer *out, perch_job *job, perch_dataset *dataset, const char *command,
@@ -198,7 +194,8 @@ void trainer_close(trainer *self)
         task_free(self->task);
     perch_graph_close(self->whole);
     buffer_free(&self->tile_gradients);
-    inputs_free(&self->inputs);
+    for (size_t type = 0; self->types && type < self->graph.type_count; type++)
+        buffer_free(&self->types[type].derived_rows);
     model_free(&self->net);
     perch_close(self->runtime);
     train_settings_free(&self->settings);

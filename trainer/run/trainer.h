@@ -35,13 +35,14 @@ perch_status next_training_batch(const trainer *self, perch_loader *loader, int6
 
 /* Sets the model's gradient to that of the batch's mean loss, and adds the batch to `*total`. A
  * mode that trains on the whole graph has no batch, and gives this rank's share of both. */
-perch_status trainer_gradient(trainer *self, const perch_batch *batch, score *total,
+perch_status trainer_gradient(trainer *self, const perch_batch *batch, loss_totals *total,
                               perch_error *err);
 
 /* One step of Adam on the union of the ranks' batches, all of which are added to `*total`. Among
  * several ranks, `batch` may be NULL, as it is for the whole graph. Fails if the loss is no longer
  * finite; any failure leaves the weights and `*total` as they were. */
-perch_status trainer_step(trainer *self, const perch_batch *batch, score *total, perch_error *err);
+perch_status trainer_step(trainer *self, const perch_batch *batch, loss_totals *total,
+                          perch_error *err);
 
 /* A step that only adds to the running statistics of `weights`, and forgets none of them. */
 perch_status trainer_observe(trainer *self, const perch_batch *batch, model_array weights,

@@ -2,7 +2,6 @@
 
 #include "base/number.h"
 #include "trainer/run/budget.h"
-#include "trainer/run/forecast.h"
 #include "trainer/run/whole_job.h"
 #include "trainer/tasks/nodes.h"
 

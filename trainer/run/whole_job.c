@@ -86,7 +86,7 @@ perch_graph_options whole_graph_options(const train_settings *settings, train_mo
         .device = on_gpu ? perch_runtime_device_at(runtime, 0) : NULL};
 }
 
-perch_status settle_whole_job(train_settings *settings, perch_job *job, perch_error *err)
+perch_status adapt_whole_job(train_settings *settings, perch_job *job, perch_error *err)
 {
     TRY(check_whole_device(settings, err));
     json_auto_t *given = NULL;

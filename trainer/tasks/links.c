@@ -39,7 +39,8 @@ perch_status normalise_outputs(trainer *self, perch_error *err)
     return PERCH_OK;
 }
 
-perch_status take_link_loss(trainer *self, const perch_batch *batch, score *total, perch_error *err)
+perch_status take_link_loss(trainer *self, const perch_batch *batch, loss_totals *total,
+                            perch_error *err)
 {
     backend *on = &self->compute;
     const sublayer *last = output_layer(self);

@@ -25,7 +25,7 @@ static inline tile all_pairs(backend *on, const link_batch *pairs)
 }
 
 /* After a forward pass: adds the loss to `*total`, and leaves its gradient in place of the rows. */
-perch_status take_link_loss(trainer *self, const perch_batch *batch, score *total,
+perch_status take_link_loss(trainer *self, const perch_batch *batch, loss_totals *total,
                             perch_error *err);
 
 #endif

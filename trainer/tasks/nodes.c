@@ -14,11 +14,6 @@ perch_status find_roots(const trainer *self, perch_array *out, perch_error *err)
     return PERCH_OK;
 }
 
-static int64_t node_at(const perch_array *nodes, int64_t index)
-{
-    return nodes->data ? ((const int64_t *)nodes->data)[index] : index;
-}
-
 perch_status count_repeats(const trainer *self, const perch_array *nodes, buffer *out,
                            perch_error *err)
 {
@@ -60,7 +55,7 @@ static perch_status score_tile(const void *context, tile at, perch_error *err)
     return PERCH_OK;
 }
 
-static perch_status score_rows(trainer *self, logit_rows rows, score *total, bool *is_finite,
+static perch_status score_rows(trainer *self, logit_rows rows, loss_totals *total, bool *is_finite,
                                perch_error *err)
 {
     double totals[CLASS_TOTALS] = {0};
@@ -74,7 +69,7 @@ static perch_status score_rows(trainer *self, logit_rows rows, score *total, boo
     return PERCH_OK;
 }
 
-perch_status classify(trainer *self, logit_rows rows, rank_group *sharers, score *total,
+perch_status classify(trainer *self, logit_rows rows, rank_group *sharers, loss_totals *total,
                       perch_error *err)
 {
     bool is_finite;
@@ -95,7 +90,7 @@ perch_status classify(trainer *self, logit_rows rows, rank_group *sharers, score
     return PERCH_OK;
 }
 
-perch_status take_class_loss(trainer *self, score *total, perch_error *err)
+perch_status take_class_loss(trainer *self, loss_totals *total, perch_error *err)
 {
     logit_rows rows = output_logits(self);
     int64_t terms = self->task->labelled_roots;

@@ -31,11 +31,11 @@ logit_rows output_logits(const trainer *self);
 
 /* Adds the rows with labels to `*total`. `sharers` are the ranks that have the other rows, or NULL.
  * Fails, on all of them, if a row is not finite. */
-perch_status classify(trainer *self, logit_rows rows, rank_group *sharers, score *total,
+perch_status classify(trainer *self, logit_rows rows, rank_group *sharers, loss_totals *total,
                       perch_error *err);
 
 /* After a forward pass in training: adds the loss to `*total`, and leaves the gradient of its mean
  * in place of the logits. */
-perch_status take_class_loss(trainer *self, score *total, perch_error *err);
+perch_status take_class_loss(trainer *self, loss_totals *total, perch_error *err);
 
 #endif

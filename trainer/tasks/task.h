@@ -19,6 +19,12 @@ typedef struct task_state {
     buffer link_gradients[ENDS]; /* by sublayer of the last layer */
 } task_state;
 
+/* Without `data`, the nodes are 0, 1, 2 and so on. */
+static inline int64_t node_at(const perch_array *nodes, int64_t index)
+{
+    return nodes->data ? ((const int64_t *)nodes->data)[index] : index;
+}
+
 /* The name in "NAME" or "TYPE/NAME". */
 static inline const char *without_type(const char *split)
 {

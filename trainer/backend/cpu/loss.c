@@ -133,14 +133,14 @@ static void push_slope(const link_batch *pairs, int64_t pair, double slope, floa
 }
 
 /* Adds -log(sigmoid(margin)) to the total, and returns its slope. */
-static double logistic_loss(double margin, score *total)
+static double logistic_loss(double margin, loss_totals *total)
 {
     total->loss += log1p(exp(-fabs(margin))) + (margin < 0 ? -margin : 0);
     total->labelled++;
     return -1 / (1 + exp(margin));
 }
 
-static void binary_loss(tile at, const link_batch *pairs, float *const *of_rows, score *total)
+static void binary_loss(tile at, const link_batch *pairs, float *const *of_rows, loss_totals *total)
 {
     for (int64_t pair = 0; pair < at.rows; pair++) {
         const double sign = pair < pairs->links ? 1 : -1;
@@ -149,7 +149,8 @@ static void binary_loss(tile at, const link_batch *pairs, float *const *of_rows,
     }
 }
 
-static void triplet_loss(tile at, const link_batch *pairs, float *const *of_rows, score *total)
+static void triplet_loss(tile at, const link_batch *pairs, float *const *of_rows,
+                         loss_totals *total)
 {
     for (int64_t negative = pairs->links; negative < at.rows; negative++) {
         const int64_t link = (negative - pairs->links) / pairs->per_link;
@@ -160,7 +161,7 @@ static void triplet_loss(tile at, const link_batch *pairs, float *const *of_rows
     }
 }
 
-static void link_loss(tile at, const link_batch *pairs, float *const *of_rows, score *total)
+static void link_loss(tile at, const link_batch *pairs, float *const *of_rows, loss_totals *total)
 {
     (pairs->per_link ? triplet_loss : binary_loss)(at, pairs, of_rows, total);
 }
