@@ -54,7 +54,7 @@ static row_window sent_window(const pass *step, int32_t round, const float *matr
                         sent->host.data};
 }
 
-/* The rooms take turns at holding rows and scores. */
+/* A slot's rooms are for rows and for scores in turn. */
 static int64_t room_width(const pass *step, int room)
 {
     return room % 2 ? step->shape.heads : step->shape.width;

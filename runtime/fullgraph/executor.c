@@ -107,10 +107,10 @@ static perch_status fold_task(void *context, size_t task, size_t worker, perch_e
 {
     (void)worker, (void)err;
     const fold_tasks *tasks = context;
-    fold_job piece = *tasks->job;
-    piece.lists.first = first_list_of(tasks, task);
-    piece.lists.end = first_list_of(tasks, task + 1);
-    tasks->compute->fold(&piece);
+    fold_job range = *tasks->job;
+    range.lists.first = first_list_of(tasks, task);
+    range.lists.end = first_list_of(tasks, task + 1);
+    tasks->compute->fold(&range);
     return PERCH_OK;
 }
 

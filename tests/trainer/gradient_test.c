@@ -119,6 +119,32 @@ TEST(every_model_s_gradients_match_in_batches_and_on_the_whole_graph)
     }
 }
 
+TEST(so_do_those_of_models_that_are_only_another_row_of_the_table)
+{
+    static const architecture others[] = {{"sum", PERCH_SUM, ELU, .self_loops = false},
+                                          {"looped sum", PERCH_SUM, RELU, .self_loops = true},
+                                          {"looped mean", PERCH_MEAN, ELU, .self_loops = true}};
+    const test_graph graph = random_graph(3, 60, 120, 5);
+    /* Over hubs, or large features, a sum would curve the loss too much for its differences. */
+    for (int64_t i = 0; i < 2 * graph.edges; i++)
+        graph.index[i] = (7 * i + i / graph.nodes) % graph.nodes;
+    for (int64_t i = 0; i < graph.nodes * graph.width; i++)
+        graph.x[i] /= 4;
+    for (size_t i = 0; i < 2 * COUNT_OF(others); i++) {
+        perch_job *job =
+            job_of(text_of("{threads: 1, loader: {fanout: [3, 2]}, train: {hidden: 6, mode: %s}}",
+                           i % 2 ? "full" : "minibatch"));
+        perch_dataset *dataset = wrap_graph(&graph);
+        trainer self;
+        assert_ok(trainer_open_job(&self, job, dataset, NULL, NULL, ERR));
+        self.settings.model = &others[i / 2];
+        assert_ok(trainer_build(&self, NULL, ERR));
+        perch_dataset_close(dataset);
+        perch_job_free(job);
+        check_batch(&self, i % 2 ? NULL : first_batch(&self, "train"));
+    }
+}
+
 TEST(so_do_those_of_the_decoupled_form)
 {
     static const char *const decoupled[] = {"model: sage", "model: gcn, batch_norm: true",
@@ -155,6 +181,7 @@ int main(void)
         cmocka_unit_test(gradients_match_on_typed_graphs),
         cmocka_unit_test(gradients_match_for_both_link_losses),
         cmocka_unit_test(every_model_s_gradients_match_in_batches_and_on_the_whole_graph),
+        cmocka_unit_test(so_do_those_of_models_that_are_only_another_row_of_the_table),
         cmocka_unit_test(so_do_those_of_the_decoupled_form),
         cmocka_unit_test(so_do_those_of_a_whole_typed_graph_and_of_attention_on_links),
     };

@@ -1,9 +1,9 @@
 /* The table of operations, through which all of the trainer's arithmetic goes.
  *
- * Work on a matrix is cut into tiles of rows, and an operation works on one tile. A pointer among
- * its arguments is to the tile's first row, and one within a struct to row 0. Matrices are dense
- * floats. An operation that returns nothing may only queue its work, and then the next one that
- * returns a status waits for it and reports its failure. */
+ * Work on a matrix is cut into tiles of TILE_ROWS, and an operation works on one tile. A pointer
+ * among its arguments is to the tile's first row, and one within a struct to row 0. Matrices are
+ * dense floats. An operation that returns nothing may only queue its work, and then the next one
+ * that returns a status waits for it and reports its failure. */
 #ifndef PERCH_TRAINER_BACKEND_BACKEND_H
 #define PERCH_TRAINER_BACKEND_BACKEND_H
 
