@@ -174,7 +174,8 @@ static perch_status read_keys(const perch_job *job, train_settings *out, perch_e
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         names[i] = keys[i].text[NAME];
         if (keys[i].text[DEFAULT])
-            TRY(set_key(out, &keys[i], (perch_setting){.value = keys[i].text[DEFAULT]}, err));
+            TRY(set_key(out, &keys[i],
+                        (perch_setting){"", keys[i].text[DEFAULT], "the default", ""}, err));
     }
     out->places = arena_alloc(&out->pool, COUNT_OF(keys), sizeof *out->places);
     if (!out->places)

@@ -83,7 +83,7 @@ perch_status lists_reorder(list_set *lists, const uint32_t *order, workers *pool
     TRY(lists_reserve(lists, room, err));
     move job = {from, arrays_of(lists), old.count};
     for (int64_t i = 0; i < old.count; i++) {
-        job.to.targets[i] = order[i];
+        ((uint32_t *)lists->targets.host.data)[i] = order[i];
         job.to.offsets[i + 1] =
             job.to.offsets[i] + from.offsets[order[i] + 1] - from.offsets[order[i]];
     }

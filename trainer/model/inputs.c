@@ -71,11 +71,12 @@ static perch_status write_means(derivation job, const term *each, const perch_ba
 {
     const aggregation_operations *ops = at.ops->aggregation;
     const graph_schema *graph = &job.self->graph;
+    float *columns = out + each->first_row;
     const perch_block edges = block_of(batch, graph, each->relation, (hop_span){0});
     aggregation mean = {
         input_in(batch, &graph->types[each->type], job.self->types[each->type].source),
         {sizeof mean.how, .reduce = PERCH_MEAN},
-        {out + each->first_row, PERCH_F32, 2, {at.rows, job.shape->inputs}}};
+        {columns, PERCH_F32, 2, {at.rows, job.shape->inputs}}};
     perch_status status = ops->set_edges(at.on, &mean, &edges, SORTED_EDGES, err);
     if (status == PERCH_OK)
         status = ops->forward(&mean, err);

@@ -54,7 +54,9 @@ perch_status schema_read_sampling(graph_schema *graph, const train_settings *set
     for (size_t t = 0; !job->has_remote_rows && t < graph->type_count; t++)
         graph->types[t].carried = NULL;
     graph->root_type = (size_t)job->root_type;
-    graph->links = job->link_type < 0 ? NULL : &graph->relations[job->link_type];
+    for (size_t r = 0; r < graph->relation_count; r++)
+        if ((int32_t)r == job->link_type)
+            graph->links = &graph->relations[r];
     graph->timed_links = job->timed_links;
     graph->timed = job->timed;
     graph->disjoint = job->disjoint;
