@@ -3,7 +3,6 @@ if(NOT PERCH_NVCC)
   return()
 endif()
 
-add_compile_options(-O1) # every test that uses a GPU waits for these
 add_library(standin_machine STATIC machine.c support.c)
 target_include_directories(standin_machine PUBLIC ${PROJECT_SOURCE_DIR})
 
