@@ -26,6 +26,7 @@ END
 HERE=$(dirname "$(readlink -f "$0")")
 KERNEL=${XDG_CACHE_HOME:-$HOME/.cache}/perch/vm/${PERCH_VM_KERNEL:-newest}
 CPUS_PER_NODE=2
+PROCESSOR=max,-avx,-avx2,-erms,-la57,-smap # less what is slow to emulate
 KERNEL_OPTIONS=(
     console=ttyS0 quiet
     panic=-1                          # restart at once, which ends QEMU
@@ -129,7 +130,7 @@ boot() {
     # Without --foreground, an interrupt from the terminal would leave QEMU running.
     timeout --foreground --kill-after=5 "$seconds" qemu-system-x86_64 \
         -nodefaults -no-user-config -nic none -display none -no-reboot \
-        -accel "tcg,thread=$threads" -cpu max \
+        -accel "tcg,thread=$threads" -cpu "$PROCESSOR" \
         -smp "$((nodes * CPUS_PER_NODE)),sockets=$nodes,cores=$CPUS_PER_NODE" \
         -m "$((nodes * mib))M" "${layout[@]}" \
         -kernel "$KERNEL/vmlinuz" -initrd "$work/archive" -append "${KERNEL_OPTIONS[*]}" \
