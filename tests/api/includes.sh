@@ -30,15 +30,15 @@ find_sources() {
         -o -regextype posix-extended -regex '.*\.(c|h|cu|cuh|cc|cpp|hpp|inc)' -printf '%P\n' | sort
 }
 
-# read_table FOLDER gives a position to each subfolder in its table's first column.
+# read_table FOLDER gives a position to each subfolder or file in its table's first column.
 read_table() {
     local name names
     names=$(sed -n "/^| ${TABLES[$1]} |/,/^\$/p" docs/architecture.md | cut -d '|' -f 2 |
-        grep -oE '[a-z_/]+/') || complain "docs/architecture.md has no table headed '${TABLES[$1]}'"
+        grep -oE '[a-z_/]+(/|\.c)') || complain "docs/architecture.md has no table headed '${TABLES[$1]}'"
     for name in $names; do
         name=$1/${name#"$1/"}
         name=${name#./}
-        [[ -d $name ]] || complain "docs/architecture.md names $name, which does not exist"
+        [[ -e $name ]] || complain "docs/architecture.md names $name, which does not exist"
         [[ $name != include/* ]] || name=include/
         position[${name%/}]=${#position[@]}
     done
