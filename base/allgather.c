@@ -47,25 +47,19 @@ perch_status allgather_joined(fixed_allgather over, byte_span mine, arena *pool,
     return PERCH_OK;
 }
 
-static perch_status gather_and_parse(fixed_allgather over, const char *text, arena *pool,
-                                     json_t **all, perch_error *err)
+perch_status allgather_json(fixed_allgather over, json_t *mine, json_t **all, perch_error *err)
 {
+    arena pool CLEANUP(arena_free) = {0};
+    char *dumped = mine ? json_dumps(mine, JSON_COMPACT | JSON_REAL_PRECISION(17)) : NULL;
+    const char *text = dumped ? arena_text(&pool, dumped) : NULL;
+    free(dumped);
+    json_decref(mine);
+    if (!text)
+        return fail_memory(err, WHAT);
     const byte_span *texts;
-    TRY(allgather_each(over, (byte_span){text, strlen(text)}, pool, &texts, err));
+    TRY(allgather_each(over, (byte_span){text, strlen(text)}, &pool, &texts, err));
     *all = json_array();
     for (int32_t rank = 0; rank < over.ranks; rank++)
         json_push(all, json_loads(texts[rank].data, 0, NULL));
     return *all ? PERCH_OK : fail_memory(err, WHAT);
-}
-
-perch_status allgather_json(fixed_allgather over, json_t *mine, json_t **all, perch_error *err)
-{
-    char *text = mine ? json_dumps(mine, JSON_COMPACT | JSON_REAL_PRECISION(17)) : NULL;
-    json_decref(mine);
-    arena pool = {0};
-    const perch_status status =
-        text ? gather_and_parse(over, text, &pool, all, err) : fail_memory(err, WHAT);
-    arena_free(&pool);
-    free(text);
-    return status;
 }

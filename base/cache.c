@@ -5,7 +5,6 @@
 #include "base/names.h"
 #include "base/observer.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/stat.h>

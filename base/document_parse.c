@@ -121,11 +121,7 @@ static perch_status append_item(tree_builder *builder, doc_node *node, const doc
     if (node->kind == DOC_MAP && node->count == DOCUMENT_MAX_KEYS)
         return fail(err, PERCH_EFORMAT, "%s: more than %d keys in one map", item->place,
                     DOCUMENT_MAX_KEYS);
-    node->items = arena_grow(builder->pool, node->items, node->count, sizeof *node->items);
-    if (!node->items)
-        return fail_memory(err, builder->name);
-    node->items[node->count++] = *item;
-    return PERCH_OK;
+    return ARENA_APPEND(builder->pool, node->items, node->count, *item, builder->name, err);
 }
 
 static const doc_node *entry_with_key(const doc_node *map, const char *key)
@@ -232,12 +228,8 @@ static perch_status add_anchor(tree_builder *builder, anchor added, perch_error 
     if (builder->anchor_count == DOCUMENT_MAX_ANCHORS)
         return fail(err, PERCH_EFORMAT, "%s: more than %d anchors", added.node.place,
                     DOCUMENT_MAX_ANCHORS);
-    builder->anchors =
-        arena_grow(builder->pool, builder->anchors, builder->anchor_count, sizeof added);
-    if (!builder->anchors)
-        return fail_memory(err, builder->name);
-    builder->anchors[builder->anchor_count++] = added;
-    return PERCH_OK;
+    return ARENA_APPEND(builder->pool, builder->anchors, builder->anchor_count, added,
+                        builder->name, err);
 }
 
 /* Builds the node that the current event starts. */

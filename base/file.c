@@ -314,3 +314,17 @@ perch_status file_replace(const char *path, file_writer write, const void *conte
     fclose(stream);
     return status;
 }
+
+perch_status text_write(arena *pool, file_writer write, const void *context, const char *what,
+                        const char **text, perch_error *err)
+{
+    char *written = NULL;
+    FILE *stream = open_memstream(&written, &(size_t){0});
+    if (!stream)
+        return fail_memory(err, what);
+    const perch_status status = write(stream, context, err);
+    const bool is_whole = !ferror(stream);
+    *text = fclose(stream) == 0 && is_whole && written ? arena_text(pool, written) : NULL;
+    free(written);
+    return status != PERCH_OK || *text ? status : fail_memory(err, what);
+}

@@ -61,4 +61,8 @@ typedef perch_status (*file_writer)(FILE *stream, const void *context, perch_err
 perch_status file_replace(const char *path, file_writer write, const void *context,
                           perch_error *err);
 
+/* Keeps what `write` puts in the stream as text. `what` is for the message. */
+perch_status text_write(arena *pool, file_writer write, const void *context, const char *what,
+                        const char **text, perch_error *err);
+
 #endif

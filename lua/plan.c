@@ -1,7 +1,6 @@
 /* The `plan` argument. */
 #include "lua/sandbox.h"
 
-#include "base/names.h"
 #include "placement/capacity.h"
 #include "placement/cost.h"
 

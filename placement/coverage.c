@@ -3,7 +3,6 @@
 #include "base/bitset.h"
 #include "base/checked.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static bool is_subset(const replica *inner, const replica *outer)
@@ -22,12 +21,9 @@ static perch_status join_replica(coverage *covered, replica wanted, size_t rule_
            !(covered->replicas[at].memory_count == wanted.memory_count &&
              is_subset(&wanted, &covered->replicas[at])))
         at++;
-    if (at == covered->replica_count) {
-        covered->replicas = arena_grow(&covered->pool, covered->replicas, at, sizeof wanted);
-        if (!covered->replicas)
-            return fail_memory(err, "a plan");
-        covered->replicas[covered->replica_count++] = wanted;
-    }
+    if (at == covered->replica_count)
+        TRY(ARENA_APPEND(&covered->pool, covered->replicas, covered->replica_count, wanted,
+                         "a plan", err));
     bitset_put(covered->replicas[at].rules.words, rule_index, true);
     return PERCH_OK;
 }
@@ -53,12 +49,8 @@ static perch_status find_replicas(coverage *covered, perch_error *err)
 
 static perch_status add_class(coverage *covered, row_class group, perch_error *err)
 {
-    covered->classes =
-        arena_grow(&covered->pool, covered->classes, covered->class_count, sizeof group);
-    if (!covered->classes)
-        return fail_memory(err, "a plan");
-    covered->classes[covered->class_count++] = group;
-    return PERCH_OK;
+    return ARENA_APPEND(&covered->pool, covered->classes, covered->class_count, group, "a plan",
+                        err);
 }
 
 static bool is_whole(ranked_range range)

@@ -311,6 +311,15 @@ perch_status describe_job(const perch_job *job, json_t **out, perch_error *err)
     return json_adopt(text, out, err);
 }
 
+perch_status describe_defaults(json_t **out, perch_error *err)
+{
+    perch_job *job;
+    TRY(perch_job_create(&job, err));
+    const perch_status status = describe_job(job, out, err);
+    perch_job_free(job);
+    return status;
+}
+
 perch_status train_settings_read(const perch_job *job, train_settings *out, perch_error *err)
 {
     *out = (train_settings){.job = {sizeof out->job}};

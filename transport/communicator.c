@@ -70,11 +70,11 @@ perch_status comm_allgather_each(const communicator *ranks, byte_span mine, aren
     return allgather_each(over, mine, pool, all, err);
 }
 
-static perch_status first_failure(const communicator *ranks, byte_span mine, arena *pool,
-                                  perch_error *err)
+static perch_status first_failure(const communicator *ranks, byte_span mine, perch_error *err)
 {
+    arena pool CLEANUP(arena_free) = {0};
     const byte_span *all;
-    TRY(comm_allgather_each(ranks, mine, pool, &all, err));
+    TRY(comm_allgather_each(ranks, mine, &pool, &all, err));
     for (int32_t rank = 0; rank < ranks->group.ranks; rank++) {
         const perch_error *theirs = all[rank].data;
         if (all[rank].bytes)
@@ -85,13 +85,11 @@ static perch_status first_failure(const communicator *ranks, byte_span mine, are
 
 perch_status comm_agree(const communicator *ranks, perch_status status, perch_error *err)
 {
+    if (status == PERCH_OK)
+        return first_failure(ranks, (byte_span){0}, err);
     perch_error own = {status};
-    if (status != PERCH_OK && err)
+    if (err)
         error_set(&own, status, "%s", err->message);
-    arena pool = {0};
-    const perch_status others =
-        first_failure(ranks, (byte_span){&own, status == PERCH_OK ? 0 : sizeof own}, &pool,
-                      status == PERCH_OK ? err : NULL);
-    arena_free(&pool);
-    return status == PERCH_OK ? others : status;
+    first_failure(ranks, (byte_span){&own, sizeof own}, NULL);
+    return status;
 }

@@ -10,26 +10,22 @@ static perch_status describe_rank(const measurement *own, const rank_group *peer
                                   perch_error *err)
 {
     char *text;
-    json_t *runtime;
-    json_t *read = NULL;
+    json_auto_t *runtime = NULL;
+    json_auto_t *read = NULL;
     TRY(perch_runtime_report(peers->runtime, &text, err));
     TRY(json_adopt(text, &runtime, err));
-    perch_status status = own->readers ? loaders_report(own->readers, &read, err) : PERCH_OK;
-    if (status == PERCH_OK)
-        status = describe_own_rank(peers, out, err);
-    if (status == PERCH_OK)
-        json_merge(out,
-                   json_pack("{sI sf sf sI sI sI si sO sO sO sO}", "batches",
-                             (json_int_t)own->batches, "seconds", own->seconds, "startup_seconds",
-                             own->startup_seconds, "nodes", (json_int_t)own->nodes, "edges",
-                             (json_int_t)own->edges, "bytes", (json_int_t)own->bytes, "gpus",
-                             own->gpus, "threads", json_object_get(runtime, "threads"), "isa",
-                             json_object_get(runtime, "isa"), "share",
-                             json_object_get(read ? read : runtime, "share"), "traffic",
-                             json_object_get(read ? read : runtime, "traffic")));
-    json_decref(read);
-    json_decref(runtime);
-    return status;
+    if (own->readers)
+        TRY(loaders_report(own->readers, &read, err));
+    TRY(describe_own_rank(peers, out, err));
+    json_merge(out, json_pack("{sI sf sf sI sI sI si sO sO sO sO}", "batches",
+                              (json_int_t)own->batches, "seconds", own->seconds, "startup_seconds",
+                              own->startup_seconds, "nodes", (json_int_t)own->nodes, "edges",
+                              (json_int_t)own->edges, "bytes", (json_int_t)own->bytes, "gpus",
+                              own->gpus, "threads", json_object_get(runtime, "threads"), "isa",
+                              json_object_get(runtime, "isa"), "share",
+                              json_object_get(read ? read : runtime, "share"), "traffic",
+                              json_object_get(read ? read : runtime, "traffic")));
+    return PERCH_OK;
 }
 
 static double largest(const json_t *ranks, const char *key)

@@ -4,7 +4,6 @@
 #include "base/clock.h"
 #include "base/mix.h"
 #include "base/observer.h"
-#include "trainer/run/whole_graph.h"
 #include "trainer/run/whole_job.h"
 
 typedef perch_status (*pass_function)(void *context, perch_error *err);
@@ -32,11 +31,10 @@ static perch_status report_with_graph(const measurement *own, rank_group *peers,
                                       const perch_graph *graph, json_t **report, perch_error *err)
 {
     char *text;
-    json_t *facts;
+    json_auto_t *facts = NULL;
     TRY(perch_graph_report(graph, &text, err));
     TRY(json_adopt(text, &facts, err));
     const double ordering = json_number_at(json_object_get(facts, "seconds"), "ordering");
-    json_decref(facts);
     TRY(bench_report(own, peers, report, err));
     json_put(report, "ordering_seconds", json_real(ordering));
     return *report ? PERCH_OK : fail_memory(err, "a report");
@@ -62,7 +60,6 @@ perch_status bench_whole_training(const whole_request *asked, trainer *learner, 
 typedef struct averaging {
     perch_runtime *runtime;
     perch_graph *graph;
-    json_t *dataset;
     perch_aggregation how;
     buffer rows;
     buffer out;
@@ -94,26 +91,26 @@ static perch_status open_graph(averaging *job, const whole_request *asked, perch
 /* Seeded rows for the sources of the first edge type. */
 static perch_status make_rows(averaging *job, int64_t width, measurement *own, perch_error *err)
 {
-    char *text;
+    const perch_dataset *dataset = perch_runtime_dataset(job->runtime);
+    perch_type_info edges = {sizeof edges}, from = edges, to = edges;
+    if (perch_dataset_get_type(dataset, true, 0, &edges, NULL) != PERCH_OK)
+        return fail(err, PERCH_EINVAL, "there is nothing to aggregate: the dataset has no edges");
+    TRY(perch_dataset_get_type(dataset, false, edges.from, &from, err));
+    TRY(perch_dataset_get_type(dataset, false, edges.to, &to, err));
     perch_array sources;
     perch_array destinations;
-    TRY(perch_dataset_describe(perch_runtime_dataset(job->runtime), &text, err));
-    TRY(json_adopt(text, &job->dataset, err));
-    const json_t *edges = json_array_get(json_object_get(job->dataset, "edge_types"), 0);
-    if (!edges)
-        return fail(err, PERCH_EINVAL, "there is nothing to aggregate: the dataset has no edges");
-    TRY(perch_graph_nodes(job->graph, json_text_at(edges, "from"), &sources, err));
-    TRY(perch_graph_nodes(job->graph, json_text_at(edges, "to"), &destinations, err));
+    TRY(perch_graph_nodes(job->graph, from.name, &sources, err));
+    TRY(perch_graph_nodes(job->graph, to.name, &destinations, err));
     const uint64_t row_bytes = (uint64_t)width * sizeof(float);
     TRY(buffer_reserve(&job->rows, size_mul(sources.shape[0], row_bytes), "the rows", err));
     TRY(buffer_reserve(&job->out, size_mul(destinations.shape[0], row_bytes), "the rows", err));
     for (int64_t i = 0; i < sources.shape[0] * width; i++)
         ((float *)job->rows.data)[i] = (float)mix_unit(mix(0, (uint64_t)i));
-    job->how = (perch_aggregation){sizeof job->how, json_text_at(edges, "type"), PERCH_MEAN,
+    job->how = (perch_aggregation){sizeof job->how, edges.name, PERCH_MEAN,
                                    .rows = rows_view(&job->rows, sources.shape[0], width)};
-    own->edges = json_integer_at(edges, "count");
-    return perch_dataset_node_count(perch_runtime_dataset(job->runtime), json_text_at(edges, "to"),
-                                    &own->nodes, err);
+    own->edges = edges.count;
+    own->nodes = to.count;
+    return PERCH_OK;
 }
 
 static perch_status measure(averaging *job, const whole_request *asked, perch_job *settings,
@@ -140,7 +137,6 @@ perch_status bench_aggregation(const whole_request *asked, perch_job *job, json_
     abandon_on_failure(run.runtime, status, err);
     buffer_free(&run.rows);
     buffer_free(&run.out);
-    json_decref(run.dataset);
     perch_graph_close(run.graph);
     perch_close(run.runtime);
     train_settings_free(&training);

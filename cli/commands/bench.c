@@ -74,11 +74,10 @@ static perch_status note_requests(benchmark *run, const perch_batch *batch, perc
             arena_printf(&run->pool, "%s/%s", entry->type, entry->name),
             (size_t)array_width(&entry->array) * dtype_size(entry->array.dtype),
             arena_alloc(&run->pool, array_bytes(ids), 1), ids->shape[0]};
-        run->requests = arena_grow(&run->pool, run->requests, run->request_count, sizeof request);
-        if (!request.table || !request.ids || !run->requests)
+        if (!request.table || !request.ids)
             return fail_memory(err, "the ids to gather");
         memcpy(request.ids, ids->data, array_bytes(ids));
-        run->requests[run->request_count++] = request;
+        TRY(ARENA_APPEND(&run->pool, run->requests, run->request_count, request, "the ids", err));
     }
     return PERCH_OK;
 }
@@ -214,13 +213,10 @@ static perch_status open_stage(benchmark *run, perch_job *job, perch_error *err)
         TRY(perch_open(job, NULL, run->observer, &run->runtime, err));
     }
     run->peers = rank_group_of(run->runtime);
-    char *text;
-    json_t *report;
-    TRY(perch_runtime_report(run->runtime, &text, err));
-    TRY(json_adopt(text, &report, err));
-    run->threads = json_integer_at(report, "threads");
+    perch_runtime_info opened = {sizeof opened};
+    TRY(perch_runtime_get_info(run->runtime, &opened, err));
+    run->threads = opened.threads;
     run->on_gpus = perch_runtime_device_at(run->runtime, 0)->kind == PERCH_CUDA;
-    json_decref(report);
     return PERCH_OK;
 }
 

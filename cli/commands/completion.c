@@ -4,6 +4,7 @@
 #include "cli/output/script.h"
 
 #include "base/names.h"
+#include "trainer/model/settings.h"
 
 typedef enum candidates { NOTHING, FILES, FOLDERS, CHOICES, KEYS, POLICIES, COMMANDS } candidates;
 
@@ -28,40 +29,26 @@ static candidates candidates_for_operand(const command *chosen)
     return chosen == &policy_command ? POLICIES : candidates_for(chosen->operand);
 }
 
-/* Takes over `json`, and lists the keys of its `member`, or its own if that is NULL. */
-static perch_status put_keys(FILE *script, char *json, const char *member, const char *ending,
-                             perch_error *err)
+static void put_keys(FILE *script, json_t *object, const char *ending)
 {
-    json_t *all;
-    TRY(json_adopt(json, &all, err));
-    json_t *object = member ? json_object_get(all, member) : all;
     for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
         fprintf(script, " %s%s", json_object_iter_key(at), ending);
-    json_decref(all);
-    return PERCH_OK;
-}
-
-static perch_status describe_defaults(char **json, perch_error *err)
-{
-    perch_job *job;
-    TRY(perch_job_create(&job, err));
-    const perch_status status = perch_job_describe(job, json, err);
-    perch_job_free(job);
-    return status;
 }
 
 /* Each word follows a space. */
 static perch_status put_words(FILE *script, candidates kind, const char *placeholder,
                               perch_error *err)
 {
-    char *json;
+    json_auto_t *described = NULL;
     if (kind == KEYS) {
-        TRY(describe_defaults(&json, err));
-        return put_keys(script, json, NULL, "=", err);
+        TRY(describe_defaults(&described, err));
+        put_keys(script, described, "=");
     }
     if (kind == POLICIES) {
+        char *json;
         TRY(perch_policies(&json, err));
-        return put_keys(script, json, "policies", "", err);
+        TRY(json_adopt(json, &described, err));
+        put_keys(script, json_object_get(described, "policies"), "");
     }
     for (size_t i = 0; kind == COMMANDS && command_at(i); i++)
         fprintf(script, " %s", command_at(i)->name);
@@ -127,8 +114,9 @@ static perch_status put_bash_command(FILE *script, const command *chosen, perch_
     return put_bash_candidates(script, candidates_for_operand(chosen), chosen->operand, err);
 }
 
-static perch_status write_bash(FILE *script, perch_error *err)
+static perch_status write_bash(FILE *script, const void *context, perch_error *err)
 {
+    (void)context;
     fputs(bash_opening, script);
     for (size_t i = 0; command_at(i); i++)
         TRY(put_bash_command(script, command_at(i), err));
@@ -197,8 +185,9 @@ static perch_status put_zsh_command(FILE *script, const command *chosen, perch_e
     return PERCH_OK;
 }
 
-static perch_status write_zsh(FILE *script, perch_error *err)
+static perch_status write_zsh(FILE *script, const void *context, perch_error *err)
 {
+    (void)context;
     fputs("#compdef perch\n# zsh completion for perch, from `perch completion zsh`.\n"
           "_perch() {\n    local -a summaries=(\n",
           script);

@@ -2,8 +2,6 @@
 #include "cli/commands/commands.h"
 #include "cli/output/script.h"
 
-#include <string.h>
-
 static const char introduction[] =
     ".SH NAME\n"
     "perch \\- keep graph neural network trainers fed\n"
@@ -71,8 +69,9 @@ static void put_flags(FILE *page, const command *chosen, bool common)
         }
 }
 
-static perch_status write_manual(FILE *page, perch_error *err)
+static perch_status write_manual(FILE *page, const void *context, perch_error *err)
 {
+    (void)context;
     (void)err;
     fprintf(page, ".TH PERCH 1 \"\" \"perch %s\"\n%s.SH COMMANDS\n", perch_version(), introduction);
     const command *each;

@@ -5,8 +5,12 @@
 
 #include <stdio.h>
 
-static perch_status select_text(invocation *call, json_t *all, json_t **report, perch_error *err)
+static perch_status run_policy(invocation *call, json_t **report, perch_error *err)
 {
+    char *json;
+    json_auto_t *all = NULL;
+    TRY(perch_policies(&json, err));
+    TRY(json_adopt(json, &all, err));
     json_t *policies = json_object_get(all, "policies");
     const bool definitions = flag_value(call, "--definitions");
     if (definitions && call->operand)
@@ -25,17 +29,6 @@ static perch_status select_text(invocation *call, json_t *all, json_t **report, 
     for (void *at = json_object_iter(policies); at; at = json_object_iter_next(policies, at))
         hint_offer(&hint, json_object_iter_key(at));
     return fail(err, PERCH_EINVAL, "unknown policy '%s'; %s", call->operand, hint_text(&hint));
-}
-
-static perch_status run_policy(invocation *call, json_t **report, perch_error *err)
-{
-    char *text;
-    json_t *all;
-    TRY(perch_policies(&text, err));
-    TRY(json_adopt(text, &all, err));
-    const perch_status status = select_text(call, all, report, err);
-    json_decref(all);
-    return status;
 }
 
 /* A built-in's first line is a comment that sums it up. */

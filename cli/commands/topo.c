@@ -2,8 +2,6 @@
 #include "cli/commands/commands.h"
 #include "cli/output/text.h"
 
-#include "base/names.h"
-
 #include <stdio.h>
 
 static void print_nearness(const json_t *device)

@@ -3,12 +3,10 @@
 #include "cli/output/text.h"
 
 #include "base/checked.h"
+#include "base/file.h"
 #include "base/names.h"
 #include "base/shell.h"
 #include "trainer/run/train.h"
-
-#include <stdio.h>
-#include <stdlib.h>
 
 static void print_figures(const json_t *report)
 {
@@ -53,14 +51,11 @@ static void print_outcome(const json_t *report)
         printf("  predictions     %s\n", json_text_at(report, "predictions"));
 }
 
-/* This command as a shell would take it, for the caller to free; NULL if memory has run out. */
-static char *command_line(const invocation *call)
+/* This command as a shell would take it. */
+static perch_status write_command(FILE *stream, const void *context, perch_error *err)
 {
-    char *text = NULL;
-    size_t length;
-    FILE *stream = open_memstream(&text, &length);
-    if (!stream)
-        return NULL;
+    (void)err;
+    const invocation *call = context;
     fputs("perch train", stream);
     write_shell_word(stream, call->operand);
     for (size_t i = 0; i < call->flag_count; i++)
@@ -68,16 +63,15 @@ static char *command_line(const invocation *call)
             write_shell_word(stream, "--set");
             write_shell_word(stream, call->flags[i].value);
         }
-    fclose(stream);
-    return text;
+    return PERCH_OK;
 }
 
 static perch_status train_job(invocation *call, perch_job *job, json_t **report, perch_error *err)
 {
-    char *line = command_line(call);
-    const perch_status status = train(job, NULL, line, call->observer, report, err);
-    free(line);
-    return status;
+    arena pool CLEANUP(arena_free) = {0};
+    const char *line;
+    TRY(text_write(&pool, write_command, call, "a command", &line, err));
+    return train(job, NULL, line, call->observer, report, err);
 }
 
 const command train_command = {

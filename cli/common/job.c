@@ -31,22 +31,17 @@ static perch_status build_job(invocation *call, perch_job *job, perch_error *err
             TRY(apply_override(call, job, call->flags[i].value, err));
     /* The library passes `train:` through unread. Here the trainer is ours, so every command checks
      * it. */
-    train_settings settings;
-    const perch_status status = train_settings_read(job, &settings, err);
-    train_settings_free(&settings);
-    return status;
+    train_settings settings CLEANUP(train_settings_free) = {0};
+    return train_settings_read(job, &settings, err);
 }
 
 /* Unless it is told otherwise, mpirun binds each of two ranks to a single core. */
 static perch_status join_group(const invocation *call, perch_job *job, perch_error *err)
 {
-    char *text;
-    json_t *described;
-    TRY(perch_job_describe(job, &text, err));
-    TRY(json_adopt(text, &described, err));
-    const long threads = (long)json_integer_at(described, "threads");
+    perch_job_info given = {sizeof given};
+    TRY(perch_job_get_info(job, &given, err));
+    const long threads = given.threads;
     const long cpus = (long)cpus_allowed();
-    json_decref(described);
     if (call->group->rank == 0 && cpus < threads && cpus < sysconf(_SC_NPROCESSORS_ONLN))
         log_warning(
             call->observer,

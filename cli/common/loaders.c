@@ -92,24 +92,16 @@ json_t *add_reports(const json_t *reports)
     return added ? total : NULL;
 }
 
-static perch_status list_reports(const loader_set *self, json_t **reports, perch_error *err)
+perch_status loaders_report(const loader_set *self, json_t **out, perch_error *err)
 {
+    json_auto_t *reports = json_array();
     for (int32_t i = 0; i < self->count; i++) {
         char *text;
         json_t *report;
         TRY(perch_loader_report(self->loaders[i], &text, err));
         TRY(json_adopt(text, &report, err));
-        json_push(reports, report);
+        json_push(&reports, report);
     }
-    return PERCH_OK;
-}
-
-perch_status loaders_report(const loader_set *self, json_t **out, perch_error *err)
-{
-    json_t *reports = json_array();
-    const perch_status status = list_reports(self, &reports, err);
-    *out = status == PERCH_OK && reports ? add_reports(reports) : NULL;
-    json_decref(reports);
-    TRY(status);
+    *out = reports ? add_reports(reports) : NULL;
     return *out ? PERCH_OK : fail_memory(err, "a report");
 }

@@ -60,14 +60,12 @@ static perch_status accept_slices(acceptance *work, stored_array *array, perch_e
 static perch_status check_description(const perch_dataset *dataset, const char *path,
                                       perch_error *err)
 {
-    char *text;
+    const char *text;
     perch_dataset *copy CLEANUP(dataset_drop) = NULL;
     TRY(perch_dataset_create(&copy, err));
     copy->path = dataset->path;
-    TRY(manifest_text(dataset, &text, err));
-    const perch_status status = manifest_parse(text, path, copy, err);
-    free(text);
-    return status;
+    TRY(text_write(&copy->pool, manifest_write, dataset, "a manifest", &text, err));
+    return manifest_parse(text, path, copy, err);
 }
 
 static perch_status accept_folder(acceptance *work, const char *folder, perch_error *err)

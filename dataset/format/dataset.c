@@ -112,28 +112,22 @@ perch_status dataset_add_node_type(perch_dataset *dataset, const char *name, int
     if (count < 0 || count > MOST_IDS)
         return fail(err, PERCH_EINVAL, "a type can have from 0 to %s nodes, not %s",
                     count_text(MOST_IDS).text, count_text(count).text);
-    node_type *types =
-        arena_grow(&dataset->pool, dataset->nodes, dataset->node_type_count, sizeof *types);
-    const char *own_name = arena_text(&dataset->pool, name);
-    if (!types || !own_name)
+    const node_type added = {.name = arena_text(&dataset->pool, name), .count = count};
+    if (!added.name)
         return fail_memory(err, "a node type");
-    types[dataset->node_type_count++] = (node_type){.name = own_name, .count = count};
-    dataset->nodes = types;
-    return PERCH_OK;
+    return ARENA_APPEND(&dataset->pool, dataset->nodes, dataset->node_type_count, added,
+                        "a node type", err);
 }
 
 perch_status dataset_add_edge_type(perch_dataset *dataset, const edge_type *edges, perch_error *err)
 {
     TRY(check_type_name(dataset, edges->name, err));
-    edge_type *types =
-        arena_grow(&dataset->pool, dataset->edges, dataset->edge_type_count, sizeof *types);
-    const char *own_name = arena_text(&dataset->pool, edges->name);
-    if (!types || !own_name)
+    edge_type added = *edges;
+    added.name = arena_text(&dataset->pool, edges->name);
+    if (!added.name)
         return fail_memory(err, "an edge type");
-    types[dataset->edge_type_count] = *edges;
-    types[dataset->edge_type_count++].name = own_name;
-    dataset->edges = types;
-    return PERCH_OK;
+    return ARENA_APPEND(&dataset->pool, dataset->edges, dataset->edge_type_count, added,
+                        "an edge type", err);
 }
 
 perch_status dataset_start_reverse(perch_dataset *dataset, size_t original, edge_type *out,
@@ -162,14 +156,11 @@ perch_status dataset_add_array(perch_dataset *dataset, array_list *list, const s
         if (same_text(array->name, batch_arrays[i]))
             return fail(err, PERCH_EINVAL, "the name '%s' is taken by an array of every batch",
                         array->name);
-    stored_array *items = arena_grow(&dataset->pool, list->items, list->count, sizeof *items);
-    const char *own_name = arena_text(&dataset->pool, array->name);
-    if (!items || !own_name)
+    stored_array added = *array;
+    added.name = arena_text(&dataset->pool, array->name);
+    if (!added.name)
         return fail_memory(err, "an array's description");
-    stored_array *added = &items[list->count++];
-    *added = *array;
-    added->name = own_name;
-    added->path = array->path ? array->path : own_name;
-    list->items = items;
-    return PERCH_OK;
+    added.path = array->path ? array->path : added.name;
+    return ARENA_APPEND(&dataset->pool, list->items, list->count, added, "an array's description",
+                        err);
 }

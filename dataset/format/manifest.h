@@ -19,9 +19,6 @@ perch_status manifest_read(const char *path, perch_dataset *dataset, perch_error
 perch_status manifest_parse(const char *text, const char *path, perch_dataset *dataset,
                             perch_error *err);
 
-/* For the caller to free. */
-perch_status manifest_text(const perch_dataset *dataset, char **out, perch_error *err);
-
 /* A file_writer for a perch_dataset. */
 perch_status manifest_write(FILE *stream, const void *dataset, perch_error *err);
 

@@ -1,8 +1,10 @@
 /* Writing a manifest. */
 #include "dataset/format/manifest.h"
 
+#include "base/file.h"
+
 #include <inttypes.h>
-#include <stdlib.h>
+#include <string.h>
 #include <xxhash.h>
 
 static void write_slices(FILE *stream, const stored_array *slices, size_t parts)
@@ -61,8 +63,10 @@ static void write_edge_type(FILE *stream, const perch_dataset *dataset, const ed
     write_arrays(stream, "splits", &edges->splits, parts);
 }
 
-static void write_description(FILE *stream, const perch_dataset *data)
+static perch_status write_description(FILE *stream, const void *dataset, perch_error *err)
 {
+    (void)err;
+    const perch_dataset *data = dataset;
     const size_t parts = data->part_count;
     fprintf(stream, "format: " MANIFEST_FORMAT "\nversion: %d\nparts: %zu\nnodes:\n",
             DATASET_VERSION, parts);
@@ -79,33 +83,14 @@ static void write_description(FILE *stream, const perch_dataset *data)
     fprintf(stream, "edges:%s\n", data->edge_type_count ? "" : " []");
     for (size_t i = 0; i < data->edge_type_count; i++)
         write_edge_type(stream, data, &data->edges[i]);
-}
-
-perch_status manifest_text(const perch_dataset *dataset, char **out, perch_error *err)
-{
-    char *text = NULL;
-    size_t length = 0;
-    FILE *memory = open_memstream(&text, &length);
-    if (!memory)
-        return fail_memory(err, "a manifest");
-    write_description(memory, dataset);
-    const bool was_written =
-        fflush(memory) == 0 &&
-        fprintf(memory, MANIFEST_ENDING, (uint64_t)XXH3_64bits(text, length)) > 0 &&
-        !ferror(memory);
-    if (fclose(memory) == 0 && was_written && text) {
-        *out = text;
-        return PERCH_OK;
-    }
-    free(text);
-    return fail_memory(err, "a manifest");
+    return PERCH_OK;
 }
 
 perch_status manifest_write(FILE *stream, const void *dataset, perch_error *err)
 {
-    char *text;
-    TRY(manifest_text(dataset, &text, err));
-    fputs(text, stream);
-    free(text);
+    arena pool CLEANUP(arena_free) = {0};
+    const char *text;
+    TRY(text_write(&pool, write_description, dataset, "a manifest", &text, err));
+    fprintf(stream, "%s" MANIFEST_ENDING, text, (uint64_t)XXH3_64bits(text, strlen(text)));
     return PERCH_OK;
 }

@@ -20,6 +20,7 @@ typedef struct perch_job_info {
     const char *link_labels;
     double negatives;       /* below 0 unless `loader.negatives` is given */
     int32_t hold_out_count; /* -1 unless `loader.hold_out` is given */
+    int32_t threads;        /* 0 unless `threads` is given */
 } perch_job_info;
 
 PERCH_API perch_status perch_job_get_info(const perch_job *job, perch_job_info *out,

@@ -1,7 +1,6 @@
 /* Draws for several nodes at once, one per vector lane. Floyd's method is serial within a list, but
  * lists are independent, and across lanes its tests become selects instead of branches. */
 #include "kernels/cpu/tuned.h"
-#include "kernels/draw.h"
 
 #include <string.h>
 

@@ -1,6 +1,5 @@
 /* The kernels at their plainest. They define the results, and every other set is tested against
  * them. */
-#include "base/dtype.h"
 #include "kernels/draw.h"
 #include "kernels/labels.h"
 #include "kernels/reference/fold.h"

@@ -14,13 +14,10 @@ perch_status add_note(machine *host, perch_error *err, const char *format, ...)
     vsnprintf(sentence, sizeof sentence, format, args);
     va_end(args);
 
-    const char **notes = arena_grow(&host->pool, host->notes, host->note_count, sizeof *notes);
     const char *copy = arena_text(&host->pool, sentence);
-    if (!notes || !copy)
+    if (!copy)
         return fail_memory(err, "a machine's notes");
-    notes[host->note_count++] = copy;
-    host->notes = notes;
-    return PERCH_OK;
+    return ARENA_APPEND(&host->pool, host->notes, host->note_count, copy, "a machine's notes", err);
 }
 
 /* The assumed ones among some figures of a kind. */

@@ -90,12 +90,10 @@ bond *spec_peers(machine_spec *spec, size_t a, size_t b)
 
 perch_status spec_note(machine_spec *spec, const char *sentence, perch_error *err)
 {
-    const char **notes = arena_grow(&spec->pool, spec->notes, spec->note_count, sizeof *notes);
-    if (!notes || !sentence)
+    if (!sentence)
         return fail_memory(err, "a machine's notes");
-    notes[spec->note_count++] = sentence;
-    spec->notes = notes;
-    return PERCH_OK;
+    return ARENA_APPEND(&spec->pool, spec->notes, spec->note_count, sentence, "a machine's notes",
+                        err);
 }
 
 static int compare_gpus(const void *a, const void *b)

@@ -31,7 +31,8 @@ perch_status perch_job_get_info(const perch_job *job, perch_job_info *out, perch
         .links = keys->links.text,
         .link_labels = keys->link_labels.text,
         .negatives = keys->negatives,
-        .hold_out_count = keys->hold_out.given ? (int32_t)keys->hold_out.count : -1};
+        .hold_out_count = keys->hold_out.given ? (int32_t)keys->hold_out.count : -1,
+        .threads = (int32_t)keys->threads};
     return deliver(out, &info, err);
 }
 

@@ -1,7 +1,6 @@
 #include "runtime/catalog/catalog.h"
 
 #include "base/checked.h"
-#include "base/names.h"
 
 static perch_status take_dataset(catalog *data, perch_dataset *dataset, perch_error *err)
 {

@@ -132,11 +132,9 @@ static perch_status add_to_batches(catalog *data, array_owner owner, size_t type
             wanted = table_of(owner, data->job.omit.names[i].text) != table;
         if (!wanted)
             continue;
-        data->carried =
-            arena_grow(&data->pool, data->carried, data->carried_count, sizeof(batch_table));
-        if (!data->carried)
-            return fail_memory(err, "a job's tables");
-        data->carried[data->carried_count++] = (batch_table){source, owner.is_edges, type};
+        const batch_table carried = {source, owner.is_edges, type};
+        TRY(ARENA_APPEND(&data->pool, data->carried, data->carried_count, carried, "a job's tables",
+                         err));
         data->edge_ids |= owner.is_edges;
     }
     return PERCH_OK;

@@ -39,11 +39,9 @@ static perch_status check_variables(perch_error *err)
 {
     const tcp_setting interfaces = interfaces_setting(NULL);
     TRY(ports_of(ports_setting(NULL), &(port_range){0}, err));
-    arena pool = {0};
-    const perch_status status =
-        interfaces.text ? interfaces_list(interfaces, &pool, &(interface_list){0}, err) : PERCH_OK;
-    arena_free(&pool);
-    return status;
+    arena pool CLEANUP(arena_free) = {0};
+    return interfaces.text ? interfaces_list(interfaces, &pool, &(interface_list){0}, err)
+                           : PERCH_OK;
 }
 
 void check_ucx(diagnosis *doctor)

@@ -2,7 +2,6 @@
  * share a part divide it in order of id. Otherwise each has an even range of ids. */
 #include "runtime/fullgraph/graph.h"
 
-#include "dataset/format/check.h"
 #include "runtime/parts/ranks.h"
 
 perch_status check_division(const perch_dataset *dataset, const perch_graph_options *options,

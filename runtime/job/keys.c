@@ -9,8 +9,6 @@
 #include "transport/rank_map.h"
 #include "transport/tcp/settings.h"
 
-#include <stdlib.h>
-
 static const hop_counts default_fanout = {.per_hop = {15, 10, 5}};
 
 const job_settings default_settings = {
@@ -225,34 +223,22 @@ static perch_status parse_value(const assignment *target, const job_key *key, co
     }
 }
 
-static void write_flow(FILE *stream, const doc_node *value)
+static perch_status write_flow(FILE *stream, const void *context, perch_error *err)
 {
+    const doc_node *value = context;
     const bool is_map = value->kind == DOC_MAP;
     if (value->kind == DOC_NULL || value->kind == DOC_SCALAR) {
         fputs(value->kind == DOC_NULL ? "null" : value->text, stream);
-        return;
+        return PERCH_OK;
     }
     fputc(is_map ? '{' : '[', stream);
     for (size_t i = 0; i < value->count; i++) {
         fprintf(stream, "%s%s%s", i ? ", " : "", is_map ? value->items[i].key : "",
                 is_map ? ": " : "");
-        write_flow(stream, &value->items[i]);
+        TRY(write_flow(stream, &value->items[i], err));
     }
     fputc(is_map ? '}' : ']', stream);
-}
-
-static const char *flow_text(arena *pool, const doc_node *value)
-{
-    char *text = NULL;
-    size_t length;
-    FILE *stream = open_memstream(&text, &length);
-    if (!stream)
-        return NULL;
-    write_flow(stream, value);
-    const bool is_whole = !ferror(stream);
-    const char *kept = fclose(stream) == 0 && is_whole && text ? arena_text(pool, text) : NULL;
-    free(text);
-    return kept;
+    return PERCH_OK;
 }
 
 /* Builds a new array, because snapshots of the settings still point at the old one. */
@@ -263,9 +249,10 @@ static perch_status assign_open(const assignment *target, open_section *section,
     if (section->count >= MOST_KEYS)
         return fail(err, PERCH_EINVAL, "%s: a section has at most %d keys", value->place,
                     MOST_KEYS);
+    const char *flow;
+    TRY(text_write(target->pool, write_flow, value, "a setting", &flow, err));
     open_setting *items = arena_alloc(target->pool, section->count + 1, sizeof *items);
-    const char *flow = flow_text(target->pool, value);
-    if (!items || !flow)
+    if (!items)
         return fail_memory(err, "a setting");
     size_t count = 0;
     for (size_t i = 0; i < section->count; i++)

@@ -1,6 +1,5 @@
 #include "runtime/planning/edge_reads.h"
 
-#include "base/checked.h"
 #include "runtime/sampler/kinds/kind.h"
 #include "runtime/scheme/derive/stream.h"
 

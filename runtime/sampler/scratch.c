@@ -1,7 +1,6 @@
 #include "runtime/sampler/scratch.h"
 
 #include "base/checked.h"
-#include "runtime/sampler/kinds/kind.h"
 
 int label_hash_bits(uint64_t most)
 {

@@ -2,7 +2,6 @@
 #include "runtime/scheme/resolve.h"
 
 #include "base/names.h"
-#include "runtime/scheme/derive/derive.h"
 
 const array_list *edge_splits(const scheme *sampling, size_t relation)
 {

@@ -2,7 +2,6 @@
 #include "runtime/scheme/resolve.h"
 
 #include "base/checked.h"
-#include "base/names.h"
 #include "base/observer.h"
 #include "dataset/format/check.h"
 #include "runtime/scheme/derive/derive.h"

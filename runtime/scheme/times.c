@@ -1,6 +1,5 @@
 #include "runtime/scheme/times.h"
 
-#include "base/checked.h"
 #include "runtime/parts/dist_array.h"
 
 #include <inttypes.h>

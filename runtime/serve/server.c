@@ -1,6 +1,5 @@
 #include "runtime/serve/server.h"
 
-#include "base/checked.h"
 #include "runtime/sampler/remote_draws.h"
 #include "runtime/store/files.h"
 

@@ -2,7 +2,6 @@
  * other hosts. */
 #include "runtime/session/session.h"
 
-#include "base/checked.h"
 #include "base/observer.h"
 #include "device/shared.h"
 #include "placement/machine/host_share.h"

@@ -1,7 +1,6 @@
 /* From a policy to a snapshot. The first rank of each host plans, and all of its ranks fill. */
 #include "runtime/session/session.h"
 
-#include "base/checked.h"
 #include "base/observer.h"
 #include "placement/report.h"
 

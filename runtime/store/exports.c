@@ -36,12 +36,7 @@ static perch_status expose(exporting *work, export_notice told, const void *data
     if (directory)
         TRY(verbs_expose(reads, directory, directory_bytes(work->rows, told.source), table->name,
                          &told.directory, err));
-    export_notice *longer = arena_grow(&work->pool, work->own, work->own_count, sizeof told);
-    if (!longer)
-        return fail_memory(err, "a store");
-    work->own = longer;
-    work->own[work->own_count++] = told;
-    return PERCH_OK;
+    return ARENA_APPEND(&work->pool, work->own, work->own_count, told, "a store", err);
 }
 
 static perch_status expose_table(exporting *work, uint32_t source, perch_error *err)

@@ -1,6 +1,5 @@
 #include "runtime/store/sharing.h"
 
-#include "base/checked.h"
 #include "device/shared.h"
 #include "placement/read_price.h"
 

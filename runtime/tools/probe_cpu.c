@@ -2,7 +2,6 @@
  */
 #include "runtime/tools/probe.h"
 
-#include "base/checked.h"
 #include "base/mix.h"
 #include "base/observer.h"
 #include "base/pages.h"

@@ -4,7 +4,6 @@
 #include "base/observer.h"
 #include "base/options.h"
 #include "dataset/format/check.h"
-#include "dataset/format/parts.h"
 #include "runtime/parts/ranks.h"
 
 #include <perch/tools.h>

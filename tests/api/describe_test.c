@@ -15,18 +15,19 @@ TEST(a_job_gives_its_keys_and_says_which_were_not_given)
     perch_job *job = job_of("{}");
     perch_job_info info = info_of(job);
     assert_true(info.hops == 3 && info.negatives < 0 && info.hold_out_count == -1);
-    assert_false(info.seed || info.needs_gpu || info.expands_all || info.roots || info.links ||
-                 info.link_labels || perch_job_hold_out_at(job, 0));
+    assert_false(info.seed || info.threads || info.needs_gpu || info.expands_all || info.roots ||
+                 info.links || info.link_labels || perch_job_hold_out_at(job, 0));
     assert_ok(perch_job_set(job, "loader.hold_out", "[]", ERR));
     assert_int_equal(info_of(job).hold_out_count, 0);
     perch_job_free(job);
 
     job =
-        job_of("{seed: 18446744073709551615, device: 'cuda:1', loader: {fanout: {buys: [1, 2]}, "
+        job_of("{seed: 18446744073709551615, threads: 3, device: 'cuda:1', loader: {fanout: {buys: "
+               "[1, 2]}, "
                "expand: all, links: buys/train, negatives: 0, link_labels: w, hold_out: [a, b]}}");
     info = info_of(job);
     assert_true(info.seed == UINT64_MAX && info.needs_gpu && info.hops == 2 && info.expands_all);
-    assert_true(info.negatives == 0 && info.hold_out_count == 2);
+    assert_true(info.negatives == 0 && info.hold_out_count == 2 && info.threads == 3);
     assert_string_equal(info.links, "buys/train");
     assert_string_equal(info.link_labels, "w");
     assert_string_equal(perch_job_hold_out_at(job, 1), "b");

@@ -92,6 +92,7 @@ static inline const char *training_split(const train_settings *settings)
 
 /* perch_job_describe, parsed. It is for comparing keys whatever they mean. */
 perch_status describe_job(const perch_job *job, json_t **out, perch_error *err);
+perch_status describe_defaults(json_t **out, perch_error *err); /* of a job that sets no key */
 
 /* Whether a key of `loader` says which nodes and edges are trained on, in every mode. */
 bool chooses_the_graph(const char *key);

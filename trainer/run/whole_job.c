@@ -14,15 +14,6 @@ static bool is_for_batches(const char *key)
            same_text(key, "cluster.roots");
 }
 
-static perch_status describe_defaults(json_t **out, perch_error *err)
-{
-    perch_job *job;
-    TRY(perch_job_create(&job, err));
-    const perch_status status = describe_job(job, out, err);
-    perch_job_free(job);
-    return status;
-}
-
 static perch_status clear_batch_keys(train_settings *settings, perch_job *job, json_t *given,
                                      const json_t *defaults, perch_error *err)
 {

@@ -88,14 +88,10 @@ static perch_status connect_peers(exchange *self, channel *via, const byte_span 
 static perch_status connect_channel(exchange *self, const communicator *ranks, channel *via,
                                     perch_error *err)
 {
-    arena pool = {0};
+    arena pool CLEANUP(arena_free) = {0};
     const byte_span *addresses;
-    perch_status status =
-        comm_allgather_each(ranks, via ? via->address : (byte_span){0}, &pool, &addresses, err);
-    if (status == PERCH_OK)
-        status = comm_agree(ranks, connect_peers(self, via, addresses, err), err);
-    arena_free(&pool);
-    return status;
+    TRY(comm_allgather_each(ranks, via ? via->address : (byte_span){0}, &pool, &addresses, err));
+    return comm_agree(ranks, connect_peers(self, via, addresses, err), err);
 }
 
 static perch_status start_serving(exchange *self, perch_error *err)

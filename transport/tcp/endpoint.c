@@ -1,9 +1,5 @@
 #include "transport/tcp/endpoint.h"
 
-#include "base/checked.h"
-
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #define WHAT "the ranks' addresses"

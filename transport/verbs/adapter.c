@@ -78,27 +78,19 @@ static perch_status open_port(adapter *nic, const rdma_port *port, const verbs_o
     return PERCH_OK;
 }
 
-static perch_status choose_and_open(adapter *nic, const verbs_options *options, arena *pool,
-                                    perch_error *err)
+perch_status adapter_open(adapter *nic, const verbs_options *options, perch_error *err)
 {
+    arena pool CLEANUP(arena_free) = {0};
     port_list list;
     const rdma_port *port;
     perch_error why;
-    const perch_status status = ports_survey(pool, &list, &why);
+    const perch_status status = ports_survey(&pool, &list, &why);
     if (status == PERCH_EUNSUPPORTED && options->nic)
         return fail(err, PERCH_EINVAL, "cluster.nic is %s, but %s", options->nic, why.message);
     if (status != PERCH_OK)
         return error_forward(err, &why);
     TRY(ports_choose(&list, options->nic, options->nearest, &port, err));
     return open_port(nic, port, options, err);
-}
-
-perch_status adapter_open(adapter *nic, const verbs_options *options, perch_error *err)
-{
-    arena pool = {0};
-    const perch_status status = choose_and_open(nic, options, &pool, err);
-    arena_free(&pool);
-    return status;
 }
 
 void adapter_close(adapter *nic)

@@ -54,28 +54,21 @@ static void write_key(const view *page)
                     "<span><i class='line busy assumed'></i>bandwidth assumed</span></div></div>");
 }
 
-static void write_section(const view *page, const layout *drawing)
+perch_status write_machine(const view *page, perch_error *err)
 {
+    arena pool CLEANUP(arena_free) = {0};
+    layout drawing;
+    TRY(lay_out(&pool, page->machine, &drawing, err));
     emit(page->out, "<section><h2>The machine</h2>");
     write_inventory(page);
     /* In a narrow window it scrolls, rather than shrink until its labels cannot be read. */
     emit(page->out, "<div class='scroll'><svg viewBox='0 0 %d %d' style='min-width:%dpx'>\n",
-         drawing->width, drawing->height, drawing->width * 3 / 4);
-    draw_cliques(page, drawing);
-    draw_links(page, drawing);
-    draw_boxes(page, drawing);
+         drawing.width, drawing.height, drawing.width * 3 / 4);
+    draw_cliques(page, &drawing);
+    draw_links(page, &drawing);
+    draw_boxes(page, &drawing);
     emit(page->out, "</svg></div>");
     write_key(page);
     emit(page->out, "</section>\n");
-}
-
-perch_status write_machine(const view *page, perch_error *err)
-{
-    arena pool = {0};
-    layout drawing;
-    const perch_status status = lay_out(&pool, page->machine, &drawing, err);
-    if (status == PERCH_OK)
-        write_section(page, &drawing);
-    arena_free(&pool);
-    return status;
+    return PERCH_OK;
 }

@@ -1,5 +1,5 @@
 /* A reader describes one format of source to `assemble`. A new format is a file here that defines
- * a format_reader, which is then named below and in table.c. */
+ * a format_reader, which is then named below and in formats.c. */
 #ifndef PERCH_DATASET_IMPORT_READERS_READER_H
 #define PERCH_DATASET_IMPORT_READERS_READER_H
 

@@ -8,17 +8,15 @@ static perch_status add_type(schema *files, found_type *found, schema_type **out
 {
     arena *pool = source_pool(files->source);
     schema_type *added = arena_alloc(pool, 1, sizeof *added);
-    schema_type **types = arena_grow(pool, files->types, files->type_count, sizeof(schema_type *));
-    if (!added || !types)
+    if (!added)
         return fail_memory(err, "a type");
     *added = (schema_type){.found = found,
                            .place = files->place,
                            .has_keys = files->folder,
                            .ids.place = files->place,
                            .classes.verbatim = true};
-    types[files->type_count++] = *out = added;
-    files->types = types;
-    return PERCH_OK;
+    *out = added;
+    return ARENA_APPEND(pool, files->types, files->type_count, added, "a type", err);
 }
 
 perch_status schema_add_nodes(schema *files, const char *name, schema_type **out, perch_error *err)
@@ -53,15 +51,11 @@ perch_status schema_add_input(schema *files, schema_type *type, schema_input inp
     arena *pool = source_pool(files->source);
     TRY(path_resolve(pool, input.path, &input.file, err));
     schema_input *added = arena_alloc(pool, 1, sizeof *added);
-    schema_input **inputs =
-        arena_grow(pool, type->inputs, type->input_count, sizeof(schema_input *));
-    if (!added || !inputs)
+    if (!added)
         return fail_memory(err, "a file's description");
     *added = input;
     added->place = input.place ? input.place : type->place;
-    inputs[type->input_count++] = added;
-    type->inputs = inputs;
-    return PERCH_OK;
+    return ARENA_APPEND(pool, type->inputs, type->input_count, added, "a file's description", err);
 }
 
 schema_input *schema_input_of(const schema_type *type, input_kind kind)

@@ -37,13 +37,11 @@ static perch_status add_type(import_source *source, found_type type, found_type 
     TRY(dataset_check_name(type.name, err));
     type.name = arena_text(pool, type.name);
     found_type *added = arena_alloc(pool, 1, sizeof *added);
-    found_type **types = arena_grow(pool, source->types, source->type_count, sizeof(found_type *));
-    if (!type.name || !added || !types)
+    if (!type.name || !added)
         return fail_memory(err, "a type");
     *added = type;
-    types[source->type_count++] = *out = added;
-    source->types = types;
-    return PERCH_OK;
+    *out = added;
+    return ARENA_APPEND(pool, source->types, source->type_count, added, "a type", err);
 }
 
 perch_status source_add_nodes(import_source *source, const char *name, found_type **out,
@@ -118,12 +116,7 @@ perch_status arrays_add(arena *pool, array_set *set, found_array array, perch_er
             is_table(set->items[i].use) == is_table(array.use))
             return fail(err, PERCH_EFORMAT, "%s and %s would both be '%s'; remove or rename one",
                         set->items[i].values.path, array.values.path, array.name);
-    found_array *items = arena_grow(pool, set->items, set->count, sizeof *items);
-    if (!items)
-        return fail_memory(err, "an array's description");
-    items[set->count++] = array;
-    set->items = items;
-    return PERCH_OK;
+    return ARENA_APPEND(pool, set->items, set->count, array, "an array's description", err);
 }
 
 const matrix *arrays_table(const array_set *set, const char *name)

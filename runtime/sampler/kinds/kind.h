@@ -1,6 +1,6 @@
 /* A kind of sampling says how entries are drawn from an edge type's lists. Buffer sizes, the CPU's
  * sampler, a rank that draws for a peer, the GPU's sampler and the estimates of hotness all ask the
- * edge type's kind, and know no rule themselves. table.c lists the kinds. */
+ * edge type's kind, and know no rule themselves. kinds.c lists the kinds. */
 #ifndef PERCH_RUNTIME_SAMPLER_KINDS_KIND_H
 #define PERCH_RUNTIME_SAMPLER_KINDS_KIND_H
 

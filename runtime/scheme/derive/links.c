@@ -2,7 +2,6 @@
 #include "runtime/scheme/derive/derive.h"
 
 #include "base/checked.h"
-#include "base/observer.h"
 #include "dataset/format/walk.h"
 #include "runtime/scheme/derive/stream.h"
 

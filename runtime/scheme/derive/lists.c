@@ -2,7 +2,6 @@
 #include "runtime/scheme/derive/derive.h"
 
 #include "base/checked.h"
-#include "base/observer.h"
 #include "runtime/scheme/derive/rewrite.h"
 
 #define DERIVED_LISTS "the job's own lists"

@@ -1,7 +1,6 @@
 #include "runtime/scheme/derive/pairs.h"
 
 #include "base/checked.h"
-#include "base/observer.h"
 #include "dataset/format/walk.h"
 
 enum { WITHHELD_AT_A_TIME = 4096, AHEAD = 64 };

@@ -34,13 +34,10 @@ static perch_status feature_for(dataset_builder *work, dgl_features *features,
     const npy_header *layout = &array->values.layout;
     if (layout->width == 0)
         return fail(err, PERCH_EFORMAT, "%s has no columns", array->values.path);
-    dgl_feature *items =
-        arena_grow(&work->dataset->pool, features->items, features->count, sizeof *items);
-    if (!items)
-        return fail_memory(err, "a feature");
-    features->items = items;
-    *out = &items[features->count++];
-    **out = (dgl_feature){array->name, type};
+    const dgl_feature added = {array->name, type};
+    TRY(ARENA_APPEND(&work->dataset->pool, features->items, features->count, added, "a feature",
+                     err));
+    *out = &features->items[features->count - 1];
     TRY(builder_scratch_array(work, array->values.path, layout->dtype, layout->width, &(*out)->rows,
                               err));
     (*out)->rows.shape.ndim = layout->ndim == 2 ? 2 : 1;

@@ -1,4 +1,4 @@
-/* The CPU's table, and its tiles.
+/* The CPU's table of operations, and its tiles.
  *
  * Threads take whole tiles and call BLAS single-threaded. A tile then stays in the cache from one
  * step to the next, and as tiles have a fixed size, no result depends on the number of threads. */
