@@ -77,7 +77,7 @@ static void warn_of_wide_shards(const plan *made, const perch_observer *observer
             reachable &= can_reach(place, given->memories[0], given->memories[i]);
         if (!reachable)
             log_warning(observer,
-                        "%s: this shard spans cliques, and a GPU reads only its own clique's part",
+                        "%s: this shard spans cliques, and a GPU reads only its own clique's share",
                         given->place);
     }
 }

@@ -92,7 +92,9 @@ static perch_status open_graph(averaging *job, const whole_request *asked, perch
 static perch_status make_rows(averaging *job, int64_t width, measurement *own, perch_error *err)
 {
     const perch_dataset *dataset = perch_runtime_dataset(job->runtime);
-    perch_type_info edges = {sizeof edges}, from = edges, to = edges;
+    perch_type_info edges = {sizeof edges};
+    perch_type_info from = {sizeof from};
+    perch_type_info to = {sizeof to};
     if (perch_dataset_get_type(dataset, true, 0, &edges, NULL) != PERCH_OK)
         return fail(err, PERCH_EINVAL, "there is nothing to aggregate: the dataset has no edges");
     TRY(perch_dataset_get_type(dataset, false, edges.from, &from, err));

@@ -4,15 +4,14 @@
 
 #include <perch/describe.h>
 
-/* Each struct starts with its size, which stays the caller's. */
+/* Each struct starts with its size, which stays the caller's. An older caller's is shorter. */
 static perch_status deliver(void *out, const void *own, perch_error *err)
 {
     REQUIRE(out, err);
     const size_t size = *(const size_t *)out;
-    const size_t own_size = *(const size_t *)own;
-    if (size < own_size)
+    if (size < sizeof size)
         return fail(err, PERCH_EINVAL, "out->size is %zu; set it to the struct's size", size);
-    memcpy(memset(out, 0, size), own, own_size);
+    memcpy(memset(out, 0, size), own, MIN(size, *(const size_t *)own));
     *(size_t *)out = size;
     return PERCH_OK;
 }
@@ -75,22 +74,12 @@ perch_status perch_dataset_get_type(const perch_dataset *dataset, bool of_edges,
     return deliver(out, &info, err);
 }
 
-/* In a forked child the slot's lock may never be free, and nothing swaps. */
-static bool reads_remote_rows(const session *self)
-{
-    if (session_is_inherited(self))
-        return store_has_remote_rows(&self->slot.current->rows);
-    snapshot *held = snapshot_acquire((snapshot_slot *)&self->slot);
-    const bool found = store_has_remote_rows(&held->rows);
-    snapshot_release(held);
-    return found;
-}
-
 perch_status perch_runtime_get_info(const perch_runtime *runtime, perch_runtime_info *out,
                                     perch_error *err)
 {
     REQUIRE(runtime, err);
     const scheme *sampling = &runtime->sampling;
+    snapshot *held = session_snapshot(runtime);
     perch_runtime_info info = {.size = sizeof info,
                                .root_type = (int32_t)sampling->root_type,
                                .link_type =
@@ -104,9 +93,10 @@ perch_status perch_runtime_get_info(const perch_runtime *runtime, perch_runtime_
                                .timed_links = links_have_own_times(sampling),
                                .threads = (int32_t)runtime->affinity.threads,
                                .hosts = cluster_host_count(&runtime->peers),
-                               .has_remote_rows = reads_remote_rows(runtime),
+                               .has_remote_rows = store_has_remote_rows(&held->rows),
                                .host_budget = runtime->place.host_budget,
                                .host_budget_left = ledger_left(&runtime->budget)};
+    snapshot_release(held);
     for (size_t i = 0; i < runtime->place.gpu_count; i++)
         info.gpu_budget =
             MIN(i ? info.gpu_budget : UINT64_MAX, runtime->place.memories[i].capacity);

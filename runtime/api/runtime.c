@@ -64,9 +64,7 @@ perch_status perch_runtime_report(const perch_runtime *runtime, char **json, per
     USE_PLAIN_LOCALE();
     REQUIRE(runtime, err);
     REQUIRE(json, err);
-    if (session_is_inherited(runtime)) /* the slot's lock may never be free, and nothing swaps */
-        return json_finish(describe(runtime, runtime->slot.current), json, err);
-    snapshot *held = snapshot_acquire((snapshot_slot *)&runtime->slot);
+    snapshot *held = session_snapshot(runtime);
     json_t *report = describe(runtime, held);
     snapshot_release(held);
     return json_finish(report, json, err);

@@ -26,7 +26,7 @@ typedef struct trial_totals {
 } trial_totals;
 
 /* `reads` is a zeroed estimate, or NULL if the totals are enough. */
-perch_status trial_run(const trial_request *order, estimate *reads, trial_totals *totals,
+perch_status trial_run(const trial_request *asked, estimate *reads, trial_totals *totals,
                        perch_error *err);
 
 /* One source's share of a trial's results. */

@@ -15,6 +15,15 @@ bool session_is_inherited(const session *self)
     return self->owner != getpid();
 }
 
+snapshot *session_snapshot(const session *self)
+{
+    if (!session_is_inherited(self))
+        return snapshot_acquire((snapshot_slot *)&self->slot);
+    /* The slot's lock may never be free, and nothing swaps. */
+    atomic_fetch_add(&self->slot.current->holders, 1);
+    return self->slot.current;
+}
+
 perch_status session_check_process(const session *self, perch_error *err)
 {
     if (session_is_inherited(self))

@@ -67,6 +67,9 @@ void session_release(session *self);
 bool session_is_inherited(const session *self);
 perch_status session_check_process(const session *self, perch_error *err);
 
+/* snapshot_acquire for reports, which a child may ask for too. */
+snapshot *session_snapshot(const session *self);
+
 /* In machine.c. */
 
 /* The step of session_open that finds the machine and the rank's share of it, and connects to the
@@ -99,8 +102,9 @@ perch_status session_open_planning(session *self, int32_t host, const perch_obse
                                    planning *out, perch_error *err);
 perch_status session_decide(const session *self, planning *context, plan *out, perch_error *err);
 
-/* Runs the policy, fills the plan's stores and swaps them in. A collective, for one thread at a
- * time. The budget must have room for them beside the old ones, which go on serving if it fails. */
+/* Runs the policy, fills the plan's stores and swaps them in. For one thread at a time. The
+ * budget must have room for them beside the old ones, which go on serving if it fails. Ranks may
+ * call it only once, together: nothing yet tells a rank when its peers have left the old stores. */
 perch_status session_plan(session *self, const perch_observer *observer, perch_error *err);
 
 #endif

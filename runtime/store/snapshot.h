@@ -1,6 +1,6 @@
-/* A snapshot is what batches read: the dataset, the stores that one plan made of it, and that
- * plan's pipeline. It never changes. Whoever reads holds it meanwhile, so another can be swapped in
- * at any moment, and the old one goes with its last reader. */
+/* A snapshot is what batches read: the stores that one plan made of the session's dataset, and
+ * that plan's pipeline. It never changes. Whoever reads holds it meanwhile, so another can be
+ * swapped in at any moment, and the old one goes with its last reader. */
 #ifndef PERCH_RUNTIME_STORE_SNAPSHOT_H
 #define PERCH_RUNTIME_STORE_SNAPSHOT_H
 

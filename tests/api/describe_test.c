@@ -105,6 +105,9 @@ TEST(a_struct_may_grow_but_must_have_its_size)
     } grown = {{sizeof grown}, 1};
     assert_ok(perch_job_get_info(job, &grown.known, ERR));
     assert_true(grown.known.size == sizeof grown && grown.known.seed == 7 && grown.later == 0);
+    perch_job_info older = {offsetof(perch_job_info, needs_gpu), .hops = -5};
+    assert_ok(perch_job_get_info(job, &older, ERR));
+    assert_true(older.seed == 7 && older.hops == -5);
     assert_fails(perch_job_get_info(job, &(perch_job_info){0}, ERR), PERCH_EINVAL, "out->size");
     assert_fails(perch_job_get_info(job, NULL, ERR), PERCH_EINVAL, "out");
     assert_fails(perch_job_get_info(NULL, &grown.known, ERR), PERCH_EINVAL, "job");

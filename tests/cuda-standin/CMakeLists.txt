@@ -29,13 +29,13 @@ set_source_files_properties(${executors} PROPERTIES COMPILE_OPTIONS "-O3;-fno-sa
 
 perch_standin(cuda_standin libcuda.so.1 ${executors}
   ptx/lexer.c ptx/mnemonic.c ptx/names.c ptx/operands.c ptx/parser.c ptx/rank.c
-  driver/api.c driver/call.c driver/census.c driver/context.c driver/copy.c driver/device.c
+  driver/api.c driver/call.c driver/inventory.c driver/context.c driver/copy.c driver/device.c
   driver/errors.c driver/event.c driver/failures.c driver/fatbin.c driver/ipc.c driver/launch.c
   driver/memory.c driver/module.c driver/object.c driver/queue.c driver/region.c driver/segment.c
   driver/stream.c)
 target_include_directories(cuda_standin SYSTEM PUBLIC ${PERCH_CUDA_INCLUDE_DIR})
 target_link_libraries(cuda_standin PRIVATE m ${CMAKE_DL_LIBS})
-# Its state and its census at exit must outlive a dlclose.
+# Its state and its inventory at exit must outlive a dlclose.
 target_link_options(cuda_standin PRIVATE -Wl,-z,nodelete)
 
 perch_standin(nvml_standin libnvidia-ml.so.1 nvml.c)

@@ -17,7 +17,7 @@ typedef struct standin_reads {
  * Only this process's kernels count: an import has counts of its own, from when it was opened. */
 standin_reads standin_reads_of(const void *address);
 
-typedef struct standin_census {
+typedef struct standin_inventory {
     /* Alive now. What a context's last release had to destroy still counts. */
     uint64_t device_bytes, allocations, pinned_bytes, registrations, streams, events, modules,
         contexts;
@@ -27,9 +27,9 @@ typedef struct standin_census {
      * pageable copies). */
     uint64_t host_waits;
     uint64_t launches;
-} standin_census;
+} standin_inventory;
 
-standin_census standin_take_census(void);
+standin_inventory standin_take_inventory(void);
 
 /* The call of `function` (its name without a _v2 suffix) that comes after `successes` more
  * successful ones does nothing and returns `code`, once. Works for every function, cuInit included,

@@ -23,15 +23,15 @@ TEST(the_next_chunk_is_queued_before_the_host_waits_and_no_copy_blocks)
     assert_ok(trial_forward(&run));
     assert_int_equal(reported(graph, "chunks"), 4);
 
-    standin_census before = standin_take_census();
+    standin_inventory before = standin_take_inventory();
     assert_ok(trial_forward(&run));
-    assert_int_equal(standin_take_census().host_waits - before.host_waits, 4);
-    assert_int_equal(standin_take_census().allocation_calls, before.allocation_calls);
+    assert_int_equal(standin_take_inventory().host_waits - before.host_waits, 4);
+    assert_int_equal(standin_take_inventory().allocation_calls, before.allocation_calls);
 
-    before = standin_take_census();
+    before = standin_take_inventory();
     standin_fail("cuEventSynchronize", 0, DRIVER_OUT_OF_MEMORY);
     assert_int_not_equal(trial_forward(&run), PERCH_OK);
-    assert_int_equal(standin_take_census().launches - before.launches, 2);
+    assert_int_equal(standin_take_inventory().launches - before.launches, 2);
     trial_end(&run);
     perch_graph_close(graph);
     assert_nothing_alive();
@@ -43,10 +43,10 @@ TEST(chunks_keep_within_the_gpu_s_budget)
     enum { BUDGET = 256 << 10, NODES = 1100, WIDTH = 64 };
     const market edges = random_market(NODES, 10, 8000);
     perch_graph *graph = open_on_gpu(&edges, text_of("budget: {gpu: %d}", BUDGET));
-    const uint64_t pins = standin_take_census().registrations;
+    const uint64_t pins = standin_take_inventory().registrations;
     assert_answers(graph, (question){&edges.follows, PERCH_MAX, WIDTH});
-    assert_true(standin_take_census().device_bytes <= BUDGET);
-    assert_true(standin_take_census().registrations > pins + 1);
+    assert_true(standin_take_inventory().device_bytes <= BUDGET);
+    assert_true(standin_take_inventory().registrations > pins + 1);
 
     trial run = trial_begin(graph, (question){&edges.follows, PERCH_ATTENTION, WIDTH, 1, WIDTH});
     assert_fails(trial_forward(&run), PERCH_EBUDGET, "one column at a time needs");
@@ -61,7 +61,7 @@ TEST(two_layers_of_ten_thousand_nodes_pass_through_room_for_a_thousand_rows)
     const market edges = random_market(NODES, 10, 4000);
     perch_graph *graph = open_on_gpu(&edges, text_of("budget: {gpu: %d}", BUDGET));
     assert_answers(graph, (question){&edges.follows, PERCH_MEAN, WIDTH, 2});
-    assert_true(standin_take_census().device_bytes <= BUDGET);
+    assert_true(standin_take_inventory().device_bytes <= BUDGET);
     perch_graph_close(graph);
 }
 

@@ -89,10 +89,10 @@ TEST(a_large_range_is_pinned_in_pieces_or_not_at_all)
     standin_fail("cuMemHostRegister", 2, DRIVER_OUT_OF_MEMORY);
     assert_fails(pin_buffer(&held, &user->device, &room, "x", "pinned0", ERR), PERCH_ENOMEM,
                  "2.00 GiB for x in pinned0");
-    assert_int_equal(standin_take_census().registrations, 0);
+    assert_int_equal(standin_take_inventory().registrations, 0);
 
     assert_ok(pin_buffer(&held, &user->device, &room, "x", "pinned0", ERR));
-    assert_int_equal(standin_take_census().registrations, 3);
+    assert_int_equal(standin_take_inventory().registrations, 3);
     buffer out = consumer_buffer(user, 8);
     memcpy((char *)room.data + PIN_CHUNK_BYTES - 4, "the seam", 8);
     assert_ok(queue_upload(user->queue, out.data, &held, PIN_CHUNK_BYTES - 4, 8, ERR));

@@ -96,7 +96,7 @@ static void assert_half_is_the_peer_s(const perch_group *group, perch_runtime *r
     assert_near(number_in(loaded, "share.gpu"), 0.5, 0.15);
     assert_near(number_in(loaded, "share.peer") + number_in(loaded, "share.gpu"), 1, 1e-9);
     assert_true(bytes_from(loaded, "lists", text_of("gpu%d", !group->rank)) > 0);
-    assert_true(standin_take_census().imports > 0);
+    assert_true(standin_take_inventory().imports > 0);
 }
 
 TEST(two_processes_share_a_clique_s_shards)
@@ -113,7 +113,7 @@ static void assert_all_is_its_own(const perch_group *group, perch_runtime *runti
     (void)runtime;
     assert_near(number_in(loaded, "share.gpu"), 1, 0);
     assert_true(bytes_from(loaded, "tables", text_of("gpu%d", group->rank)) > 0);
-    assert_int_equal(standin_take_census().imports, 0);
+    assert_int_equal(standin_take_inventory().imports, 0);
 }
 
 TEST(processes_that_each_see_one_gpu_are_told_apart_and_assume_no_peer_access)

@@ -23,7 +23,7 @@ static inline void model_gpus(int count, const char *links)
 
 static inline void assert_nothing_alive(void)
 {
-    const standin_census alive = standin_take_census();
+    const standin_inventory alive = standin_take_inventory();
     assert_int_equal(alive.device_bytes + alive.allocations + alive.imports, 0);
     assert_int_equal(alive.pinned_bytes + alive.registrations, 0);
     assert_int_equal(alive.streams + alive.events + alive.modules + alive.contexts, 0);

@@ -133,9 +133,9 @@ TEST(probing_the_cpus_leaves_the_gpus_alone)
     assert_ok(machine_discover(NULL, &host, ERR));
     host->free_bytes = 0; /* for the smallest graph, and the fewest batches */
     host->cpu_count = 1;
-    const uint64_t before = standin_take_census().allocation_calls;
+    const uint64_t before = standin_take_inventory().allocation_calls;
     assert_ok(probe_cpus(host, NULL, ERR));
-    assert_int_equal(standin_take_census().allocation_calls, before);
+    assert_int_equal(standin_take_inventory().allocation_calls, before);
     machine_free(host);
 }
 

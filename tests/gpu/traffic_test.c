@@ -138,10 +138,10 @@ TEST(host_reads_touch_only_the_lines_that_the_rows_span)
 }
 
 /* Counts from just before the loader opens until it has made all of its batches. */
-static standin_census cost_of_batches(perch_runtime *runtime, int64_t batches)
+static standin_inventory cost_of_batches(perch_runtime *runtime, int64_t batches)
 {
     const perch_loader_options options = {sizeof options, .batches = batches};
-    const standin_census before = standin_take_census();
+    const standin_inventory before = standin_take_inventory();
     perch_loader *loader;
     perch_batch *batch;
     assert_ok(perch_loader_open(runtime, &options, &loader, ERR));
@@ -149,7 +149,7 @@ static standin_census cost_of_batches(perch_runtime *runtime, int64_t batches)
         assert_ok(perch_loader_next(loader, &batch, ERR));
         perch_batch_release(batch, NULL);
     }
-    standin_census spent = standin_take_census();
+    standin_inventory spent = standin_take_inventory();
     perch_loader_close(loader);
     spent.host_waits -= before.host_waits;
     spent.allocation_calls -= before.allocation_calls;
@@ -164,8 +164,8 @@ TEST(a_batch_takes_one_wait_and_no_allocation)
         perch_runtime *runtime = open_job(
             job_on("graph", placing(places[i / 2], 30, "sharded", i % 2 ? "file" : "pinned")),
             NULL);
-        const standin_census few = cost_of_batches(runtime, 1);
-        const standin_census many = cost_of_batches(runtime, 30);
+        const standin_inventory few = cost_of_batches(runtime, 1);
+        const standin_inventory many = cost_of_batches(runtime, 30);
         assert_int_equal(many.host_waits, 30);
         assert_int_equal(many.allocation_calls, few.allocation_calls);
         perch_close(runtime);
@@ -190,7 +190,7 @@ TEST(a_job_stays_within_what_its_plan_says_of_each_gpu)
                                                   .ranks = ranks};
             assert_ok(perch_loader_open(runtime, &options, &loaders[rank], ERR));
         }
-        assert_in_range(standin_take_census().device_bytes, 4 * 1000000, 4 * 1500000);
+        assert_in_range(standin_take_inventory().device_bytes, 4 * 1000000, 4 * 1500000);
         for (int32_t rank = 0; rank < ranks; rank++)
             perch_loader_close(loaders[rank]);
         perch_close(runtime);

@@ -139,7 +139,7 @@ TEST(interleaving_puts_half_on_each_node)
     "  plan:shard(cold, machine.host)\n"                                                           \
     "end"
 
-TEST(each_node_has_all_hot_rows_and_half_the_disk)
+TEST(each_node_has_all_hot_rows_and_half_the_cold)
 {
     assert_everything_lies(open_under(HOT_AND_COLD), 0.25 + 0.75 / 2, 0.25 + 0.75 / 2);
 }
@@ -302,7 +302,7 @@ int main(void)
         cmocka_unit_test(lists_and_tables_can_lie_apart),
         cmocka_unit_test(replicating_puts_a_whole_copy_on_each_node),
         cmocka_unit_test(interleaving_puts_half_on_each_node),
-        cmocka_unit_test(each_node_has_all_hot_rows_and_half_the_disk),
+        cmocka_unit_test(each_node_has_all_hot_rows_and_half_the_cold),
         cmocka_unit_test(a_replica_has_its_directory_on_its_own_node),
         cmocka_unit_test(workers_are_dealt_over_the_nodes_and_read_their_own_replicas),
         cmocka_unit_test_teardown(a_confined_process_has_workers_only_on_its_node, end_confinement),

@@ -66,6 +66,13 @@ typedef struct dense_operations {
  * product. So each direction has a call for all and then one for every tile, and the caller makes
  * both without knowing which does the work. */
 typedef struct aggregation_operations {
+    /* These two keep a batch's new arrays in `room`. The first adds a self-loop for each
+     * destination. The second follows it, and gives GCN's weights: by the whole graph's degrees if
+     * the batch `knows_all`, and else by its own. */
+    perch_status (*add_loops)(perch_block *edges, buffer *room, perch_error *err);
+    perch_status (*normalise)(backend *on, perch_block *edges, bool knows_all, buffer *room,
+                              perch_error *err);
+
     /* Has the job use a batch's edges, whose arrays must last through the backward pass. */
     perch_status (*set_edges)(backend *on, aggregation *job, const perch_block *edges,
                               edge_layout layout, perch_error *err);

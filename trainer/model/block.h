@@ -23,11 +23,4 @@ static inline void release_batch(perch_batch **batch)
 perch_block block_of(const perch_batch *batch, const graph_schema *graph, const edge_kind *relation,
                      hop_span hops);
 
-/* These two keep the block's new arrays in `room`. The first adds a self-loop for each destination.
- * The second follows it, and gives GCN's weights: by the whole graph's degrees if `graph` lets a
- * batch know them, and else by its own. */
-perch_status block_add_loops(perch_block *edges, buffer *room, perch_error *err);
-perch_status block_normalise(perch_block *edges, const perch_dataset *dataset,
-                             const graph_schema *graph, buffer *room, perch_error *err);
-
 #endif

@@ -63,18 +63,21 @@ row_source input_in(const perch_batch *batch, const node_kind *type, row_source 
 static perch_status bind_edges(backend *on, term_state *each, const graph_schema *graph,
                                perch_block edges, perch_error *err)
 {
+    const aggregation_operations *ops = on->ops->aggregation;
     each->edges.how.edge_type = NULL;
     if (each->shape->self_loops)
-        TRY(block_add_loops(&edges, &each->loops, err));
+        TRY(ops->add_loops(&edges, &each->loops, err));
     if (each->shape->reduce == PERCH_NORMALISED) {
         each->edges.how.reduce = PERCH_WEIGHTED;
-        TRY(block_normalise(&edges, perch_runtime_dataset(on->runtime), graph, &each->edge_weights,
-                            err));
+        /* The whole graph's degrees would show a timed root its future, and count held-out edges;
+         * and they do not bound the edges of a subgraph that is not directional. */
+        const bool knows_all = graph->by_hop && !graph->timed && !graph->links && !graph->holds_out;
+        TRY(ops->normalise(on, &edges, knows_all, &each->edge_weights, err));
     }
     const edge_layout layout = !each->shape->relation    ? OWN_ROWS
                                : each->shape->self_loops ? UNSORTED_EDGES
                                                          : SORTED_EDGES;
-    return on->ops->aggregation->set_edges(on, &each->edges, &edges, layout, err);
+    return ops->set_edges(on, &each->edges, &edges, layout, err);
 }
 
 /* A batch has fewer destinations than sources, so only attention multiplies first. */

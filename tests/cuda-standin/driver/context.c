@@ -44,7 +44,7 @@ CUresult context_retain(CUcontext *out, CUdevice device)
     context *self = &driver.contexts[device];
     if (self->retains++ == 0) {
         self->legacy = queue_create(self, true);
-        driver.census.contexts++;
+        driver.inventory.contexts++;
     }
     *out = as_pointer(self->id);
     return CUDA_SUCCESS;
@@ -60,8 +60,8 @@ static CUresult reset(context *self)
         spoil_exit();
         complain_of_call("work that nothing had waited for has faulted");
     }
-    driver.census.contexts--;
-    const standin_census before = driver.census;
+    driver.inventory.contexts--;
+    const standin_inventory before = driver.inventory;
     drop_streams(self);
     drop_events(self);
     drop_modules(self);
@@ -124,7 +124,7 @@ CUresult context_set(CUcontext handle)
 CUresult context_synchronize(void)
 {
     context *self = current_context();
-    driver.census.host_waits++;
+    driver.inventory.host_waits++;
     run_context(self);
     return self->fault;
 }

@@ -31,8 +31,8 @@ typedef struct driver_state {
     modelled_machine machine;
     context contexts[MOST_GPUS];
     int device_count;
-    standin_census census;
-    standin_census leaked; /* the part of the census that contexts took with them */
+    standin_inventory inventory;
+    standin_inventory leaked; /* the part of the inventory that contexts took with them */
 } driver_state;
 
 extern driver_state driver;
@@ -66,8 +66,9 @@ void driver_forget(void);
 
 /* Makes the process's exit status non-zero, for a mistake that its code could overlook. */
 void spoil_exit(void);
-/* Counts what a context's last release found alive, given the census from before it was freed. */
-void record_leaks(const context *owner, standin_census before);
+/* Counts what a context's last release found alive, given the inventory from before it was freed.
+ */
+void record_leaks(const context *owner, standin_inventory before);
 
 /* Returns the code that standin_fail() has planned for this call, if any. */
 CUresult planned_failure(const char *symbol);

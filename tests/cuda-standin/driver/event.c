@@ -27,7 +27,7 @@ static CUresult find_event(CUevent handle, event **out)
 static void drop_event(event *self)
 {
     object_destroy(OBJECT_EVENT, &self->base);
-    driver.census.events--;
+    driver.inventory.events--;
 }
 
 void drop_events(const context *owner)
@@ -43,8 +43,8 @@ CUresult event_create(CUevent *out, unsigned flags)
     event *made = object_create(OBJECT_EVENT, sizeof *made, current_context());
     made->timed = !(flags & CU_EVENT_DISABLE_TIMING);
     *out = as_pointer(made->base.id);
-    driver.census.events++;
-    driver.census.allocation_calls++;
+    driver.inventory.events++;
+    driver.inventory.allocation_calls++;
     return CUDA_SUCCESS;
 }
 

@@ -86,6 +86,6 @@ CUresult launch_kernel(CUfunction handle, ptx_launch shape, CUstream in, void **
         TRY_CUDA(need_pointer(parameters));
     TRY_CUDA(check_shape(&shape, shape.kernel));
     enqueue_launch(queue, handle, shape, parameters);
-    driver.census.launches++;
+    driver.inventory.launches++;
     return CUDA_SUCCESS;
 }

@@ -28,7 +28,7 @@ static void drop_module(module *self)
 {
     ptx_free(self->ptx);
     object_destroy(OBJECT_MODULE, &self->base);
-    driver.census.modules--;
+    driver.inventory.modules--;
 }
 
 void drop_modules(const context *owner)
@@ -69,8 +69,8 @@ CUresult module_load(CUmodule *out, const void *image)
     made->ptx = ptx;
     made->first_function = take_ids(ptx->kernel_count);
     *out = as_pointer(made->base.id);
-    driver.census.modules++;
-    driver.census.allocation_calls++;
+    driver.inventory.modules++;
+    driver.inventory.allocation_calls++;
     return CUDA_SUCCESS;
 }
 

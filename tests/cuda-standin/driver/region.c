@@ -64,14 +64,14 @@ region *region_imported(const context *opener, uint64_t token)
 static void count_region(const region *self, int change)
 {
     if (self->kind == REGION_DEVICE) {
-        driver.census.allocations += change;
-        driver.census.device_bytes += change * self->bytes;
+        driver.inventory.allocations += change;
+        driver.inventory.device_bytes += change * self->bytes;
         self->owner->used_bytes += change * self->bytes;
     } else if (self->kind == REGION_IMPORTED) {
-        driver.census.imports += change;
+        driver.inventory.imports += change;
     } else {
-        driver.census.registrations += change;
-        driver.census.pinned_bytes += change * self->bytes;
+        driver.inventory.registrations += change;
+        driver.inventory.pinned_bytes += change * self->bytes;
     }
 }
 
@@ -83,7 +83,7 @@ void region_add(region made)
     made.id = take_ids(1);
     regions[index] = made;
     count_region(&made, 1);
-    driver.census.allocation_calls++;
+    driver.inventory.allocation_calls++;
 }
 
 static void free_pages(const region *self)

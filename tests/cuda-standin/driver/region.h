@@ -53,7 +53,8 @@ static inline uint64_t region_disguise(const region *self)
  * CUDA promises. */
 uint64_t fresh_device_address(uint64_t bytes);
 
-/* These three keep the census, and move the other regions. Removing one frees what it allocated. */
+/* These three keep the inventory, and move the other regions. Removing one frees what it allocated.
+ */
 void region_add(region made);
 void region_remove(region *self);
 void drop_regions(const context *owner);

@@ -20,7 +20,7 @@ CUresult find_stream(CUstream handle, stream **out)
 
 CUresult host_wait(mark point, const context *where)
 {
-    driver.census.host_waits++;
+    driver.inventory.host_waits++;
     run_through(point);
     return where->fault;
 }
@@ -31,7 +31,7 @@ void drop_streams(const context *owner)
     queue_abandon(owner->legacy);
     for (stream *left; (left = object_owned_by(OBJECT_STREAM, owner));) {
         queue_abandon(left);
-        driver.census.streams--;
+        driver.inventory.streams--;
     }
 }
 
@@ -40,8 +40,8 @@ CUresult stream_create(CUstream *out, unsigned flags)
     TRY_CUDA(need_pointer(out));
     TRY_CUDA(need_flags(flags, CU_STREAM_NON_BLOCKING));
     *out = as_pointer(queue_create(current_context(), !flags)->base.id);
-    driver.census.streams++;
-    driver.census.allocation_calls++;
+    driver.inventory.streams++;
+    driver.inventory.allocation_calls++;
     return CUDA_SUCCESS;
 }
 
@@ -51,7 +51,7 @@ CUresult stream_destroy(CUstream handle)
     if (!self)
         return CUDA_ERROR_INVALID_HANDLE;
     queue_abandon(self);
-    driver.census.streams--;
+    driver.inventory.streams--;
     return CUDA_SUCCESS;
 }
 

@@ -492,7 +492,7 @@ static void leak_past_the_last_release(void)
 {
     leak_one_of_each();
     clear_rig(NULL);
-    assert_int_equal(standin_take_census().device_bytes, 10);
+    assert_int_equal(standin_take_inventory().device_bytes, 10);
     standin_reset();
 }
 

@@ -44,7 +44,8 @@ CUcontext use_device(int ordinal)
     return rig.contexts[ordinal];
 }
 
-/* Results are ignored because a test may have made a fault. The census at exit finds any leak. */
+/* Results are ignored because a test may have made a fault. The inventory at exit finds any leak.
+ */
 static void let_go(const held *thing)
 {
     cuCtxSetCurrent(thing->context);

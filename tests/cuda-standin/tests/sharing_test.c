@@ -122,10 +122,10 @@ static void read_and_count(uint64_t local_bytes, uint64_t peer_bytes)
     memcpy(&pointer, &block, sizeof block);
     assert_int_equal(standin_reads_of(pointer).local_bytes, local_bytes);
     assert_int_equal(standin_reads_of(pointer).peer_bytes, peer_bytes);
-    assert_int_equal(standin_take_census().imports, 1);
-    assert_int_equal(standin_take_census().device_bytes, PAGE_BYTES);
+    assert_int_equal(standin_take_inventory().imports, 1);
+    assert_int_equal(standin_take_inventory().device_bytes, PAGE_BYTES);
     assert_cuda(cuIpcCloseMemHandle(block));
-    assert_int_equal(standin_take_census().imports, 0);
+    assert_int_equal(standin_take_inventory().imports, 0);
 }
 
 static void read_as_local(void)

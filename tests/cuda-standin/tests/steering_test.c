@@ -107,9 +107,10 @@ static void count_things(void)
     assert_cuda(cuMemcpyDtoHAsync(pinned, room, 4, stream));
     assert_cuda(cuEventRecord(event, stream));
     assert_cuda(cuStreamWaitEvent(NULL, event, 0));
-    standin_census census = standin_take_census();
-    assert_memory_equal(&census, (&(standin_census){100, 1, PAGE_BYTES, 1, 1, 1, 1, 1, 0, 5, 0, 1}),
-                        sizeof census);
+    standin_inventory inventory = standin_take_inventory();
+    assert_memory_equal(&inventory,
+                        (&(standin_inventory){100, 1, PAGE_BYTES, 1, 1, 1, 1, 1, 0, 5, 0, 1}),
+                        sizeof inventory);
 
     assert_cuda(cuEventSynchronize(event));
     assert_cuda(cuStreamSynchronize(stream));
@@ -118,10 +119,11 @@ static void count_things(void)
     assert_cuda(cuMemcpyDtoH(pinned, room, 4));
     assert_cuda(cuMemcpyHtoDAsync(room, pageable, 4, stream));
     assert_cuda(cuMemcpyDtoHAsync(pageable, room, 4, stream));
-    assert_int_equal(standin_take_census().host_waits, 7);
+    assert_int_equal(standin_take_inventory().host_waits, 7);
     clear_rig(NULL);
-    census = standin_take_census();
-    assert_memory_equal(&census, (&(standin_census){.allocation_calls = 5, 8, 1}), sizeof census);
+    inventory = standin_take_inventory();
+    assert_memory_equal(&inventory, (&(standin_inventory){.allocation_calls = 5, 8, 1}),
+                        sizeof inventory);
 }
 
 TEST(the_census_counts_what_lives_and_what_waits)
@@ -144,7 +146,7 @@ static void inject_failures(void)
     device_bytes(1);
     assert_int_equal(cuMemAlloc(&address, 1), CUDA_ERROR_UNKNOWN);
     device_bytes(1);
-    assert_int_equal(standin_take_census().allocations, 3);
+    assert_int_equal(standin_take_inventory().allocations, 3);
     assert_int_equal(cuStreamCreate(&stream, 0), CUDA_ERROR_OUT_OF_MEMORY);
 
     standin_fail("cuDeviceGetCount", 0, CUDA_ERROR_UNKNOWN);

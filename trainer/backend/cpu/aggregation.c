@@ -4,6 +4,50 @@
 
 static const char WHAT[] = "a batch's edges";
 
+static perch_status add_loops(perch_block *edges, buffer *room, perch_error *err)
+{
+    const int64_t drawn = edges->edge_count;
+    const int64_t count = drawn + edges->destination_count;
+    TRY(buffer_reserve(room, (2 * (size_t)count + 1) * sizeof(int64_t), WHAT, err));
+    int64_t *sources = room->data;
+    int64_t *destinations = sources + count;
+    for (int64_t i = 0; i < count; i++) {
+        sources[i] = i < drawn ? edges->sources[i] : i - drawn;
+        destinations[i] = i < drawn ? edges->destinations[i] : i - drawn;
+    }
+    edges->sources = sources;
+    edges->destinations = destinations;
+    edges->edge_count = count;
+    return PERCH_OK;
+}
+
+static perch_status normalise(backend *on, perch_block *edges, bool knows_all, buffer *room,
+                              perch_error *err)
+{
+    const size_t degree_bytes = (size_t)edges->source_count * sizeof(int64_t);
+    const int64_t first_loop = edges->edge_count - edges->destination_count;
+    TRY(buffer_reserve(room, 2 * degree_bytes + (size_t)edges->edge_count * sizeof(float), WHAT,
+                       err));
+    int64_t *drawn = memset(room->data, 0, degree_bytes);
+    for (int64_t i = 0; i < first_loop; i++)
+        drawn[edges->destinations[i]]++;
+    int64_t *degrees = knows_all ? drawn + edges->source_count : drawn;
+    if (knows_all)
+        TRY(perch_dataset_degrees(perch_runtime_dataset(on->runtime), NULL, edges->source_ids,
+                                  edges->source_count, degrees, err));
+    float *weights = (float *)(drawn + 2 * edges->source_count);
+    for (int64_t i = 0; i < first_loop; i++) { /* those drawn stand for all of a destination's */
+        const int64_t to = edges->destinations[i];
+        const float degree = (float)degrees[to];
+        weights[i] = degree / (float)drawn[to] /
+                     sqrtf((degree + 1) * (float)(degrees[edges->sources[i]] + 1));
+    }
+    for (int64_t node = 0; node < edges->destination_count; node++)
+        weights[first_loop + node] = 1 / (float)(degrees[node] + 1);
+    edges->weights = weights;
+    return PERCH_OK;
+}
+
 /* Leaves offsets[g + shift] at the start of group g. */
 static perch_status count_groups(buffer *room, const int64_t *group_of, int64_t count,
                                  int64_t groups, int64_t shift, perch_error *err)
@@ -155,6 +199,8 @@ static void release(aggregation *job)
 }
 
 const aggregation_operations cpu_aggregation = {
+    .add_loops = add_loops,
+    .normalise = normalise,
     .set_edges = set_edges,
     .forward = forward,
     .forward_tile = forward_tile,

@@ -19,7 +19,7 @@ void spoil_exit(void)
 }
 
 /* If `more` counts anything alive that `fewer` does not, says so and returns true. */
-static bool tell_of_excess(const char *when, standin_census more, standin_census fewer)
+static bool tell_of_excess(const char *when, standin_inventory more, standin_inventory fewer)
 {
     char list[512];
     int used = 0;
@@ -34,22 +34,22 @@ static bool tell_of_excess(const char *when, standin_census more, standin_census
     return used > 0;
 }
 
-void record_leaks(const context *owner, standin_census before)
+void record_leaks(const context *owner, standin_inventory before)
 {
     char when[64];
     snprintf(when, sizeof when, "at the last release of device %d's context", owner->ordinal);
-    if (tell_of_excess(when, before, driver.census))
+    if (tell_of_excess(when, before, driver.inventory))
         spoil_exit();
-#define KEEP(count) driver.leaked.count += before.count - driver.census.count;
+#define KEEP(count) driver.leaked.count += before.count - driver.inventory.count;
     LIVE_COUNTS(KEEP)
 #undef KEEP
-    driver.census = before;
+    driver.inventory = before;
 }
 
-EXPORTED standin_census standin_take_census(void)
+EXPORTED standin_inventory standin_take_inventory(void)
 {
     driver_lock();
-    const standin_census taken = driver.census;
+    const standin_inventory taken = driver.inventory;
     driver_unlock();
     return taken;
 }
@@ -57,7 +57,7 @@ EXPORTED standin_census standin_take_census(void)
 EXPORTED void standin_reset(void)
 {
     driver_lock();
-    if (tell_of_excess("at standin_reset", driver.census, driver.leaked))
+    if (tell_of_excess("at standin_reset", driver.inventory, driver.leaked))
         abort();
     driver_forget();
     driver_unlock();
@@ -70,7 +70,7 @@ __attribute__((destructor)) static void judge_at_exit(void)
         return;
     driver_lock();
     const bool failed =
-        tell_of_excess("at exit", driver.census, driver.leaked) || spoiled_process == getpid();
+        tell_of_excess("at exit", driver.inventory, driver.leaked) || spoiled_process == getpid();
     driver_unlock();
     if (!failed)
         return;
