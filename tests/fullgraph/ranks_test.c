@@ -158,7 +158,7 @@ static void pass_many_rows(const perch_group *group, void *context)
     perch_close(runtime);
 }
 
-/* Each rank's nodes are reordered, and its rows take more pieces than the courier has at once. */
+/* Each rank's nodes are reordered, and its rows take more transfers than a receiver has at once. */
 TEST(large_shards_travel_in_pieces)
 {
     const market large = random_market(9000, 10, 20000);

@@ -6,7 +6,7 @@ here=$(dirname "$(readlink -f "$0")")
 build=$(readlink -f "$1")
 seconds=$2
 shift 2
-(($#)) || set -- arrays tables folders dgl manifests damage machines jobs checkpoints wire
+(($#)) || set -- damage checkpoints arrays tables folders dgl manifests machines jobs wire # slowest first
 
 scratch=$(mktemp -d -p /dev/shm)
 trap 'rm -rf "$scratch"' EXIT

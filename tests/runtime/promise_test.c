@@ -7,7 +7,8 @@
 
 enum { BATCHES = 5 };
 
-enum { RANDOM_POLICIES = IS_SANITIZED ? 8 : 24, NODES = IS_SANITIZED ? 1500 : 6000 };
+enum { RANDOM_POLICIES = IS_SANITIZED ? 8 : 24 };
+enum { NODES = IS_THREAD_SANITIZED ? 500 : IS_SANITIZED ? 1500 : 6000 };
 
 static const char *const loaders[] = {
     "{fanout: [10, 5, 3], batch_size: 700, edge_ids: true}",

@@ -21,6 +21,11 @@ enum { IS_SANITIZED = true };
 #else
 enum { IS_SANITIZED = false };
 #endif
+#ifdef __SANITIZE_THREAD__ /* the slowest by far */
+enum { IS_THREAD_SANITIZED = true };
+#else
+enum { IS_THREAD_SANITIZED = false };
+#endif
 
 /* The error that tests pass to the calls which they check. */
 extern _Thread_local perch_error test_error;

@@ -120,8 +120,9 @@ pack_guest() {
 # The serial ports are in the order that init.sh expects.
 boot() {
     local node first layout=() threads=multi
-    # A guest's CPUs spin while they wait for one another, so each must be running or none.
-    ((nodes * CPUS_PER_NODE <= $(nproc))) || threads=single
+    # A guest's CPUs spin while they wait for one another, so each must be running or none, even
+    # beside other tests.
+    ((2 * nodes * CPUS_PER_NODE <= $(nproc))) || threads=single
     for ((node = 0; node < nodes; node++)); do
         first=$((node * CPUS_PER_NODE))
         layout+=(-object "memory-backend-ram,id=ram$node,size=${mib}M"

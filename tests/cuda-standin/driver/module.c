@@ -8,7 +8,7 @@
 
 typedef struct module {
     object base;
-    ptx_module *ptx;
+    const ptx_module *ptx;
     uint64_t first_function; /* its kernels' ids follow in order */
 } module;
 
@@ -26,7 +26,6 @@ const ptx_kernel *kernel_of(CUfunction handle, const context **owner)
 
 static void drop_module(module *self)
 {
-    ptx_free(self->ptx);
     object_destroy(OBJECT_MODULE, &self->base);
     driver.inventory.modules--;
 }
@@ -37,29 +36,44 @@ void drop_modules(const context *owner)
         drop_module(left);
 }
 
-static CUresult decode(const void *image, ptx_module **out)
+/* Tests load one image hundreds of times, so each text is parsed once, and kept. */
+static const ptx_module *parse_once(const char *text, size_t length, char message[MESSAGE_BYTES])
+{
+    static struct parsed {
+        const ptx_module *ptx;
+        size_t length;
+    } * known;
+    static size_t count;
+    for (size_t i = 0; i < count; i++)
+        if (known[i].length == length && memcmp(known[i].ptx->text, text, length) == 0)
+            return known[i].ptx;
+    const ptx_module *ptx = ptx_parse(text, length, message);
+    if (ptx)
+        APPEND(known, count, (struct parsed){ptx, length});
+    return ptx;
+}
+
+static CUresult decode(const void *image, const ptx_module **out)
 {
     const char *text;
     size_t length;
     char message[MESSAGE_BYTES];
     TRY_CUDA(find_ptx(image, &text, &length));
-    *out = ptx_parse(text, length, message);
-    if (!*out)
+    const ptx_module *ptx = parse_once(text, length, message);
+    if (!ptx)
         return refuse(CUDA_ERROR_INVALID_PTX, "%s", message);
-    const int target = (*out)->target;
-    if (target <= COMPUTE_CAPABILITY)
-        return CUDA_SUCCESS;
-    ptx_free(*out);
-    *out = NULL;
-    return refuse(CUDA_ERROR_INVALID_PTX, "the PTX is for sm_%d, and the device is sm_%d", target,
-                  COMPUTE_CAPABILITY);
+    if (ptx->target > COMPUTE_CAPABILITY)
+        return refuse(CUDA_ERROR_INVALID_PTX, "the PTX is for sm_%d, and the device is sm_%d",
+                      ptx->target, COMPUTE_CAPABILITY);
+    *out = ptx;
+    return CUDA_SUCCESS;
 }
 
 CUresult module_load(CUmodule *out, const void *image)
 {
     TRY_CUDA(need_pointer(out));
     TRY_CUDA(need_pointer(image));
-    ptx_module *ptx = NULL;
+    const ptx_module *ptx = NULL;
     const CUresult result = decode(image, &ptx);
     if (!ptx) {
         spoil_exit(); /* or a caller that falls back to the CPU would pass its tests */
