@@ -136,7 +136,7 @@ TEST(the_command_offered_for_a_graph_without_labels_works)
     perch_json("import --edges bare.csv --undirected -o \"it's bare\"");
     const outcome refused =
         run_shell("perch train \"it's bare\" --set 'loader.fanout=[5, 5]' --set "
-                  "'train={epochs: 2, hidden: 8, predictions: p.csv}'");
+                  "'train={epochs: 2, hidden: 8, mode: full, predictions: p.csv}'");
     assert_int_equal(refused.status, 1);
     assert_contains(refused.errors, "training needs labels", "run: perch train ");
     const char *offered = strstr(refused.errors, "perch train ");

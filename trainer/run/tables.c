@@ -46,8 +46,9 @@ static perch_status refuse_unlabelled(trainer *self, const perch_dataset *datase
     const char *type =
         self->graph.relation_count > 1 ? likely_links(&self->graph, dataset)->name : "";
     const char *advice = arena_printf(
-        &settings->pool, ". To predict links instead, run: %s --set loader.links=%s%strain%s%s%s",
+        &settings->pool, ". To predict links instead, run: %s --set loader.links=%s%strain%s%s%s%s",
         command ? command : "perch train JOB", type, *type ? "/" : "",
+        trains_whole(settings) ? " --set train.mode=minibatch" : "",
         settings->job.roots ? " --set loader.roots=null" : "",
         place_of(settings, &settings->labels) ? " --set train.labels=null" : "",
         settings->predictions ? " --set train.predictions=null" : "");
