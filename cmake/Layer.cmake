@@ -10,6 +10,13 @@ function(perch_layer name)
   add_library(perch_${name} STATIC ${sources} ${ARG_GENERATED})
   target_include_directories(perch_${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(perch_${name} PUBLIC ${ARG_USES})
+  if(PERCH_QUICK_BUILD) # for a brief run, in which only the inner loops repay optimising
+    list(TRANSFORM sources PREPEND ${name}/ OUTPUT_VARIABLE others)
+    list(FILTER others EXCLUDE REGEX
+         "^(base|kernels|placement/ranking|runtime/(sampler|store)|trainer/backend)")
+    list(TRANSFORM others PREPEND ${PROJECT_SOURCE_DIR}/)
+    set_source_files_properties(${others} PROPERTIES COMPILE_OPTIONS -O0)
+  endif()
   if(PERCH_TESTS AND NOT PERCH_SANITIZE)
     perch_link_whole(perch_${name}_order MODULE perch_${name})
     set_target_properties(perch_${name}_order PROPERTIES

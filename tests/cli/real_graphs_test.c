@@ -1,12 +1,13 @@
 /* Public graphs, from their files to a trained model. */
 #include "tests/support/command.h"
 
-/* The mean of a figure over the first seeds. */
+/* The mean of a figure over the first seeds. Other tests have the other CPUs. */
 static double mean_over_seeds(const char *job, const char *figure, int seeds)
 {
     double total = 0;
     for (int seed = 0; seed < seeds; seed++)
-        total += number_in(perch_json(text_of("train %s --set seed=%d", job, seed)), figure);
+        total += number_in(perch_json(text_of("train %s --set seed=%d --set threads=1", job, seed)),
+                           figure);
     print_message("%s: mean %s %.4f over %d seeds\n", job, figure, total / seeds, seeds);
     return total / seeds;
 }
