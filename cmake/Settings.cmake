@@ -18,7 +18,7 @@ endif()
 
 add_compile_definitions(_GNU_SOURCE)
 # Without trapping, loops that compare floats can be vectorised; no result changes.
-add_compile_options(-g -pipe -fno-math-errno -fno-trapping-math -ffp-contract=off
+add_compile_options(-g -fno-math-errno -fno-trapping-math -ffp-contract=off
                     -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wvla
                     -Wno-missing-field-initializers
                     $<$<COMPILE_LANGUAGE:C>:-Wmissing-prototypes>
