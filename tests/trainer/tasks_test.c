@@ -125,6 +125,20 @@ TEST(a_setting_that_does_not_fit_the_task_is_refused)
                  "not finite");
 }
 
+static void assert_offer_works(const char *mode)
+{
+    const outcome refused =
+        run_shell(text_of("perch train \"it's bare\" --set 'loader.fanout=[5, 5]' --set "
+                          "'train={epochs: 2, hidden: 8, %spredictions: p.csv}'",
+                          mode));
+    assert_int_equal(refused.status, 1);
+    assert_contains(refused.errors, "training needs labels", "run: perch train ");
+    const char *offered = strstr(refused.errors, "perch train ");
+    const outcome trained = run_shell(text_of("%.*s", (int)strcspn(offered, "\n"), offered));
+    assert_int_equal(trained.status, 0);
+    assert_contains(trained.out, "2 epochs", "valid AUC", "valid MRR", "test AUC", "test MRR");
+}
+
 TEST(the_command_offered_for_a_graph_without_labels_works)
 {
     const shop graph = make_shop(USERS);
@@ -134,15 +148,8 @@ TEST(the_command_offered_for_a_graph_without_labels_works)
         fprintf(edges, "%d,%d\n", (int)graph.index[2][e], (int)graph.index[2][graph.edges + e]);
     assert_int_equal(fclose(edges), 0);
     perch_json("import --edges bare.csv --undirected -o \"it's bare\"");
-    const outcome refused =
-        run_shell("perch train \"it's bare\" --set 'loader.fanout=[5, 5]' --set "
-                  "'train={epochs: 2, hidden: 8, mode: full, predictions: p.csv}'");
-    assert_int_equal(refused.status, 1);
-    assert_contains(refused.errors, "training needs labels", "run: perch train ");
-    const char *offered = strstr(refused.errors, "perch train ");
-    const outcome trained = run_shell(text_of("%.*s", (int)strcspn(offered, "\n"), offered));
-    assert_int_equal(trained.status, 0);
-    assert_contains(trained.out, "2 epochs", "valid AUC", "valid MRR", "test AUC", "test MRR");
+    assert_offer_works("");
+    assert_offer_works("mode: full, ");
 }
 
 int main(void)
